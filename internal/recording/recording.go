@@ -1,0 +1,51 @@
+// Package recording is where every sampler's output meets: it holds the profile
+// being built, completes new rows, and hands them to a store.
+package recording
+
+import (
+	"io/fs"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Files opens a file that a profiled process named, as that process would see it.
+type Files func(path string) (fs.File, error)
+
+// Store keeps what a recording has gathered.
+type Store interface {
+	// Save takes the table rows added since the last call and all of p's samples and
+	// markers, which are cleared afterwards. If it returns restart, the next call
+	// has a new profile with empty tables.
+	Save(p *profile.Profile) (restart bool, err error)
+}
+
+// Recording is a profile on its way to a store. It is not safe for concurrent use.
+type Recording struct {
+	builder *profile.Builder
+	store   Store
+}
+
+// New starts a recording. Until the first Flush, a sampler may still complete meta through the builder.
+func New(meta profile.Meta, store Store) *Recording {
+	return &Recording{builder: profile.NewBuilder(meta), store: store}
+}
+
+// Builder returns the builder to add rows to. After a Flush it may be another
+// one, in which earlier ids mean nothing.
+func (r *Recording) Builder() *profile.Builder { return r.builder }
+
+// AddSource adds a script whose source map and package are to be looked up in files.
+func (r *Recording) AddSource(source profile.Source, _ Files) profile.SourceID {
+	return r.builder.Source(source)
+}
+
+// Flush saves what was added. Samplers call it at least once a second, and at their end.
+func (r *Recording) Flush() error {
+	restart, err := r.store.Save(r.builder.Profile)
+	if restart {
+		r.builder = profile.NewBuilder(r.builder.Meta)
+	} else {
+		r.builder.ClearEvents()
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+)
+
+// The binary lies in the checkout so that the go command can tell when it is up to date.
+var build = sync.OnceValues(func() ([]byte, error) {
+	command := exec.Command("go", "build", "-o", binaryPath(), "./cmd/jsprof")
+	command.Dir = Root()
+	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	return command.CombinedOutput()
+})
+
+func binaryPath() string { return Root("dist", "test", "jsprof") }
+
+// Binary builds jsprof and returns its path.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if out, err := build(); err != nil {
+		t.Fatalf("building jsprof: %v\n%s", err, out)
+	}
+	return filepath.Clean(binaryPath())
+}
+
+// Result is how a command ended.
+type Result struct {
+	Stdout, Stderr string
+	Status         int
+}
+
+// Run runs a command to its end.
+func Run(t testing.TB, command *exec.Cmd) Result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	if err := command.Run(); command.ProcessState == nil {
+		t.Fatalf("running %s: %v", command, err)
+	}
+	return Result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+// JSProf runs jsprof, and fails the test unless it succeeds.
+func JSProf(t testing.TB, args ...string) Result {
+	t.Helper()
+	result := Run(t, exec.Command(Binary(t), args...))
+	if result.Status != 0 {
+		t.Fatalf("jsprof %q: exit status %d\n%s", args, result.Status, result.Stderr)
+	}
+	return result
+}

@@ -1,0 +1,54 @@
+// Package testenv finds the pinned runtimes and shared programs for tests and benchmarks.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Root returns a path inside the checkout.
+func Root(elem ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(elem...))
+}
+
+// Workload returns the path of a program whose true profile is known.
+func Workload(name string) string { return Root("testdata", "workloads", name) }
+
+// Tool returns a path below .tools, and fails the test if it is missing.
+func Tool(t testing.TB, path string) string {
+	t.Helper()
+	path = Root(".tools", path)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("%v; run scripts/setup", err)
+	}
+	return path
+}
+
+// Corpus returns a path in the corpus of other tools' files that may lie beside
+// the checkout, and skips the test if there is none.
+func Corpus(t testing.TB, elem ...string) string {
+	t.Helper()
+	corpus := Root("..", "shared", "corpus")
+	if _, err := os.Stat(corpus); err != nil {
+		t.Skip("no corpus beside the checkout")
+	}
+	return filepath.Join(corpus, filepath.Join(elem...))
+}
+
+// NodeMajors are the supported versions of Node.js.
+var NodeMajors = []string{"20", "22", "24", "26"}
+
+// Node returns conda-forge's build of a major version, which has a shared libnode.
+func Node(t testing.TB, major string) string {
+	t.Helper()
+	return Tool(t, "conda/node"+major+"/bin/node")
+}
+
+// StaticNode returns upstream's static build of a major version.
+func StaticNode(t testing.TB, major string) string {
+	t.Helper()
+	return Tool(t, "npm/nodes/node_modules/node"+major+"/bin/node")
+}

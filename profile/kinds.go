@@ -1,0 +1,173 @@
+package profile
+
+// The numbers of these enumerations are stored in .jsprof files: only append.
+
+// Kind is the sort of code that a function is.
+type Kind uint8
+
+// Kinds of function.
+const (
+	KindUnknown Kind = iota
+	KindJS
+	KindWasm
+	KindRegExp
+	KindBuiltin // part of the engine, such as JSON.parse
+	KindHost    // provided by the embedder and called from JavaScript
+	KindNative
+	KindLabel
+	KindKernel
+)
+
+var kindNames = []string{"unknown", "js", "wasm", "regexp", "builtin", "host", "native", "label", "kernel"}
+
+func (k Kind) String() string { return nameOf(kindNames, k) }
+
+// Tier is how far an engine has compiled a function.
+type Tier uint8
+
+// Tiers, from slowest to fastest.
+const (
+	TierNone Tier = iota
+	TierInterpreter
+	TierBaseline
+	TierMid
+	TierOptimized
+)
+
+var tierNames = []string{"", "interpreter", "baseline", "midtier", "optimized"}
+
+func (t Tier) String() string { return nameOf(tierNames, t) }
+
+// Engine is a JavaScript engine; empty if unknown.
+type Engine string
+
+// Engines whose tiers have names.
+const (
+	V8             Engine = "V8"
+	JavaScriptCore Engine = "JavaScriptCore"
+	SpiderMonkey   Engine = "SpiderMonkey"
+	Goja           Engine = "goja"
+)
+
+type compiler struct {
+	engine Engine
+	wasm   bool
+}
+
+var engineTierNames = map[compiler][TierOptimized + 1]string{
+	{V8, false}:             {"", "Ignition", "Sparkplug", "Maglev", "TurboFan"},
+	{V8, true}:              {"", "", "Liftoff", "", "TurboFan"},
+	{JavaScriptCore, false}: {"", "LLInt", "Baseline", "DFG", "FTL"},
+	{JavaScriptCore, true}:  {"", "IPInt", "BBQ", "", "OMG"},
+	{SpiderMonkey, false}:   {"", "Interpreter", "Baseline", "", "Ion"},
+	{SpiderMonkey, true}:    {"", "", "Baseline", "", "Ion"},
+}
+
+// TierName returns the engine's own name for a tier of this kind of code.
+func (e Engine) TierName(t Tier, k Kind) string {
+	if names := engineTierNames[compiler{e, k == KindWasm}]; t <= TierOptimized && names[t] != "" {
+		return names[t]
+	}
+	return t.String()
+}
+
+// Category is the activity that a frame stands for. A sample's category is that
+// of its innermost frame that has one other than CategoryOther.
+type Category uint8
+
+// Categories of frame.
+const (
+	CategoryOther Category = iota
+	CategoryCSS
+	CategoryJS
+	CategoryGC
+	CategoryCycleCollection
+	CategoryNetwork
+	CategoryGraphics
+	CategoryStorage
+	CategoryEvents
+	CategoryIdle
+	CategoryCompile
+	CategoryDeopt
+	CategoryMegamorphic // an inline cache that has seen too many shapes
+	CategoryCacheMiss   // an inline cache that calls into the runtime
+	CategoryRegExp
+	CategoryWasm
+	CategoryNative // host code that fits no other category
+	CategoryKernel
+)
+
+var categoryNames = []string{
+	"other", "css", "javascript", "gc", "cycle-collection", "network", "graphics", "storage", "events",
+	"idle", "compile", "deoptimize", "ic-megamorphic", "ic-miss", "regexp", "wasm", "native", "kernel",
+}
+
+func (c Category) String() string { return nameOf(categoryNames, c) }
+
+// Category returns the category of a frame about which only the kind is known.
+func (k Kind) Category() Category {
+	switch k {
+	case KindJS, KindBuiltin:
+		return CategoryJS
+	case KindWasm:
+		return CategoryWasm
+	case KindRegExp:
+		return CategoryRegExp
+	case KindHost:
+		return CategoryNative
+	case KindKernel:
+		return CategoryKernel
+	default:
+		return CategoryOther
+	}
+}
+
+// MarkerKind says what a [Marker] reports.
+type MarkerKind uint8
+
+const (
+	// MarkerEvent is any named event.
+	MarkerEvent MarkerKind = iota
+	// MarkerGC is a pause for collection. Name is its type; Stack caused it.
+	MarkerGC
+	// MarkerDeopt is optimized code being thrown away. Name is the reason and Detail
+	// the kind ("eager" or "lazy"). Stack runs from the compiled function, through
+	// the functions inlined into it, to the position that failed.
+	MarkerDeopt
+	// MarkerOptDisabled says that the function in Stack will not be optimized. Name is the reason.
+	MarkerOptDisabled
+	// MarkerStall is an event loop that did not turn. Stack is what it mostly ran.
+	MarkerStall
+	// MarkerLost stands for Count samples that were taken but never arrived.
+	MarkerLost
+	// MarkerPause is a time in which recording was paused.
+	MarkerPause
+	// MarkerProfile is the span of the titled profile Name, whose id is Count.
+	MarkerProfile
+)
+
+var markerKindNames = []string{"event", "gc", "deopt", "opt-disabled", "stall", "lost", "pause", "profile"}
+
+func (k MarkerKind) String() string { return nameOf(markerKindNames, k) }
+
+func nameOf[T ~uint8](names []string, value T) string {
+	if int(value) < len(names) {
+		return names[value]
+	}
+	return names[0]
+}
+
+// Names of functions that have none of their own, and of frames that stand for no function.
+const (
+	NameAnonymous = "(anonymous)"
+	NameProgram   = "(program)" // a script's top level
+	NameModule    = "(module)"
+	NameEval      = "(eval)"
+	NameHost      = "(host)"
+	NameWasm      = "(wasm)"
+	NameUnknown   = "(unknown)"   // a frame that failed validation
+	NameTruncated = "(truncated)" // the root of a stack that was cut
+	NameKernel    = "(kernel)"
+	NameIdle      = "(idle)"
+	NameGC        = "(garbage collector)"
+)
