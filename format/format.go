@@ -1,0 +1,74 @@
+// Package format reads and writes profiles in every supported file format.
+//
+// [Read] recognises a file by its content, whatever its name, compression or
+// text encoding. Each format also has a package of its own, for callers that
+// know what they hold.
+package format
+
+import (
+	"io"
+	"strings"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// codec is one row of the table of formats.
+type codec struct {
+	name string
+	// extensions end the names of files that are written in this format.
+	extensions []string
+	// jsonPaths recognise a JSON format: the first of them to occur in a file
+	// decides. "a.b" is member b of member a, and "a[]" is an element of array a.
+	jsonPaths []string
+	// detect recognises any other format by the first headSize bytes of a file, which
+	// are already decompressed and in UTF-8. Rows are tried in order.
+	detect func(head []byte) bool
+	// read gets a buffered reader of the whole file; nil if the format is only written.
+	read func(io.Reader) (*profile.Profile, error)
+	// write gets a buffered writer; nil if the format is only read.
+	write func(io.Writer, *profile.Profile) error
+	// gzipped is set if write compresses by itself.
+	gzipped bool
+}
+
+// codecs lists the formats. Those with a magic number come first, and collapsed
+// stacks, which match almost any text, last.
+func codecs() []codec {
+	return []codec{
+		// Formats with a magic number.
+
+		// JSON formats.
+
+		// Binary formats without a magic number.
+
+		// Text formats.
+
+		// Formats that are only written.
+	}
+}
+
+// Names lists the formats that [Write] accepts.
+func Names() []string {
+	var names []string
+	for _, c := range codecs() {
+		if c.write != nil {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+// ForPath returns the format that a file name asks for, looking past a final
+// ".gz" or ".zst". The longest extension wins, so "a.speedscope.json" is not "a.json".
+func ForPath(path string) (name string, ok bool) {
+	path = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), gzipExtension), zstdExtension)
+	longest := 0
+	for _, c := range codecs() {
+		for _, extension := range c.extensions {
+			if len(extension) > longest && strings.HasSuffix(path, extension) {
+				name, longest = c.name, len(extension)
+			}
+		}
+	}
+	return name, longest > 0
+}

@@ -1,0 +1,55 @@
+package format
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// ReadFile reads a profile in any format from a file, or from standard input if path is "-".
+func ReadFile(path string) (*profile.Profile, error) {
+	file, name := os.Stdin, "standard input"
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		name = path
+	}
+	p, err := Read(file)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return p, nil
+}
+
+// Read reads a profile in any format, plain or compressed with gzip or zstd.
+// The result has passed [profile.Profile.Validate].
+func Read(r io.Reader) (*profile.Profile, error) {
+	content, release, err := unwrap(r)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
+	c, whole, err := recognise(content)
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.read(bufio.NewReaderSize(whole, headSize))
+	if err == nil {
+		err = p.Validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", c.name, err)
+	}
+	return p, nil
+}

@@ -1,0 +1,119 @@
+package format
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Options adjust [Write].
+type Options struct {
+	// WithSources keeps the text of scripts, in the formats that can hold it.
+	WithSources bool
+}
+
+// Write writes a valid profile in the named format, which is one of [Names].
+func Write(w io.Writer, p *profile.Profile, name string, opts Options) error {
+	c, err := writerNamed(name)
+	if err != nil {
+		return err
+	}
+	if !opts.WithSources {
+		p = WithoutSources(p)
+	}
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	if err = c.write(buffered, p); err == nil {
+		err = buffered.Flush()
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", name, err)
+	}
+	return nil
+}
+
+func writerNamed(name string) (codec, error) {
+	for _, c := range codecs() {
+		if c.name == name && c.write != nil {
+			return c, nil
+		}
+	}
+	return codec{}, fmt.Errorf("cannot write format %q; choose one of %s", name, strings.Join(Names(), ", "))
+}
+
+// WithoutSources returns a profile that shares the tables of p but has no text
+// of any script, whether as such or inside a data: URL.
+func WithoutSources(p *profile.Profile) *profile.Profile {
+	stripped := *p
+	stripped.Sources = slices.Clone(p.Sources)
+	for i := range stripped.Sources {
+		s := &stripped.Sources[i]
+		s.Text = ""
+		if strings.HasPrefix(s.MapURL, "data:") {
+			s.MapURL = ""
+		}
+		if header, _, ok := strings.Cut(s.URL, ","); ok && strings.HasPrefix(header, "data:") {
+			s.URL = header + ",…"
+		}
+	}
+	return &stripped
+}
+
+// WriteFile is [Write] to a file, or to standard output if path is "-". A path
+// that ends in ".gz" or ".zst" is compressed. A regular file gets mode 0600 and
+// replaces the old one only once it is complete.
+func WriteFile(path string, p *profile.Profile, name string, opts Options) error {
+	if path == "-" {
+		return Write(os.Stdout, p, name, opts)
+	}
+	c, err := writerNamed(name)
+	if err != nil {
+		return err
+	}
+	return replaceFile(path, func(w io.Writer) error {
+		var packer io.WriteCloser
+		switch extension := strings.ToLower(filepath.Ext(path)); {
+		case extension == gzipExtension && !c.gzipped:
+			packer = gzip.NewWriter(w)
+		case extension == zstdExtension:
+			if packer, err = zstd.NewWriter(w); err != nil {
+				return err
+			}
+		default:
+			return Write(w, p, name, opts)
+		}
+		return errors.Join(Write(packer, p, name, opts), packer.Close())
+	})
+}
+
+func replaceFile(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		// Renaming would replace the device or pipe itself.
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".jsprof-*")
+	if err != nil {
+		return fmt.Errorf("cannot create %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

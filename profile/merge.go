@@ -1,0 +1,205 @@
+package profile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Merge joins valid profiles into one, such as those of a process tree or of
+// successive intervals. It changes none of them, and returns a lone one as it is.
+//
+// Times are aligned by Meta.Start; a profile without one starts with the
+// earliest. Equal rows are shared. The result has the value types that all have,
+// and weights that cannot be added up, such as bytes and time, are an error.
+func Merge(profiles ...*Profile) (*Profile, error) {
+	switch len(profiles) {
+	case 0:
+		return nil, errors.New("no profiles to merge")
+	case 1:
+		return profiles[0], nil
+	}
+	meta := mergedMeta(profiles)
+	types, note, err := commonValueTypes(profiles)
+	if err != nil {
+		return nil, err
+	}
+	meta.ValueTypes = types
+	m := merger{Builder: NewBuilder(meta), busyUntil: map[ThreadID]time.Duration{}}
+	if note != "" {
+		m.Note(note)
+	}
+	offsets := startOffsets(profiles, meta.Start)
+	order := make([]int, len(profiles))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(offsets[a], offsets[b]) })
+	for _, i := range order {
+		m.add(profiles[i], offsets[i])
+	}
+	return m.Profile, nil
+}
+
+func mergedMeta(profiles []*Profile) Meta {
+	meta := profiles[0].Meta
+	meta.Duration = 0
+	for _, p := range profiles[1:] {
+		if start := p.Meta.Start; !start.IsZero() && (meta.Start.IsZero() || start.Before(meta.Start)) {
+			meta.Start = start
+		}
+		if meta.Program == "" {
+			meta.Program = p.Meta.Program
+		}
+		if meta.Sampler != p.Meta.Sampler {
+			meta.Sampler = "merged"
+		}
+		if meta.Period != p.Meta.Period {
+			meta.Period = 0
+		}
+		meta.Untimed = meta.Untimed || p.Meta.Untimed
+	}
+	return meta
+}
+
+func startOffsets(profiles []*Profile, start time.Time) []time.Duration {
+	offsets := make([]time.Duration, len(profiles))
+	for i, p := range profiles {
+		if !p.Meta.Start.IsZero() {
+			offsets[i] = p.Meta.Start.Sub(start)
+		}
+	}
+	return offsets
+}
+
+// commonValueTypes returns the merged columns, and a note if the weight changes its meaning.
+func commonValueTypes(profiles []*Profile) (types []ValueType, note string, err error) {
+	lacking := func(t ValueType) bool {
+		return slices.ContainsFunc(profiles, func(p *Profile) bool { return !slices.Contains(p.Meta.ValueTypes, t) })
+	}
+	first := profiles[0].Meta.ValueTypes[0]
+	weight, counted := first, false
+	for _, p := range profiles {
+		counted = counted || slices.Contains(p.Meta.ValueTypes, SampleCount)
+		switch other := p.Meta.ValueTypes[0]; {
+		case other == weight, !lacking(weight):
+		case !lacking(other):
+			weight = other
+		case other.Unit == Nanoseconds && weight.Unit == Nanoseconds:
+			weight, note = WallTime, "The merged profiles measure different kinds of time, which were added up."
+		case other == SampleCount && weight.Unit == Nanoseconds, weight == SampleCount && other.Unit == Nanoseconds:
+			weight, note = SampleCount, "Some of the merged profiles have no times, so all are weighed by their number of samples."
+		default:
+			return nil, "", fmt.Errorf("cannot merge a profile of %s (%s) with one of %s (%s)", weight.Name, weight.Unit, other.Name, other.Unit)
+		}
+	}
+	types = []ValueType{weight}
+	for _, t := range profiles[0].Meta.ValueTypes {
+		if !lacking(t) && !slices.Contains(types, t) {
+			types = append(types, t)
+		}
+	}
+	if counted && !slices.Contains(types, SampleCount) {
+		types = append(types, SampleCount)
+	}
+	return types, note, nil
+}
+
+type merger struct {
+	*Builder
+	// busyUntil is the time of each thread's last sample.
+	busyUntil map[ThreadID]time.Duration
+}
+
+func remap[R any, ID ~uint32](table []R, add func(R) ID) []ID {
+	ids := make([]ID, len(table))
+	for i := 1; i < len(table); i++ {
+		ids[i] = add(table[i])
+	}
+	return ids
+}
+
+func (m *merger) add(p *Profile, offset time.Duration) {
+	stacks := m.addStacks(p)
+	threads := m.addThreads(p, offset)
+	attrs := remap(p.AttrSets, func(set []Attr) AttrSetID { return m.AttrSet(set...) })
+	from, to := &p.Samples, &m.Samples
+	for i := range from.Len() {
+		to.Time = append(to.Time, from.Time[i]+offset)
+		to.Thread = append(to.Thread, threads[from.Thread[i]])
+		to.Stack = append(to.Stack, stacks[from.Stack[i]])
+		to.Attrs = append(to.Attrs, attrs[from.Attrs[i]])
+	}
+	for i, t := range m.Meta.ValueTypes {
+		switch {
+		case slices.Contains(p.Meta.ValueTypes, t):
+			to.Values[i] = append(to.Values[i], p.Column(t)...)
+		case t == SampleCount:
+			to.Values[i] = append(to.Values[i], slices.Repeat([]int64{1}, from.Len())...)
+		default:
+			to.Values[i] = append(to.Values[i], from.Values[0]...)
+		}
+	}
+	for _, marker := range p.Markers {
+		marker.Time, marker.Thread, marker.Stack = marker.Time+offset, threads[marker.Thread], stacks[marker.Stack]
+		m.AddMarker(marker)
+	}
+	for _, note := range p.Notes {
+		m.Note(note)
+	}
+	m.Meta.Duration = max(m.Meta.Duration, p.Meta.Duration+offset)
+}
+
+func (m *merger) addStacks(p *Profile) []StackID {
+	// Scripts that one profile keeps apart stay apart, though their rows look alike.
+	taken := map[SourceID]bool{}
+	sources := remap(p.Sources, func(s Source) SourceID {
+		id := m.Source(s)
+		if taken[id] {
+			return m.DistinctSource(s)
+		}
+		taken[id] = true
+		return id
+	})
+	mappings := remap(p.Mappings, m.Mapping)
+	functions := remap(p.Functions, func(f Function) FunctionID {
+		f.Source, f.Mapping = sources[f.Source], mappings[f.Mapping]
+		return m.Function(f)
+	})
+	frames := remap(p.Frames, func(f Frame) FrameID {
+		f.Function = functions[f.Function]
+		return m.Frame(f)
+	})
+	stacks := make([]StackID, len(p.Stacks))
+	for i := 1; i < len(stacks); i++ {
+		stacks[i] = m.Stack(stacks[p.Stacks[i].Parent], frames[p.Stacks[i].Frame])
+	}
+	return stacks
+}
+
+// addThreads continues a known thread, unless both were sampled at the same
+// time: then they only look alike, and one row would be out of time order.
+func (m *merger) addThreads(p *Profile, offset time.Duration) []ThreadID {
+	first, last := make([]time.Duration, len(p.Threads)), make([]time.Duration, len(p.Threads))
+	sampled := make([]bool, len(p.Threads))
+	for i, t := range p.Samples.Thread {
+		if last[t] = p.Samples.Time[i] + offset; !sampled[t] {
+			first[t], sampled[t] = last[t], true
+		}
+	}
+	ids := make([]ThreadID, len(p.Threads))
+	for i, thread := range p.Threads {
+		ids[i] = m.Thread(thread)
+		if !sampled[i] {
+			continue
+		}
+		if until, ok := m.busyUntil[ids[i]]; ok && first[i] < until {
+			ids[i] = ThreadID(len(m.Threads))
+			m.Threads = append(m.Threads, thread)
+		}
+		m.busyUntil[ids[i]] = last[i]
+	}
+	return ids
+}
