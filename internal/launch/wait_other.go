@@ -1,0 +1,5 @@
+//go:build unix && !linux
+
+package launch
+
+func (p *Process) awaitExit() { p.collect() }
