@@ -1,0 +1,39 @@
+package calltree
+
+import "math/bits"
+
+// index is an open-addressed set of nodes, keyed by parent and function.
+type index struct {
+	slots []Node
+	shift int
+}
+
+func (x *index) slot(nodes []node, parent Node, fn Func) *Node {
+	const multiplier = 0xd6e8feb86659fd93
+	i := (uint64(parent)*multiplier ^ uint64(fn)) * multiplier >> x.shift
+	for ; ; i = (i + 1) & uint64(len(x.slots)-1) {
+		if n := x.slots[i]; n == Root || nodes[n].parent == parent && nodes[n].fn == fn {
+			return &x.slots[i]
+		}
+	}
+}
+
+// find returns Root if there is no such node.
+func (x *index) find(nodes []node, parent Node, fn Func) Node { return *x.slot(nodes, parent, fn) }
+
+func (x *index) addLast(nodes []node) {
+	if 2*len(nodes) > len(x.slots) {
+		x.rebuild(nodes)
+		return
+	}
+	last := len(nodes) - 1
+	*x.slot(nodes, nodes[last].parent, nodes[last].fn) = Node(last)
+}
+
+func (x *index) rebuild(nodes []node) {
+	size := max(8, bits.Len(uint(len(nodes)))+2)
+	x.slots, x.shift = make([]Node, 1<<size), 64-size
+	for i, n := range nodes {
+		*x.slot(nodes, n.parent, n.fn) = Node(i)
+	}
+}
