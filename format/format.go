@@ -9,6 +9,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/jsprof/jsprof/format/collapsed"
+	"github.com/jsprof/jsprof/format/stacks"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -42,8 +44,10 @@ func codecs() []codec {
 		// Binary formats without a magic number.
 
 		// Text formats.
+		{name: "collapsed", extensions: []string{".collapsed", ".folded", ".txt"}, detect: collapsed.Detect, read: collapsed.Read, write: collapsed.Write},
 
 		// Formats that are only written.
+		{name: "stacks", extensions: []string{".stacks", ".stacks.json"}, write: stacks.Write},
 	}
 }
 
