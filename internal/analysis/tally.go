@@ -1,0 +1,110 @@
+package analysis
+
+import "github.com/jsprof/jsprof/profile"
+
+const noRow = -1
+
+// rowIndex numbers keys in the order of their first use, and keeps a stack that has each.
+type rowIndex[K comparable] struct {
+	rows   map[K]int32
+	keys   []K
+	stacks []profile.StackID
+}
+
+func (x *rowIndex[K]) of(key K, stack profile.StackID) int32 {
+	row, ok := x.rows[key]
+	if !ok {
+		if x.rows == nil {
+			x.rows = map[K]int32{}
+		}
+		row = int32(len(x.keys))
+		x.rows[key] = row
+		x.keys, x.stacks = append(x.keys, key), append(x.stacks, stack)
+	}
+	return row
+}
+
+// tally puts each stack into the row that rowOf gives, numbered from 0, or into noRow.
+// Only a row's outermost stack adds to its total, so that recursion counts once.
+func (w *Weights) tally(rowOf func(profile.StackID) int32, describe func(row int) Row) []Row {
+	rowAt, count := make([]int32, len(w.Self)), int32(0)
+	for s := profile.StackID(1); int(s) < len(rowAt); s++ {
+		if w.sampled(s) || w.firstChild[s] != 0 {
+			rowAt[s] = rowOf(s)
+			count = max(count, rowAt[s]+1)
+		}
+	}
+	rows, depth := make([]Row, count), make([]int32, count)
+	for i := range rows {
+		rows[i] = describe(i)
+	}
+	engineOf := engines(w.Profile)
+	w.Walk(func(s profile.StackID) {
+		i := rowAt[s]
+		if i == noRow {
+			return
+		}
+		if depth[i]++; depth[i] == 1 {
+			rows[i].Total += w.Total[s]
+		}
+		if w.sampled(s) {
+			w.addSelf(&rows[i].Sums, s)
+			rows[i].Engine = engineOf(s)
+		} else if rows[i].Engine == "" {
+			rows[i].Engine = engineOf(s)
+		}
+	}, func(s profile.StackID) {
+		if i := rowAt[s]; i != noRow {
+			depth[i]--
+		}
+	})
+	return rows
+}
+
+// tallyFrames is tally for keys that depend on the innermost frame alone.
+func tallyFrames[K comparable](w *Weights, keyOf func(*profile.Frame) K, describe func(*profile.Frame, K) Row) []Row {
+	var index rowIndex[K]
+	rowAfter := make([]int32, len(w.Profile.Frames)) // a frame's row + 1, once known
+	return w.tally(func(s profile.StackID) int32 {
+		known := &rowAfter[w.Profile.Stacks[s].Frame]
+		if *known == 0 {
+			*known = index.of(keyOf(w.frame(s)), s) + 1
+		}
+		return *known - 1
+	}, func(i int) Row { return describe(w.frame(index.stacks[i]), index.keys[i]) })
+}
+
+// flat groups the samples by a name, into rows that do not call one another.
+func (w *Weights) flat(nameOf func(profile.StackID) string) []Row {
+	var index rowIndex[string]
+	var rows []Row
+	engineOf := engines(w.Profile)
+	for s := range profile.StackID(len(w.Self)) {
+		if !w.sampled(s) {
+			continue
+		}
+		i := index.of(nameOf(s), s)
+		if int(i) == len(rows) {
+			rows = append(rows, Row{Place: Place{Name: index.keys[i]}, Engine: engineOf(s)})
+		}
+		row := &rows[i]
+		w.addSelf(&row.Sums, s)
+		row.Total = row.Self
+		if row.Engine != engineOf(s) {
+			row.Engine = ""
+		}
+	}
+	return rows
+}
+
+func (w *Weights) addSelf(sums *Sums, s profile.StackID) {
+	frame, self := w.frame(s), w.Self[s]
+	sums.Self += self
+	sums.Samples += w.samples[s]
+	sums.Calls += valueOr(w.calls, s, 0)
+	sums.Waiting += valueOr(w.waiting, s, 0)
+	sums.Tiers[frame.Tier] += self
+	if frame.Flags&profile.OSR != 0 {
+		sums.OSR += self
+	}
+}

@@ -1,0 +1,115 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// ThreadName returns what reports call a thread.
+func ThreadName(t *profile.Thread) string {
+	if name := cmp.Or(t.Name, t.Process); name != "" {
+		return name
+	}
+	if t.TID != 0 {
+		return "thread " + strconv.Itoa(t.TID)
+	}
+	return "main"
+}
+
+// threadTests are tried in turn, so that "Worker 1" does not also select "Worker 10".
+var threadTests = []func(t *profile.Thread, want string) bool{
+	func(t *profile.Thread, want string) bool {
+		return want == ThreadName(t) || want == strconv.Itoa(t.TID) || want == fmt.Sprintf("%d/%d", t.PID, t.TID)
+	},
+	func(t *profile.Thread, want string) bool {
+		return want == "main" && t.TID == t.PID || strings.TrimSuffix(want, "/") == strconv.Itoa(t.PID)
+	},
+	func(t *profile.Thread, want string) bool {
+		return strings.Contains(strings.ToLower(ThreadName(t)), strings.ToLower(want))
+	},
+}
+
+// MatchThreads says for each thread whether one of wanted names it: by name, TID or
+// PID/TID; else as "main" or by "PID/"; else by a part of its name.
+func MatchThreads(p *profile.Profile, wanted []string) ([]bool, error) {
+	// Row 0 is no thread, unless the profile's samples name none.
+	first := 1
+	if slices.Contains(p.Samples.Thread, 0) {
+		first = 0
+	}
+	set := make([]bool, len(p.Threads))
+	for _, want := range wanted {
+		found := false
+		for _, test := range threadTests {
+			for i := first; i < len(set); i++ {
+				if test(&p.Threads[i], want) {
+					set[i], found = true, true
+				}
+			}
+			if found {
+				break
+			}
+		}
+		if !found {
+			var names []string
+			for i := first; i < len(set); i++ {
+				names = append(names, ThreadName(&p.Threads[i]))
+			}
+			slices.Sort(names)
+			return nil, fmt.Errorf("no thread matches %q; %s", want, choices("threads", slices.Compact(names)))
+		}
+	}
+	return set, nil
+}
+
+func threadRows(p *profile.Profile) []Row {
+	var rows []Row
+	for id, sums := range sumSamples(p, p.Samples.Thread, len(p.Threads)) {
+		if sums != (Sums{}) {
+			thread := &p.Threads[id]
+			rows = append(rows, Row{Place: Place{Name: ThreadName(thread)}, Thread: thread, Sums: sums})
+		}
+	}
+	return rows
+}
+
+// sumSamples groups the samples by one of their columns, whose ids are below n.
+func sumSamples[ID ~uint32](p *profile.Profile, column []ID, n int) []Sums {
+	sums := make([]Sums, n)
+	counts, calls, waits := p.Column(profile.SampleCount), p.Column(profile.Calls), attrSetsWith(p, profile.Waiting)
+	for i, id := range column {
+		s, weight := &sums[id], p.Samples.Values[0][i]
+		s.Self += weight
+		s.Total += weight
+		s.Samples += valueOr(counts, i, 1)
+		s.Calls += valueOr(calls, i, 0)
+		if waits[p.Samples.Attrs[i]] {
+			s.Waiting += weight
+		}
+	}
+	return sums
+}
+
+// engines returns a look-up for the engine that ran a sampled stack.
+func engines(p *profile.Profile) func(profile.StackID) profile.Engine {
+	var only profile.Engine
+	several := false
+	for i := range p.Threads {
+		engine := p.Threads[i].Engine
+		only = cmp.Or(only, engine)
+		several = several || engine != "" && engine != only
+	}
+	if !several {
+		return func(profile.StackID) profile.Engine { return only }
+	}
+	threads := make([]profile.ThreadID, len(p.Stacks))
+	for i, stack := range p.Samples.Stack {
+		threads[stack] = p.Samples.Thread[i]
+	}
+	return func(s profile.StackID) profile.Engine { return p.Threads[threads[s]].Engine }
+}
