@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/format/collapsed"
+	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/format/stacks"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -38,6 +39,7 @@ type codec struct {
 func codecs() []codec {
 	return []codec{
 		// Formats with a magic number.
+		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, write: jsprof.Write},
 
 		// JSON formats.
 
