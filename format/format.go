@@ -12,6 +12,7 @@ import (
 	"github.com/jsprof/jsprof/format/collapsed"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/format/stacks"
+	"github.com/jsprof/jsprof/format/v8log"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -46,6 +47,7 @@ func codecs() []codec {
 		// Binary formats without a magic number.
 
 		// Text formats.
+		{name: "v8-log", detect: v8log.Detect, read: v8log.Read},
 		{name: "collapsed", extensions: []string{".collapsed", ".folded", ".txt"}, detect: collapsed.Detect, read: collapsed.Read, write: collapsed.Write},
 
 		// Formats that are only written.

@@ -1,0 +1,68 @@
+// Package jstext answers questions about a script's text and name that an engine's
+// samples leave open.
+package jstext
+
+import (
+	"net/url"
+	"sort"
+	"strings"
+	"unicode/utf16"
+)
+
+// LocalPath turns a file: URL into a path, and leaves any other name alone.
+func LocalPath(name string) string {
+	if !strings.HasPrefix(name, "file:///") {
+		return name
+	}
+	parsed, err := url.Parse(name)
+	if err != nil {
+		return name
+	}
+	if len(parsed.Path) > 2 && parsed.Path[2] == ':' {
+		return parsed.Path[1:] // a Windows drive
+	}
+	return parsed.Path
+}
+
+// Directive returns the value of the last comment such as "//# sourceURL=value".
+func Directive(text, name string) string {
+	for end := len(text); ; {
+		at := strings.LastIndex(text[:end], " "+name+"=")
+		if at < 0 {
+			return ""
+		}
+		value := text[at+len(name)+2:]
+		if newline := strings.IndexByte(value, '\n'); newline >= 0 {
+			value = value[:newline]
+		}
+		value = strings.TrimSpace(value)
+		isComment := strings.HasSuffix(text[:at], "//#") || strings.HasSuffix(text[:at], "//@")
+		if isComment && !strings.ContainsAny(value, " \"'`") {
+			return value
+		}
+		// Going on from the same line would read it again and again.
+		end = max(strings.LastIndexByte(text[:at], '\n'), 0)
+	}
+}
+
+// Lines holds the offset at which each line starts, in UTF-16 units.
+type Lines []int32
+
+// IndexLines splits text where JavaScript does.
+func IndexLines(text string) Lines {
+	lines := Lines{0}
+	var offset int32
+	for i, r := range text {
+		offset += int32(utf16.RuneLen(r))
+		if r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(text[i+1:], "\n") {
+			lines = append(lines, offset)
+		}
+	}
+	return lines
+}
+
+// Position returns the line and column of an offset, from 1.
+func (l Lines) Position(offset int32) (line, column int32) {
+	i := max(sort.Search(len(l), func(i int) bool { return l[i] > offset }), 1)
+	return int32(i), offset - l[i-1] + 1
+}
