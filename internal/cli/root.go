@@ -13,7 +13,9 @@ import (
 
 // commands lists the constructor of each subcommand, in the order of the help text.
 func commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		recordCommand(),
+	}
 }
 
 // Exit statuses.
@@ -69,10 +71,12 @@ func Main(args []string) int {
 		status, err = exit.status, exit.cause
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "jsprof:", safetext.Lines(err.Error()))
+		printError(err)
 		if status == exitUsage {
 			fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
 		}
 	}
 	return status
 }
+
+func printError(err error) { fmt.Fprintln(os.Stderr, "jsprof:", safetext.Lines(err.Error())) }

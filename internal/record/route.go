@@ -3,7 +3,9 @@ package record
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/recording"
 )
 
@@ -17,7 +19,31 @@ type Options struct {
 	Sampler string
 	// Pause pauses sampling on true and resumes it on false. It may be nil.
 	Pause <-chan bool
+	// Launched is told of the command that a route has started, whose exit status
+	// becomes jsprof's. Routes call it through Start. It may be nil.
+	Launched func(*launch.Process)
 }
+
+// Start is how a route launches its command: [launch.Start], reported to the caller.
+func (o Options) Start(command launch.Command) (*launch.Process, error) {
+	process, err := launch.Start(command)
+	if err == nil && o.Launched != nil {
+		o.Launched(process)
+	}
+	return process, err
+}
+
+// ExitStatus is what a route returns when the recording is whole, and a script
+// that ran inside jsprof ended with this status and has printed its own error.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Interrupted is the cause of a route's context when a signal, whose number it
+// holds, ended the recording. A script that runs inside jsprof should then stop too.
+type Interrupted int
+
+func (i Interrupted) Error() string { return fmt.Sprintf("interrupted by signal %d", int(i)) }
 
 // A Route samples one target into rec until the target ends or ctx is done, and
 // flushes rec before it returns. It never waits for a launched command to be

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jsprof/jsprof/internal/record"
+	"github.com/jsprof/jsprof/internal/session"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Samples per second.
+const (
+	launchRate = 1000
+	attachRate = 100
+	maxRate    = 20_000
+)
+
+var samplers = []string{"auto", "perf", "ptrace", "engine"}
+
+func recordCommand() *cobra.Command {
+	var (
+		flags sessionFlags
+		what  target
+		opts  record.Options
+	)
+	command := &cobra.Command{
+		Use:   "record [flags] (-- COMMAND... | --pid PID | --inspect URL | SCRIPT)",
+		Short: "Profile a command, a running process or a script",
+		Long: `Profile a command and all that it starts, a running process, or a script on the
+embedded engine. The program keeps its input, output, signals and exit status.
+The file is saved every second, so it survives a crash of the program or of jsprof.
+SIGUSR1 to jsprof pauses and resumes sampling.`,
+		Example: `  jsprof record -- node server.js
+  jsprof record -o build.cpuprofile -- npm run build
+  jsprof record --pid 4242 --duration 30s`,
+		DisableFlagsInUseLine: true,
+		RunE: func(c *cobra.Command, args []string) error {
+			if err := what.parse(c, args); err != nil {
+				return err
+			}
+			if !c.Flags().Changed("rate") {
+				if opts.Rate = launchRate; what.kind() == session.Attached {
+					opts.Rate = attachRate
+				}
+			}
+			if opts.Rate < 1 || opts.Rate > maxRate {
+				return usageError("--rate must be between 1 and %d samples per second", maxRate)
+			}
+			if !slices.Contains(samplers, opts.Sampler) {
+				return usageError("--sampler must be one of %s", strings.Join(samplers, ", "))
+			}
+			meta := profile.Meta{Period: time.Second / time.Duration(opts.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
+			if opts.Wall {
+				meta.ValueTypes[0] = profile.WallTime
+			}
+			return flags.run(what, meta, opts, pickRoute)
+		},
+	}
+	flags.add(command)
+	f := command.Flags()
+	f.IntVarP(&what.pid, "pid", "p", 0, "attach to the process with this `PID`")
+	f.StringVar(&what.inspect, "inspect", "", "attach to the inspector that listens at this `URL`")
+	f.IntVar(&opts.Rate, "rate", 0, "sample at this many `HZ` (default 1000 when launching, 100 when attaching)")
+	f.BoolVar(&opts.Wall, "wall", false, "also sample threads that are waiting")
+	f.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
+	_ = command.RegisterFlagCompletionFunc("sampler", cobra.FixedCompletions(samplers, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+// pickRoute chooses how a target is sampled. It starts nothing. A route that launches
+// a command does so with opts.Start.
+func pickRoute(what target, opts record.Options) (record.Route, error) {
+	switch {
+	case what.inspect != "":
+		return nil, errors.New("this build cannot attach to an inspector")
+	case what.pid != 0:
+		return nil, errors.New("this build cannot attach to a process")
+	case what.script != nil:
+		return nil, errors.New("this build has no embedded engine")
+	default:
+		return nil, errors.New("this build cannot sample a command")
+	}
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jsprof/jsprof/internal/launch"
+	"github.com/jsprof/jsprof/internal/session"
+)
+
+// target is what record or trace was asked to profile. Exactly one field is set.
+type target struct {
+	command []string // a program and its arguments
+	script  []string // a script and its arguments
+	pid     int
+	inspect string
+}
+
+// parse takes the arguments that follow the flags, which have set pid and inspect.
+func (t *target) parse(c *cobra.Command, args []string) error {
+	byPID, byURL := c.Flags().Changed("pid"), c.Flags().Changed("inspect")
+	switch {
+	case byPID && byURL, (byPID || byURL) && len(args) > 0:
+		return usageError("name one thing to profile: a command, a script, --pid or --inspect")
+	case byPID && t.pid <= 0:
+		return usageError("--pid must be a positive number; jsprof ps lists processes")
+	case byURL && t.inspect == "":
+		return usageError("--inspect needs the address of an inspector, such as 127.0.0.1:9229")
+	case byPID, byURL:
+	case len(args) == 0:
+		return usageError("nothing to profile; try: %s -- node app.js", c.CommandPath())
+	case c.ArgsLenAtDash() == 0:
+		t.command = args
+	case !isRegularFile(args[0]) && isProgram(args[0]), isProgram(args[0]) && isBinary(args[0]):
+		return usageError("put -- before a command: %s -- %s ...", c.CommandPath(), args[0])
+	default:
+		t.script = args
+	}
+	return nil
+}
+
+func isRegularFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isProgram(name string) bool {
+	_, err := launch.Find(name)
+	return err == nil
+}
+
+func isBinary(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, 64)
+	n, _ := file.Read(head)
+	return slices.Contains(head[:n], 0)
+}
+
+func (t *target) kind() session.Target {
+	switch {
+	case t.command != nil:
+		return session.Command
+	case t.script != nil:
+		return session.Script
+	default:
+		return session.Attached
+	}
+}
+
+// inputs returns every word of the command line that may name a file which the program reads.
+func (t *target) inputs() []string {
+	var paths []string
+	if t.command != nil {
+		if program, err := launch.Find(t.command[0]); err == nil {
+			paths = append(paths, program)
+		}
+	}
+	for _, arg := range slices.Concat(t.command, t.script) {
+		// Node adds the extension, and an argument may be --flag=FILE or a line for a shell.
+		paths = append(paths, arg, arg+".js")
+		paths = append(paths, strings.FieldsFunc(arg, func(r rune) bool { return strings.ContainsRune("= \t\n;&|<()'\"", r) })...)
+	}
+	return paths
+}
+
+var (
+	runtimeNames     = []string{"node", "nodejs", "deno", "bun", "jsc", "js", "d8", "electron", "tsx", "ts-node"}
+	preloadFlags     = []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--preload"}
+	scriptExtensions = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}
+)
+
+// program names the program and its script. Other arguments may be secrets.
+func (t *target) program() string {
+	if t.script != nil {
+		return t.script[0]
+	}
+	if t.command == nil {
+		return ""
+	}
+	name := filepath.Base(t.command[0])
+	if !slices.Contains(runtimeNames, strings.TrimSuffix(name, ".exe")) {
+		return name
+	}
+	for i, arg := range t.command[1:] {
+		before := t.command[i]
+		mayBeValue := strings.HasPrefix(before, "-") && !strings.Contains(before, "=")
+		switch {
+		case slices.Contains([]string{"-e", "--eval", "-p", "--print", "eval", "-"}, arg):
+			return name
+		case strings.HasPrefix(arg, "-"), arg == "run", slices.Contains(preloadFlags, before):
+		case isRegularFile(arg) && (!mayBeValue || slices.Contains(scriptExtensions, filepath.Ext(arg))):
+			return name + " " + arg
+		case !mayBeValue:
+			return name
+		}
+	}
+	return name
+}

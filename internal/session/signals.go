@@ -1,0 +1,62 @@
+package session
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/jsprof/jsprof/internal/record"
+)
+
+func (s *Session) catchEndings() {
+	signal.Notify(s.signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(s.signals, syscall.SIGHUP)
+	}
+}
+
+// watchSignals ends and pauses the recording on request, until the result is called.
+func (s *Session) watchSignals() (stop func()) {
+	s.signals = make(chan os.Signal, 1)
+	toggles, brokenPipes, done := make(chan os.Signal, 4), make(chan os.Signal, 1), make(chan struct{})
+	notifyPause(toggles)
+	if s.Target != Script {
+		// A closed standard error must not replace the program's exit status with SIGPIPE.
+		signal.Notify(brokenPipes, syscall.SIGPIPE)
+	}
+	if s.Target != Command {
+		s.catchEndings()
+	}
+	go s.togglePause(toggles)
+	go func() {
+		select {
+		case received := <-s.signals:
+			// A second one ends jsprof at once, in case the route is stuck.
+			signal.Stop(s.signals)
+			s.stop(record.Interrupted(received.(syscall.Signal)))
+		case <-done:
+		}
+	}()
+	return func() {
+		close(done)
+		for _, c := range []chan os.Signal{s.signals, toggles, brokenPipes} {
+			signal.Stop(c)
+		}
+	}
+}
+
+func (s *Session) togglePause(toggles <-chan os.Signal) {
+	for paused := true; ; paused = !paused {
+		select {
+		case <-toggles:
+		case <-s.ctx.Done():
+			return
+		}
+		select {
+		case s.pause <- paused:
+			s.progress.paused.Store(paused)
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
