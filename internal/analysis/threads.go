@@ -113,3 +113,15 @@ func engines(p *profile.Profile) func(profile.StackID) profile.Engine {
 	}
 	return func(s profile.StackID) profile.Engine { return p.Threads[threads[s]].Engine }
 }
+
+// CountThreads counts the threads and the processes that have samples.
+func CountThreads(p *profile.Profile) (threads, processes int) {
+	sampled, pids := make([]bool, len(p.Threads)), map[int]bool{}
+	for _, id := range p.Samples.Thread {
+		if !sampled[id] {
+			sampled[id], pids[p.Threads[id].PID] = true, true
+			threads++
+		}
+	}
+	return threads, len(pids)
+}

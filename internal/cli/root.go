@@ -15,6 +15,9 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		recordCommand(),
+		reportCommand(),
+		deoptsCommand(),
+		convertCommand(),
 	}
 }
 

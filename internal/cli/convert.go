@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/safetext"
+)
+
+// foldedFormats default to --frames js, because their viewers cannot hide native frames.
+var foldedFormats = []string{"stacks", "collapsed", "cpuprofile", "svg", "html"}
+
+func convertCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "convert FILE... -o OUT",
+		Short: "Write a profile in another format",
+		Long: "Write a profile in another format.\n\nSeveral files are merged. --frames defaults to js for " +
+			strings.Join(foldedFormats, ", ") + ",\nand to all for the rest.",
+		Example: `  jsprof convert app.jsprof -o app.cpuprofile
+  jsprof convert app.jsprof --thread main --format collapsed -o -`,
+		Args: needFiles,
+	}
+	var path, name string
+	var opts format.Options
+	flags := command.Flags()
+	flags.StringVarP(&path, "output", "o", "", "write this `file`, or standard output for -")
+	flags.StringVar(&name, "format", "", "the `format`, if not that of OUT's extension: "+strings.Join(format.Names(), ", "))
+	flags.BoolVar(&opts.WithSources, "with-sources", false, "keep the text of scripts")
+	command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Names(), cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
+	in := addInputFlags(command)
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		name, err := outputFormat(path, name)
+		if err != nil {
+			return err
+		}
+		if err := refuseInputAsOutput(args, path); err != nil {
+			return err
+		}
+		if in.frames == "" && !slices.Contains(foldedFormats, name) {
+			in.frames = "all"
+		}
+		p, err := in.load(args...)
+		if err != nil {
+			return err
+		}
+		if in.filter.Selects() || in.frames == "js" {
+			p = analysis.Trim(p, in.filter.Span(&p.Meta))
+		}
+		// Most formats have no room for notes, and one may say that the input was cut.
+		for _, note := range p.Notes {
+			fmt.Fprintln(os.Stderr, "jsprof: note:", safetext.Line(note))
+		}
+		return format.WriteFile(path, p, name, opts)
+	}
+	return command
+}
+
+func outputFormat(path, name string) (string, error) {
+	names := strings.Join(format.Names(), ", ")
+	switch {
+	case path == "":
+		return "", usageError("name the file to write with -o, or give -o - for standard output")
+	case name != "" && !slices.Contains(format.Names(), name):
+		return "", usageError("cannot write format %q; choose one of %s", name, names)
+	case name != "":
+		return name, nil
+	}
+	name, ok := format.ForPath(path)
+	if !ok {
+		return "", usageError("cannot tell a format from the name %q; give --format, one of %s", path, names)
+	}
+	return name, nil
+}
+
+// refuseInputAsOutput also sees through links, and through a redirected standard input or output.
+func refuseInputAsOutput(args []string, output string) error {
+	stat := func(path string, standard *os.File) os.FileInfo {
+		info, err := os.Stat(path)
+		if path == "-" {
+			info, err = standard.Stat()
+		}
+		if err != nil || !info.Mode().IsRegular() {
+			return nil
+		}
+		return info
+	}
+	paths, err := inputPaths(args)
+	if err != nil {
+		return err
+	}
+	target := stat(output, os.Stdout)
+	for _, path := range paths {
+		if os.SameFile(stat(path, os.Stdin), target) {
+			return fmt.Errorf("%s is an input, and would be overwritten; give -o another name", output)
+		}
+	}
+	return nil
+}

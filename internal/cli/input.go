@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// input holds the flags of every command that reads profiles.
+type input struct {
+	filter analysis.Filter
+	frames framesFlag
+}
+
+// framesFlag is "js", "all", or empty for the command's default.
+type framesFlag string
+
+func (f *framesFlag) String() string { return string(*f) }
+func (f *framesFlag) Type() string   { return "js|all" }
+func (f *framesFlag) Set(text string) error {
+	if text != "js" && text != "all" {
+		return errors.New("choose js or all")
+	}
+	*f = framesFlag(text)
+	return nil
+}
+
+// addInputFlags gives a command the filters.
+func addInputFlags(command *cobra.Command) *input {
+	in := &input{}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&in.filter.Threads, "thread", nil, "keep the threads with this `name`, TID or PID/TID, or \"main\"; may be repeated")
+	flags.Var(&in.filter.From, "from", "start at this duration since the start (2.5s) or clock time (14:03:07)")
+	flags.Var(&in.filter.To, "to", "end at this duration or clock time")
+	flags.StringVar(&in.filter.Focus, "focus", "", "keep the stacks that hold this `function`: a name, or a regular expression for name or file")
+	flags.StringVar(&in.filter.Ignore, "ignore", "", "drop the stacks that hold this `function`")
+	flags.StringVar(&in.filter.Title, "title", "", "keep the profile with this `title`, as given to console.profile")
+	flags.Var(&in.frames, "frames", "js charges native frames to the JavaScript that called them; all shows every frame")
+	flags.BoolVar(&in.filter.MergeRealms, "merge-realms", false, "add up a function's runs in all vm contexts")
+	command.RegisterFlagCompletionFunc("frames", cobra.FixedCompletions([]string{"js", "all"}, cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
+	return in
+}
+
+// needFiles is a cobra.PositionalArgs for FILE....
+func needFiles(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("name a profile, a folder of them, or - for standard input")
+	}
+	return nil
+}
+
+// load reads, merges and filters the profiles that the arguments name.
+func (in *input) load(args ...string) (*profile.Profile, error) {
+	p, err := in.read(args...)
+	if err != nil {
+		return nil, err
+	}
+	return in.apply(p)
+}
+
+// read is load without the filters.
+func (in *input) read(args ...string) (*profile.Profile, error) {
+	profiles, err := in.readEach(args...)
+	if err != nil {
+		return nil, err
+	}
+	return profile.Merge(profiles...)
+}
+
+func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {
+	in.filter.AllFrames = in.frames == "all"
+	return in.filter.Apply(p)
+}
+
+func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
+	paths, err := inputPaths(args)
+	if err != nil {
+		return nil, err
+	}
+	profiles, failures := make([]*profile.Profile, len(paths)), make([]error, len(paths))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		readers.Go(func() error {
+			profiles[i], failures[i] = format.ReadFile(path)
+			return failures[i]
+		})
+	}
+	if readers.Wait() != nil {
+		return nil, failures[slices.IndexFunc(failures, func(err error) bool { return err != nil })]
+	}
+	return profiles, nil
+}
+
+// inputPaths replaces each folder by the profiles in it.
+func inputPaths(args []string) ([]string, error) {
+	var paths []string
+	for _, arg := range args {
+		if arg == "-" && slices.Contains(paths, "-") {
+			return nil, usageError("standard input can be read only once")
+		}
+		if info, err := os.Stat(arg); arg == "-" || err != nil || !info.IsDir() {
+			paths = append(paths, arg)
+			continue
+		}
+		found, err := profilesIn(arg)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, found...)
+	}
+	return paths, nil
+}
+
+// folderExtensions say which files of a folder are profiles. Only the first that occurs
+// counts, since an export beside its recording would double every weight.
+var folderExtensions = []string{".jsprof", ".cpuprofile", ".pprof", ".pb", "-v8.log", ".folded", ".collapsed"}
+
+func profilesIn(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, extension := range folderExtensions {
+		var paths []string
+		for _, entry := range entries {
+			name := strings.TrimSuffix(strings.TrimSuffix(entry.Name(), ".gz"), ".zst")
+			if strings.HasSuffix(name, extension) && !strings.HasPrefix(name, ".") && !entry.IsDir() {
+				paths = append(paths, filepath.Join(folder, entry.Name()))
+			}
+		}
+		if paths != nil {
+			return paths, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is a folder with no file that ends in %s; name the files to read", folder, strings.Join(folderExtensions, ", "))
+}
+
+// output holds the flags of every command that prints a table.
+type output struct {
+	command        *cobra.Command
+	json, markdown bool
+	top            uint
+}
+
+func addOutputFlags(command *cobra.Command, top uint) *output {
+	out := &output{command: command}
+	flags := command.Flags()
+	flags.UintVar(&out.top, "top", top, "show the first `N` rows, or all for 0; JSON has all unless this is given")
+	flags.BoolVar(&out.json, "json", false, "print JSON")
+	flags.BoolVar(&out.markdown, "markdown", false, "print Markdown")
+	command.MarkFlagsMutuallyExclusive("json", "markdown")
+	return out
+}
+
+func (o *output) style() report.Style {
+	language := report.Text
+	if o.json {
+		language = report.JSON
+	} else if o.markdown {
+		language = report.Markdown
+	}
+	return report.StyleFor(os.Stdout, language)
+}
+
+func (o *output) rows() int {
+	if o.json && !o.command.Flags().Changed("top") {
+		return 0
+	}
+	return int(min(o.top, 1<<30))
+}

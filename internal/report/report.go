@@ -1,0 +1,258 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Options say what a report holds.
+type Options struct {
+	Style
+	// By defaults to functions.
+	By analysis.By
+	// Top limits the rows; 0 shows all.
+	Top int
+	// Filter is what was applied to the profile. The report shows the callers and callees of its focus.
+	Filter analysis.Filter
+}
+
+// contents is all that a report says, whatever its format.
+type contents struct {
+	Options
+	profile *profile.Profile
+	weights *analysis.Weights
+	table   *analysis.Table
+	rows    []analysis.Row // those that are shown
+	scale   scale
+	span    analysis.Span
+	// focus is nil without one.
+	focus analysis.FunctionSet
+}
+
+// Write reports on a profile.
+func Write(w io.Writer, p *profile.Profile, opts Options) error {
+	opts.By = cmp.Or(opts.By, analysis.ByFunction)
+	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
+	c.table = c.weights.Table(opts.By)
+	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
+	if opts.Filter.Focus != "" {
+		c.focus = analysis.Match(p, opts.Filter.Focus)
+	}
+	if opts.Format == JSON {
+		return writeJSON(w, c.json())
+	}
+	out := &page{Style: opts.Style}
+	c.header(out)
+	if len(c.rows) > 0 {
+		c.body(out)
+	} else {
+		out.gap()
+		out.paragraph(when(opts.Filter.Selects(), "No sample passes the filters.") + when(!opts.Filter.Selects(), "The profile has no samples."))
+	}
+	out.notes(c.notes())
+	return out.writeTo(w)
+}
+
+func (c *contents) body(out *page) {
+	c.mainTable(out)
+	if c.By == analysis.ByLine {
+		c.listing(out)
+	}
+	if c.focus != nil {
+		c.neighbours(out, "Callers of "+c.Filter.Focus, c.weights.Callers(c.focus))
+		c.neighbours(out, "Called by "+c.Filter.Focus, c.weights.Callees(c.focus))
+	}
+	if c.By == analysis.ByFunction {
+		c.whySlow(out)
+		c.stalls(out)
+		c.titles(out)
+	}
+}
+
+func (c *contents) header(out *page) {
+	meta, totals := &c.profile.Meta, &c.table.Totals
+	out.heading(join(": ", meta.Program, Overview(totals)+c.spanPhrase()+c.threadsPhrase()))
+	details := []string{when(!totals.Traced, QualityPhrase(totals))}
+	if paused := analysis.FindEvents(c.profile, profile.MarkerPause, 0); paused.Total > 0 {
+		details = append(details, "paused for "+duration(paused.Total))
+	}
+	if line := join("; ", append(details, when(meta.Sampler != "", "from "+meta.Sampler))...); line != "" && !totals.Traced {
+		out.paragraph(line)
+	}
+}
+
+// Overview says how much a profile holds: "3.01 s of CPU time".
+func Overview(t *analysis.Totals) string {
+	return weightPhrase(t.Type, t.Weight) +
+		when(t.Waiting != 0, " ("+percent(t.Waiting, t.Weight)+" waiting)") +
+		when(t.Traced && t.Type != profile.Calls, " and "+plural(t.Calls, "call"))
+}
+
+// QualityPhrase counts the samples, and those that were lost, truncated or unresolved.
+func QualityPhrase(t *analysis.Totals) string {
+	part := func(n int64, what string) string {
+		return count(n) + " " + what + when(n > 0, " ("+percent(n, t.Samples+t.Quality.Lost)+")")
+	}
+	return plural(t.Samples, "sample") + ": " +
+		join(", ", part(t.Quality.Lost, "lost"), part(t.Quality.Truncated, "truncated"), part(t.Quality.Unresolved, "unresolved"))
+}
+
+func (c *contents) spanPhrase() string {
+	switch {
+	case c.Filter.From.IsSet() || c.Filter.To.IsSet():
+		return " from " + duration(c.span.From) + " to " + duration(c.span.To)
+	case c.span.To > 0 && c.Filter.Title == "":
+		return " over " + duration(c.span.To)
+	default:
+		return ""
+	}
+}
+
+func (c *contents) threadsPhrase() string {
+	threads, processes := analysis.CountThreads(c.profile)
+	return when(threads > 1, " on "+plural(threads, "thread")) + when(processes > 1, " of "+plural(processes, "process"))
+}
+
+func (c *contents) mainTable(out *page) {
+	rows := c.rows
+	if c.By == analysis.ByLine || c.By == analysis.ByBytecode {
+		// Every caller has a row, but only code that ran itself is hot.
+		rows = slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return r.Self == 0 && r.Calls == 0 })
+	}
+	var histories []analysis.History
+	if c.By == analysis.ByFunction {
+		histories = analysis.Histories(c.profile, rows, c.span, historySteps)
+	}
+	out.gap()
+	g := out.tableGrid(c.table, rows, histories)
+	out.grid(g)
+	var rest, more int64
+	for i := len(c.rows); i < len(c.table.Rows); i++ {
+		if r := &c.table.Rows[i]; r.Self != 0 || r.Calls != 0 {
+			rest, more = rest+r.Self, more+1
+		}
+	}
+	if more > 0 {
+		out.indented(gutter, fmt.Sprintf("… and %s more with %s (%s); --top 0 shows all.", count(more), c.scale.amount(rest), c.scale.share(rest)))
+	}
+	if histories != nil && out.shows(g, "over time") {
+		out.indented(gutter, historyLegend(rows))
+	}
+}
+
+// neighboursShown limits the callers and the callees.
+const neighboursShown = 10
+
+func (c *contents) neighbours(out *page, title string, rows []analysis.Row) {
+	if len(rows) == 0 {
+		return
+	}
+	out.heading(title)
+	g := newGrid(column{"total", number}, column{"%", number}, column{"calls", number}, column{"function", code}, column{"location", location})
+	shown := first(rows, min(c.Top, neighboursShown))
+	for i := range shown {
+		r := &shown[i]
+		g.add(c.scale.amount(r.Total), c.scale.share(r.Total), when(c.table.Traced, count(r.Calls)), clip(r.Name, longestName), out.where(&r.Place))
+	}
+	out.grid(g)
+	out.more(len(rows) - len(shown))
+}
+
+func (p *page) more(n int) {
+	if n > 0 {
+		p.indented(gutter, "… and "+count(n)+" more; --top 0 shows all.")
+	}
+}
+
+func (c *contents) titles(out *page) {
+	rows := analysis.Titles(c.profile)
+	if len(rows) == 0 || c.Filter.Title != "" {
+		return
+	}
+	out.heading("Titled profiles (--title selects one)")
+	g := newGrid(column{"total", number}, column{"%", number}, column{"title", code})
+	for _, r := range first(rows, c.Top) {
+		g.add(c.scale.amount(r.Self), c.scale.share(r.Self), r.Name)
+	}
+	out.grid(g)
+	out.more(len(rows) - len(g.rows))
+}
+
+const (
+	stallsShown      = 5
+	stallFramesShown = 6
+)
+
+func (c *contents) stalls(out *page) {
+	stalls := analysis.FindEvents(c.profile, profile.MarkerStall, stallsShown)
+	if stalls.Count == 0 {
+		return
+	}
+	out.heading(fmt.Sprintf("The event loop stalled %s, for %s in all", times(stalls.Count), duration(stalls.Total)))
+	g := newGrid(column{"for", number}, column{"at", number}, column{"thread", optional}, column{"stack", code}, column{"location", location})
+	_, processes := analysis.CountThreads(c.profile)
+	for _, m := range stalls.Longest {
+		thread := &c.profile.Threads[m.Thread]
+		length, at := duration(m.Duration), duration(m.Time)
+		name := when(thread.TID != thread.PID || processes > 1, fmt.Sprint(analysis.ThreadName(thread), " ", thread.TID))
+		stack := analysis.Positions(c.profile, m.Stack)
+		if len(stack) == 0 {
+			g.add(length, at, name, analysis.NameNoStack, "")
+		}
+		for _, frame := range first(stack, stallFramesShown) {
+			g.add(length, at, name, clip(frame.Name, longestName), out.where(&frame))
+			length, at, name = "", "", ""
+		}
+		if rest := len(stack) - stallFramesShown; rest > 0 {
+			g.add("", "", "", "… "+count(rest)+" more", "")
+		}
+	}
+	out.grid(g)
+}
+
+func times[N int | int64](n N) string {
+	if n == 1 {
+		return "once"
+	}
+	return count(n) + " times"
+}
+
+// heldRate is the part of the rate asked for below which a report gives the rate reached.
+const heldRate = 0.8
+
+func (c *contents) notes() []string {
+	notes := slices.Clone(c.profile.Notes)
+	if asked, reached := analysis.Rates(c.profile); reached < heldRate*asked {
+		notes = append(notes, fmt.Sprintf("Sampling reached %.0f Hz of the %.0f Hz asked for; each sample weighs the time that it covers.", reached, asked))
+	}
+	positioned := func(r analysis.Row) bool { return r.Line != 0 }
+	hasBytecode := func(r analysis.Row) bool { return r.Code != nil && r.Code.Bytecode >= 0 }
+	switch {
+	case len(c.rows) == 0:
+	case c.By == analysis.ByLine && !slices.ContainsFunc(c.table.Rows, positioned):
+		notes = append(notes, "This profile does not say which lines ran.")
+	case c.By == analysis.ByBytecode && !slices.ContainsFunc(c.table.Rows, hasBytecode):
+		notes = append(notes, "This profile does not say which bytecodes ran.")
+	case c.By == analysis.ByTier && len(c.table.Rows) == 1 && c.rows[0].Name == analysis.NameNoTier:
+		notes = append(notes, "This profile does not say which tiers ran.")
+	}
+	return notes
+}
+
+func (p *page) notes(notes []string) {
+	if len(notes) > 0 {
+		p.gap()
+	}
+	for _, note := range notes {
+		p.paragraph("Note: " + strings.TrimSpace(note))
+	}
+}
+
+func (c *contents) duration() time.Duration { return c.span.To - c.span.From }

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+const (
+	// A cause is worth a reader's time from 1 part in 100, and one of its lines from 1 in 1,000.
+	causeParts, siteParts = 100, 1000
+	sitesShown            = 3
+)
+
+var causeNames = map[profile.Category]string{
+	profile.CategoryMegamorphic: "Megamorphic inline caches",
+	profile.CategoryCacheMiss:   "Inline-cache misses",
+	profile.CategoryDeopt:       "Deoptimizing",
+	profile.CategoryGC:          "Garbage collection",
+	profile.CategoryCompile:     "Parsing and compiling",
+	profile.CategoryRegExp:      "Regular expressions",
+}
+
+// whySlow lists the engine's work, each kind with the lines that caused the most of it.
+func (c *contents) whySlow(out *page) {
+	// Waiting is no work, and would hide all of it.
+	busy := c.scale.whole - c.table.Waiting
+	sources := newSources(c.profile)
+	g := newGrid(column{"", number}, column{"", number}, column{"", code}, column{"", location}, column{"", source})
+	site := func(weight int64, name string, at *analysis.Place, in profile.SourceID) {
+		g.add(c.scale.amount(weight), c.scale.share(weight), gutter+name, out.where(at), strings.TrimSpace(sources.line(in, at.Line, at.Column)))
+	}
+	for _, cause := range c.weights.Causes() {
+		if cause.Weight < busy/causeParts {
+			continue
+		}
+		g.addTitle(c.scale.amount(cause.Weight), c.scale.share(cause.Weight), c.causeTitle(&cause))
+		for _, s := range first(cause.Sites, sitesShown) {
+			if s.Self >= busy/siteParts {
+				site(s.Self, clip(s.Name, longestName), &s.Place, s.Source)
+			}
+		}
+	}
+	if d := analysis.FindDeopts(c.profile); d.Count > 0 {
+		g.addTitle(c.scale.amount(d.Slowed), c.scale.share(d.Slowed), "Lower tiers after "+plural(d.Count, "deoptimization")+" (see jsprof deopts)")
+		for _, row := range first(d.Rows, sitesShown) {
+			if row.Slowed >= busy/siteParts || row.Loop {
+				site(row.Slowed, row.Name+": "+row.Reason+when(row.Loop, ", in a loop"), &row.Place, row.Source)
+			}
+		}
+	}
+	if len(g.rows) > 0 {
+		out.heading("Why it is slow")
+		out.grid(g)
+	}
+}
+
+func (c *contents) causeTitle(cause *analysis.Cause) string {
+	var details []string
+	if pauses := analysis.FindEvents(c.profile, profile.MarkerGC, 1); cause.Category == profile.CategoryGC && pauses.Count > 0 {
+		details = append(details, fmt.Sprintf("%s, the longest %s", plural(pauses.Count, "pause"), duration(pauses.Longest[0].Duration)))
+	}
+	if cause.Background > 0 && len(cause.Sites) > 0 {
+		details = append(details, c.scale.amount(cause.Background)+" in the background")
+	}
+	if cause.Category == profile.CategoryRegExp && len(cause.Sites) > 0 && cause.Sites[0].RegExp != "" {
+		details = append(details, "led by "+clip(cause.Sites[0].RegExp, 48))
+	}
+	return causeNames[cause.Category] + when(details != nil, " ("+strings.Join(details, "; ")+")")
+}
