@@ -11,6 +11,9 @@ import (
 
 	"github.com/jsprof/jsprof/format/collapsed"
 	"github.com/jsprof/jsprof/format/jsprof"
+	"github.com/jsprof/jsprof/format/otlp"
+	"github.com/jsprof/jsprof/format/perfscript"
+	"github.com/jsprof/jsprof/format/pprof"
 	"github.com/jsprof/jsprof/format/stacks"
 	"github.com/jsprof/jsprof/format/v8log"
 	"github.com/jsprof/jsprof/profile"
@@ -45,9 +48,12 @@ func codecs() []codec {
 		// JSON formats.
 
 		// Binary formats without a magic number.
+		{name: "otlp", extensions: []string{".otlp", ".otlp.pb"}, detect: otlp.Detect, read: otlp.Read, write: otlp.Write},
+		{name: "pprof", extensions: []string{".pprof", ".pb", ".prof"}, detect: pprof.Detect, read: pprof.Read, write: pprof.Write, gzipped: true},
 
 		// Text formats.
 		{name: "v8-log", detect: v8log.Detect, read: v8log.Read},
+		{name: "perf-script", detect: perfscript.Detect, read: perfscript.Read},
 		{name: "collapsed", extensions: []string{".collapsed", ".folded", ".txt"}, detect: collapsed.Detect, read: collapsed.Read, write: collapsed.Write},
 
 		// Formats that are only written.

@@ -1,0 +1,150 @@
+package locations
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jsprof/jsprof/format/internal/wire"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Exporter fills Tables with just the rows that the stacks given to it need.
+type Exporter struct {
+	Tables
+	profile    *profile.Profile
+	withDetail bool
+
+	strings   map[string]uint64
+	mappings  map[Mapping]uint64
+	functions map[Function]uint64
+	// A chain is a frame and those that it is inlined into. It becomes a
+	// location only if a stack ends at it or calls from it.
+	chains   []chain
+	chainIDs map[chainKey]profile.FrameID
+	keys     []chainKey // by frame, without outer
+	// paths interns stacks of chains.
+	paths   *profile.Builder
+	pathOf  []profile.StackID
+	pending []profile.StackID
+}
+
+type chainKey struct {
+	outer            profile.FrameID
+	line             Line
+	mapping, address uint64
+	detail           Detail
+}
+
+type chain struct {
+	chainKey
+	location uint64
+	length   int
+}
+
+// maxInlined keeps the tables linear in size, whatever the profile claims.
+const maxInlined = 64
+
+// NewExporter starts empty tables. Without detail, frames that differ only in tier or category are one.
+func NewExporter(p *profile.Profile, withDetail bool) *Exporter {
+	return &Exporter{
+		Tables:  Tables{make([]string, 1), make([]Mapping, 1), make([]Function, 1), make([]Location, 1)},
+		profile: p, withDetail: withDetail,
+		strings:   map[string]uint64{"": 0},
+		mappings:  map[Mapping]uint64{},
+		functions: map[Function]uint64{},
+		chains:    make([]chain, 1),
+		chainIDs:  map[chainKey]profile.FrameID{},
+		keys:      make([]chainKey, len(p.Frames)),
+		paths:     profile.NewBuilder(profile.Meta{}),
+		pathOf:    make([]profile.StackID, len(p.Stacks)),
+	}
+}
+
+// Intern returns the index of row in table, adding it if it is new.
+func Intern[R comparable](index map[R]uint64, table *[]R, row R) uint64 {
+	id, ok := index[row]
+	if !ok {
+		id = uint64(len(*table))
+		index[row], *table = id, append(*table, row)
+	}
+	return id
+}
+
+// String returns the index of a string. Protobuf allows only valid UTF-8.
+func (e *Exporter) String(s string) uint64 {
+	return Intern(e.strings, &e.Strings, strings.ToValidUTF8(s, "\uFFFD"))
+}
+
+// Path returns a number that is equal for stacks with the same locations.
+func (e *Exporter) Path(stack profile.StackID) profile.StackID {
+	e.pending = e.pending[:0]
+	for ; stack != 0 && e.pathOf[stack] == 0; stack = e.profile.Stacks[stack].Parent {
+		e.pending = append(e.pending, stack)
+	}
+	path := e.pathOf[stack]
+	for _, stack := range slices.Backward(e.pending) {
+		path = e.extend(path, e.profile.Stacks[stack].Frame)
+		e.pathOf[stack] = path
+	}
+	return path
+}
+
+func (e *Exporter) extend(path profile.StackID, frame profile.FrameID) profile.StackID {
+	known := &e.keys[frame]
+	if known.line.Function == 0 {
+		*known = e.describe(&e.profile.Frames[frame])
+	}
+	key := *known
+	if top := e.paths.Stacks[path]; e.profile.Frames[frame].Flags&profile.Inlined != 0 {
+		if outer := &e.chains[top.Frame]; outer.mapping == key.mapping && outer.length < maxInlined {
+			key.outer, path = top.Frame, top.Parent
+		}
+	}
+	id, ok := e.chainIDs[key]
+	if !ok {
+		id = profile.FrameID(len(e.chains))
+		e.chainIDs[key], e.chains = id, append(e.chains, chain{chainKey: key, length: e.chains[key.outer].length + 1})
+	}
+	return e.paths.Stack(path, id)
+}
+
+func (e *Exporter) describe(frame *profile.Frame) chainKey {
+	p := e.profile
+	f := &p.Functions[frame.Function]
+	file, binary := p.File(f), profile.Mapping{Path: standIn(f.Kind)}
+	if f.Kind == profile.KindNative && f.Mapping != 0 {
+		file, binary = p.Sources[f.Source].URL, p.Mappings[f.Mapping]
+	} else if f.Internal {
+		binary.Path = engineMapping
+	}
+	name := f.Name
+	if name == "" {
+		name = profile.NameUnknown
+	}
+	function := Intern(e.functions, &e.Functions, Function{e.String(name), e.String(file), uint64(max(f.Line, 0))})
+	key := chainKey{
+		line:    Line{function, uint64(max(frame.Line, 0)), uint64(max(frame.Column, 0))},
+		mapping: Intern(e.mappings, &e.Mappings, Mapping{File: e.String(binary.Path), BuildID: e.String(binary.BuildID)}),
+		address: frame.Address,
+	}
+	if e.withDetail {
+		key.detail = Detail{f.Kind, frame.Tier, frame.Category}
+	}
+	return key
+}
+
+// AppendPath appends the indexes of a path's locations, innermost first, as a packed list.
+func (e *Exporter) AppendPath(list *wire.Message, path profile.StackID) {
+	for ; path != 0; path = e.paths.Stacks[path].Parent {
+		c := &e.chains[e.paths.Stacks[path].Frame]
+		if c.location == 0 {
+			lines := append(make([]Line, 0, c.length), c.line)
+			for outer := c.outer; outer != 0; outer = e.chains[outer].outer {
+				lines = append(lines, e.chains[outer].line)
+			}
+			c.location = uint64(len(e.Locations))
+			e.Locations = append(e.Locations, Location{c.mapping, c.address, lines, c.detail})
+		}
+		list.Varint(c.location)
+	}
+}

@@ -1,0 +1,178 @@
+package locations
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/jsprof/jsprof/format/internal/wire"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Importer turns lists of locations into stacks. Errors go to the decoder.
+type Importer struct {
+	Tables
+	*wire.Decoder
+	Builder *profile.Builder
+
+	frames     [][]profile.FrameID // by location, outermost first
+	hasScripts bool
+	budget     int
+}
+
+// Allow sets what [Importer.Spend] allows for a file of size bytes.
+func (im *Importer) Allow(size int) {
+	const perByte, allowance = 32, 16 << 20
+	im.budget = perByte*size + allowance
+}
+
+// Line decodes a message that both formats define alike.
+func (im *Importer) Line(message []byte) Line {
+	m := im.Ints(message)
+	return Line{Function: m[1], Line: m[2], Column: m[3]}
+}
+
+// ValueType decodes a message that both formats define alike. It returns the
+// model's name for the column, and the factor that converts its values.
+func (im *Importer) ValueType(message []byte) (t profile.ValueType, factor int64) {
+	m := im.Ints(message)
+	return valueType(im.String(m[1]), im.String(m[2]))
+}
+
+// Prepare is called once the tables are filled.
+func (im *Importer) Prepare() {
+	im.frames = make([][]profile.FrameID, len(im.Locations))
+	im.hasScripts = slices.ContainsFunc(im.Functions, func(f Function) bool { return isScript(im.String(f.File)) })
+}
+
+// Spend counts frames or bytes that a reference expands to. It fails once they are out of
+// all proportion to the file, as when each sample names a location of a million lines.
+func (im *Importer) Spend(n int) {
+	if im.budget -= n; im.budget < 0 {
+		im.Fail(errors.New("its references expand to far more than any real profile of its size holds"))
+	}
+}
+
+// Row returns table[index], or fails and returns the zero row.
+func Row[R any](d *wire.Decoder, what string, table []R, index uint64) (row R) {
+	if index < uint64(len(table)) {
+		return table[index]
+	}
+	if index != 0 {
+		d.Fail(fmt.Errorf("%s %d is out of range: the file has %d", what, index, len(table)))
+	}
+	return row
+}
+
+// String returns a row of Strings.
+func (im *Importer) String(index uint64) string { return Row(im.Decoder, "string", im.Strings, index) }
+
+// Stack returns the stack for indexes of locations, innermost first.
+func (im *Importer) Stack(locations []uint64) (stack profile.StackID) {
+	for _, index := range slices.Backward(locations) {
+		frames := Row(im.Decoder, "location", im.frames, index)
+		if frames == nil {
+			frames = im.describe(Row(im.Decoder, "location", im.Locations, index))
+			if index < uint64(len(im.frames)) {
+				im.frames[index] = frames
+			}
+		}
+		if im.Spend(len(frames)); im.Err != nil {
+			return 0
+		}
+		for _, frame := range frames {
+			stack = im.Builder.Stack(stack, frame)
+		}
+	}
+	return stack
+}
+
+func (im *Importer) describe(location Location) []profile.FrameID {
+	b := im.Builder
+	mapping := Row(im.Decoder, "mapping", im.Mappings, location.Mapping)
+	binary := profile.Mapping{Path: im.String(mapping.File), BuildID: im.String(mapping.BuildID)}
+	kind, isStandIn := kindOfMapping(binary.Path)
+	lines := location.Lines
+	if len(lines) == 0 {
+		lines = make([]Line, 1)
+	}
+	frames := make([]profile.FrameID, 0, len(lines))
+	for _, line := range slices.Backward(lines) {
+		row := Row(im.Decoder, "function", im.Functions, line.Function)
+		file := im.String(row.File)
+		f := profile.Function{Name: im.String(row.Name), Source: b.Source(profile.Source{URL: file}), Line: position(row.Line), Kind: kind}
+		frame := profile.Frame{Line: position(line.Line), Column: position(line.Column), Tier: location.Tier}
+		switch {
+		case isStandIn:
+			f.Internal = binary.Path == engineMapping
+		case location.Kind != profile.KindUnknown:
+			f.Kind = location.Kind
+		case isScript(file):
+			f.Kind = profile.KindJS
+		case im.hasScripts && location.Address == 0 && binary.Path == "":
+			f.Kind, f.Name = classifyV8(f.Name, file)
+		}
+		if f.Kind == profile.KindNative || f.Kind == profile.KindKernel {
+			if frame.Address = location.Address - mapping.Bias; !isStandIn {
+				f.Mapping = b.Mapping(binary)
+			}
+		}
+		if f.Name == "" {
+			f.Name, f.Kind = nameless(f.Kind, frame.Address)
+		}
+		if len(frames) > 0 {
+			frame.Flags = profile.Inlined
+		}
+		frame.Function, frame.Category = b.Function(f), cmp.Or(location.Category, categoryOf(f))
+		frames = append(frames, b.Frame(frame))
+	}
+	return frames
+}
+
+func position(n uint64) int32 {
+	if n > math.MaxInt32 {
+		return 0
+	}
+	return int32(n)
+}
+
+// classifyV8 sorts the frames that wrappers of V8's profiler write with no script.
+func classifyV8(name, file string) (profile.Kind, string) {
+	switch {
+	case file != "":
+		return profile.KindJS, name
+	case name == "Garbage Collection":
+		return profile.KindLabel, profile.NameGC
+	case strings.HasPrefix(name, "("):
+		return profile.KindLabel, name
+	case strings.HasPrefix(name, "RegExp: "):
+		return profile.KindRegExp, name
+	default:
+		return profile.KindBuiltin, name
+	}
+}
+
+func nameless(kind profile.Kind, address uint64) (string, profile.Kind) {
+	switch {
+	case kind == profile.KindJS:
+		return profile.NameAnonymous, kind
+	case address != 0:
+		return fmt.Sprintf("%#x", address), kind
+	default:
+		return profile.NameUnknown, profile.KindUnknown
+	}
+}
+
+func categoryOf(f profile.Function) profile.Category {
+	switch {
+	case f.Name == profile.NameGC:
+		return profile.CategoryGC
+	case f.Name == profile.NameIdle:
+		return profile.CategoryIdle
+	default:
+		return f.Kind.Category()
+	}
+}

@@ -1,0 +1,181 @@
+package pprof
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/jsprof/jsprof/format/internal/locations"
+	"github.com/jsprof/jsprof/format/internal/wire"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Write writes a gzipped pprof file.
+func Write(w io.Writer, p *profile.Profile) error {
+	packer, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	return errors.Join(encode(packer, p), packer.Close())
+}
+
+// WriteUncompressed is [Write] without gzip, for back ends that limit the unpacked size.
+func WriteUncompressed(w io.Writer, p *profile.Profile) error { return encode(w, p) }
+
+// record is what samples must share to be added up.
+type record struct {
+	path   profile.StackID
+	thread profile.ThreadID
+	attrs  profile.AttrSetID
+}
+
+type writer struct {
+	*locations.Exporter
+	profile *profile.Profile
+	out     wire.Message
+}
+
+func encode(w io.Writer, p *profile.Profile) error {
+	wr := writer{Exporter: locations.NewExporter(p, false), profile: p}
+	types, columns := sampleTypes(p)
+	for _, t := range types {
+		wr.out.Ints(profileSampleType, wr.String(t.Name), wr.String(t.Unit))
+	}
+	records, sums := wr.aggregate(columns)
+	labels := map[record]wire.Message{}
+	var sample, list wire.Message
+	for i, r := range records {
+		sample, list = sample[:0], list[:0]
+		wr.AppendPath(&list, r.path)
+		sample.Bytes(sampleLocation, list)
+		list = list[:0]
+		for _, sum := range sums[i*len(columns):][:len(columns)] {
+			list.Varint(uint64(sum))
+		}
+		sample.Bytes(sampleValue, list)
+		r.path = 0
+		if _, ok := labels[r]; !ok {
+			labels[r] = wr.labels(r)
+		}
+		sample = append(sample, labels[r]...)
+		wr.out.Bytes(profileSample, sample)
+		// Deep stacks make the output much larger than the profile.
+		if len(wr.out) > 256<<10 {
+			if _, err := w.Write(wr.out); err != nil {
+				return err
+			}
+			wr.out = wr.out[:0]
+		}
+	}
+	wr.writeMeta()
+	wr.writeTables()
+	_, err := w.Write(wr.out)
+	return err
+}
+
+// sampleTypes puts the count of samples first and the weight last, as readers expect.
+// A nil column counts one for each sample.
+func sampleTypes(p *profile.Profile) ([]profile.ValueType, [][]int64) {
+	types := append(slices.Clone(p.Meta.ValueTypes[1:]), p.Meta.ValueTypes[0])
+	columns := append(slices.Clone(p.Samples.Values[1:]), p.Samples.Values[0])
+	if i := slices.Index(types, profile.SampleCount); i >= 0 && i < len(types)-1 {
+		moveToFront(types, i)
+		moveToFront(columns, i)
+	} else if i < 0 && !p.Meta.Untimed && !slices.Contains(types, profile.Calls) {
+		types, columns = slices.Insert(types, 0, profile.SampleCount), slices.Insert(columns, 0, nil)
+	}
+	return types, columns
+}
+
+func (wr *writer) aggregate(columns [][]int64) (records []record, sums []int64) {
+	s := &wr.profile.Samples
+	index := map[record]uint64{}
+	for i := range s.Len() {
+		at := int(locations.Intern(index, &records, record{wr.Path(s.Stack[i]), s.Thread[i], s.Attrs[i]})) * len(columns)
+		if at == len(sums) {
+			sums = append(sums, make([]int64, len(columns))...)
+		}
+		for c, column := range columns {
+			if column == nil {
+				sums[at+c]++
+			} else {
+				sums[at+c] += column[i]
+			}
+		}
+	}
+	return records, sums
+}
+
+func (wr *writer) labels(r record) (m wire.Message) {
+	text := func(key, value string) {
+		if value != "" {
+			m.Ints(sampleLabel, wr.String(key), wr.String(value))
+		}
+	}
+	number := func(key string, value int) {
+		if value != 0 {
+			m.Ints(sampleLabel, wr.String(key), 0, uint64(value))
+		}
+	}
+	thread := wr.profile.Threads[r.thread]
+	text(labelThread, thread.Name)
+	number(labelTID, thread.TID)
+	text(labelProcess, thread.Process)
+	number(labelPID, thread.PID)
+	for _, attr := range wr.profile.AttrSets[r.attrs] {
+		text(attr.Key, attr.Value)
+	}
+	return m
+}
+
+func (wr *writer) writeMeta() {
+	meta := &wr.profile.Meta
+	weight := meta.ValueTypes[0]
+	if !meta.Start.IsZero() {
+		wr.out.Int(profileTime, uint64(meta.Start.UnixNano()))
+	}
+	wr.out.Int(profileDuration, uint64(meta.Duration))
+	period := locations.PeriodType(meta)
+	wr.out.Ints(profilePeriodType, wr.String(period.Name), wr.String(period.Unit))
+	wr.out.Int(profilePeriod, uint64(meta.Period))
+	for _, note := range wr.profile.Notes {
+		wr.out.Int(profileComment, wr.String(note))
+	}
+	wr.out.Int(profileDefaultSampleType, wr.String(weight.Name))
+}
+
+func (wr *writer) writeTables() {
+	// pprof heads its reports with the file of the first mapping.
+	const hasSymbols = 1
+	if program := wr.profile.Meta.Program; program != "" {
+		wr.out.Ints(profileMapping, uint64(len(wr.Mappings)), 0, 0, 0, wr.String(program), 0, hasSymbols)
+	}
+	for id := 1; id < len(wr.Mappings); id++ {
+		m := wr.Mappings[id]
+		// A mapping of all memory says that addresses are already the file's own.
+		wr.out.Ints(profileMapping, uint64(id), 0, math.MaxUint64, 0, m.File, m.BuildID, hasSymbols, hasSymbols, hasSymbols, hasSymbols)
+	}
+	var location wire.Message
+	for id := 1; id < len(wr.Locations); id++ {
+		l := &wr.Locations[id]
+		location = location[:0]
+		location.Int(locationID, uint64(id))
+		location.Int(locationMapping, l.Mapping)
+		location.Int(locationAddress, l.Address)
+		for _, line := range l.Lines {
+			location.Ints(locationLine, line.Function, line.Line, line.Column)
+		}
+		wr.out.Bytes(profileLocation, location)
+	}
+	for id := 1; id < len(wr.Functions); id++ {
+		// With a system name, pprof would shorten JavaScript names as if they were C++.
+		f := wr.Functions[id]
+		wr.out.Ints(profileFunction, uint64(id), f.Name, 0, f.File, f.Line)
+	}
+	for _, s := range wr.Strings {
+		wr.out.Bytes(profileString, []byte(s))
+	}
+}
