@@ -31,6 +31,7 @@ func Merge(profiles ...*Profile) (*Profile, error) {
 	if note != "" {
 		m.Note(note)
 	}
+	m.reserve(profiles)
 	offsets := startOffsets(profiles, meta.Start)
 	order := make([]int, len(profiles))
 	for i := range order {
@@ -111,6 +112,22 @@ type merger struct {
 	*Builder
 	// busyUntil is the time of each thread's last sample.
 	busyUntil map[ThreadID]time.Duration
+}
+
+// reserve sizes the large tables once, since growing them takes as long as filling them.
+func (m *merger) reserve(profiles []*Profile) {
+	var stacks, samples int
+	for _, p := range profiles {
+		stacks, samples = stacks+len(p.Stacks), samples+p.Samples.Len()
+	}
+	m.Stacks = slices.Grow(m.Stacks, stacks)
+	m.stacks.rebuild(m.Stacks, stacks)
+	s := &m.Samples
+	s.Time, s.Thread = slices.Grow(s.Time, samples), slices.Grow(s.Thread, samples)
+	s.Stack, s.Attrs = slices.Grow(s.Stack, samples), slices.Grow(s.Attrs, samples)
+	for i := range s.Values {
+		s.Values[i] = slices.Grow(s.Values[i], samples)
+	}
 }
 
 func remap[R any, ID ~uint32](table []R, add func(R) ID) []ID {

@@ -11,7 +11,7 @@ type stackIndex struct {
 
 func (x *stackIndex) intern(table *[]Stack, s Stack) StackID {
 	if 2*len(*table) >= len(x.slots) {
-		x.rebuild(*table)
+		x.rebuild(*table, 2*len(*table))
 	}
 	slot := x.find(*table, s)
 	if *slot == 0 {
@@ -32,8 +32,9 @@ func (x *stackIndex) find(table []Stack, s Stack) *StackID {
 	}
 }
 
-func (x *stackIndex) rebuild(table []Stack) {
-	size := max(8, bits.Len(uint(len(table)))+2)
+// rebuild indexes the table, with room for it to grow to the given number of rows.
+func (x *stackIndex) rebuild(table []Stack, rows int) {
+	size := max(8, bits.Len(uint(rows))+1)
 	x.slots, x.shift = make([]StackID, 1<<size), 64-size
 	for id := 1; id < len(table); id++ {
 		*x.find(table, table[id]) = StackID(id)

@@ -13,6 +13,7 @@ import (
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/record"
+	"github.com/jsprof/jsprof/internal/report"
 	"github.com/jsprof/jsprof/internal/safetext"
 	"github.com/jsprof/jsprof/internal/session"
 	"github.com/jsprof/jsprof/profile"
@@ -65,14 +66,33 @@ func (f *sessionFlags) outputFor(what target) session.Output {
 	opts := format.Options{WithSources: f.withSources || name == "jsprof"}
 	output.WithoutSources = !opts.WithSources
 	output.Export = func(path string, p *profile.Profile) error {
-		if slices.Contains([]string{"stacks", "collapsed", "cpuprofile", "svg", "html"}, name) {
-			p = analysis.Fold(p)
+		if slices.Contains(foldedFormats, name) {
+			p = analysis.Trim(analysis.Fold(p), new(analysis.Filter).Span(&p.Meta))
 		}
 		return format.WriteFile(path, p, name, opts)
 	}
 	return output
 }
 
+// printSummary writes once, so that the table is not mixed with the output of a program that runs on.
 func printSummary(s *session.Summary) {
-	fmt.Fprintf(os.Stderr, "Saved %s\n", safetext.Line(s.Path))
+	const topRows = 10
+	var out strings.Builder
+	headline := report.Overview(&s.Table.Totals)
+	if s.Meta.Program != "" {
+		headline += " in " + s.Meta.Program
+	}
+	fmt.Fprintf(&out, "\njsprof: %s\n", safetext.Line(headline))
+	if !s.Table.Traced {
+		fmt.Fprintf(&out, "%s; from %s\n", report.QualityPhrase(&s.Table.Totals), safetext.Line(s.Meta.Sampler))
+	}
+	rows := slices.DeleteFunc(s.Table.Rows[:min(topRows, len(s.Table.Rows))], func(r analysis.Row) bool { return r.Self == 0 && r.Calls == 0 })
+	if len(rows) > 0 {
+		fmt.Fprintf(&out, "\n%s\n\n", strings.Join(report.TableLines(s.Table, rows, report.StyleFor(os.Stderr, report.Text)), "\n"))
+	}
+	for _, note := range s.Notes {
+		fmt.Fprintf(&out, "Note: %s\n", safetext.Line(note))
+	}
+	fmt.Fprintf(&out, "Saved %s\n", safetext.Line(s.Path))
+	os.Stderr.WriteString(out.String())
 }
