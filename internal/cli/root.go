@@ -17,6 +17,7 @@ func commands() []*cobra.Command {
 		recordCommand(),
 		reportCommand(),
 		deoptsCommand(),
+		diffCommand(),
 		convertCommand(),
 	}
 }

@@ -58,8 +58,8 @@ func deoptNotes(p *profile.Profile, d *analysis.Deopts) (recorded bool, notes []
 }
 
 func (p *page) deoptList(in *profile.Profile, rows []analysis.Deopt, s scale) {
-	sources := newSources(in)
-	text := func(r *analysis.Deopt) string { return strings.TrimSpace(sources.line(r.Source, r.Line, r.Column)) }
+	sources := analysis.NewSources(in)
+	text := func(r *analysis.Deopt) string { return strings.TrimSpace(excerpt(sources, r.Source, r.Line, r.Column)) }
 	p.gap()
 	if p.Format == Markdown {
 		g := newGrid(column{"slowed", number}, column{"count", number}, column{"reason", word}, column{"function", code}, column{"location", location}, column{"source", code})

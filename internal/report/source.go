@@ -6,29 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
 )
-
-// sources finds lines in the scripts of a profile.
-type sources struct {
-	profile *profile.Profile
-	lines   map[profile.SourceID][]string
-}
-
-func newSources(p *profile.Profile) *sources {
-	return &sources{p, map[profile.SourceID][]string{}}
-}
-
-// splitLines ends a line wherever JavaScript does.
-func splitLines(text string) []string {
-	for _, terminator := range []string{"\r\n", "\r", "\u2028", "\u2029"} {
-		text = strings.ReplaceAll(text, terminator, "\n")
-	}
-	return strings.Split(text, "\n")
-}
 
 const (
 	longestLine = 100
@@ -36,33 +17,13 @@ const (
 	lead = 30
 )
 
-// line returns a line of a script, or of a long one the part around column.
-func (s *sources) line(id profile.SourceID, line, column int32) string {
-	source := &s.profile.Sources[id]
-	if source.Text == "" {
-		return ""
+// excerpt returns a line of a script, or of a long one the part around column.
+func excerpt(sources *analysis.Sources, id profile.SourceID, line, column int32) string {
+	before, after := sources.Line(id, line, column)
+	if len(strings.TrimSpace(before)) > longestLine-lead {
+		before = "…" + strings.ToValidUTF8(before[len(before)-lead:], "")
 	}
-	if s.lines[id] == nil {
-		s.lines[id] = splitLines(source.Text)
-	}
-	index := int(line) - int(source.LineOffset) - 1
-	if index < 0 || index >= len(s.lines[id]) {
-		return ""
-	}
-	text := s.lines[id][index]
-	if index == 0 {
-		column -= source.ColumnOffset
-	}
-	if column > longestLine-lead {
-		skip := int(column) - lead
-		for at, r := range text {
-			if skip -= utf16.RuneLen(r); skip <= 0 {
-				text = "…" + text[at:]
-				break
-			}
-		}
-	}
-	return strings.TrimRight(strings.ReplaceAll(clip(text, longestLine), "\t", "  "), " ")
+	return strings.TrimRight(strings.ReplaceAll(before+clip(after, longestLine), "\t", "  "), " ")
 }
 
 // hotFunction is a function and its lines that have weight.
@@ -104,7 +65,7 @@ func (c *contents) hotFunctions() []*hotFunction {
 
 // listing shows the text of the hottest functions, each line with its heat.
 func (c *contents) listing(out *page) {
-	sources, functions := newSources(c.profile), c.hotFunctions()
+	sources, functions := analysis.NewSources(c.profile), c.hotFunctions()
 	var hottest int64
 	for _, f := range functions {
 		for _, sums := range f.lines {
@@ -123,7 +84,7 @@ func (c *contents) listing(out *page) {
 			if n == function.Line {
 				column = function.Column
 			}
-			texts[i] = sources.line(function.Source, n, column)
+			texts[i] = excerpt(sources, function.Source, n, column)
 		}
 		dedent(texts)
 		for i, n := range numbers {

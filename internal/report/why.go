@@ -27,10 +27,10 @@ var causeNames = map[profile.Category]string{
 func (c *contents) whySlow(out *page) {
 	// Waiting is no work, and would hide all of it.
 	busy := c.scale.whole - c.table.Waiting
-	sources := newSources(c.profile)
+	sources := analysis.NewSources(c.profile)
 	g := newGrid(column{"", number}, column{"", number}, column{"", code}, column{"", location}, column{"", source})
 	site := func(weight int64, name string, at *analysis.Place, in profile.SourceID) {
-		g.add(c.scale.amount(weight), c.scale.share(weight), gutter+name, out.where(at), strings.TrimSpace(sources.line(in, at.Line, at.Column)))
+		g.add(c.scale.amount(weight), c.scale.share(weight), gutter+name, out.where(at), strings.TrimSpace(excerpt(sources, in, at.Line, at.Column)))
 	}
 	for _, cause := range c.weights.Causes() {
 		if cause.Weight < busy/causeParts {
