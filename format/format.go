@@ -10,11 +10,13 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/format/collapsed"
+	"github.com/jsprof/jsprof/format/html"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/format/otlp"
 	"github.com/jsprof/jsprof/format/perfscript"
 	"github.com/jsprof/jsprof/format/pprof"
 	"github.com/jsprof/jsprof/format/stacks"
+	"github.com/jsprof/jsprof/format/svg"
 	"github.com/jsprof/jsprof/format/v8log"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -58,6 +60,8 @@ func codecs() []codec {
 
 		// Formats that are only written.
 		{name: "stacks", extensions: []string{".stacks", ".stacks.json"}, write: stacks.Write},
+		{name: "svg", extensions: []string{".svg"}, write: svg.Write},
+		{name: "html", extensions: []string{".html", ".htm"}, write: html.Write},
 	}
 }
 

@@ -18,6 +18,8 @@ type Deopt struct {
 	// Place is the position that failed, in the innermost function.
 	Place
 	Source profile.SourceID
+	// Function holds the position, and Compiled lost its code.
+	Function, Compiled profile.FunctionID
 	// Type is "eager" or "lazy".
 	Reason, Type string
 	// InlinedInto runs outwards, and ends with the compiled function.
@@ -98,7 +100,11 @@ func (d *Deopts) group(p *profile.Profile, places places) [][]deoptEvent {
 		}
 		event.row = index.of(key{at.Place, m.Name, m.Detail, strings.Join(into, "\n")}, m.Stack)
 		if int(event.row) == len(d.Rows) {
-			d.Rows = append(d.Rows, Deopt{Place: at.Place, Source: at.Source, Reason: m.Name, Type: m.Detail, InlinedInto: into, First: m.Time})
+			row := Deopt{Place: at.Place, Source: at.Source, Reason: m.Name, Type: m.Detail, InlinedInto: into, First: m.Time}
+			if n := len(event.functions); n > 0 {
+				row.Function, row.Compiled = event.functions[0], event.functions[n-1]
+			}
+			d.Rows = append(d.Rows, row)
 		}
 		row, count := &d.Rows[event.row], max(m.Count, 1)
 		row.Count += count

@@ -32,6 +32,8 @@ type Diff struct {
 	// Drift is the factor by which unchanged functions grew, as when the machine was slower.
 	Drift float64
 	Notes []string
+
+	runs [2]run
 }
 
 // Compare matches the functions of two runs and tells their changes from noise.
@@ -41,7 +43,7 @@ func Compare(before, after *profile.Profile) (*Diff, error) {
 		return nil, err
 	}
 	old, current := newRun(before), newRun(after)
-	d := &Diff{Before: old.totals, After: current.totals, Drift: 1}
+	d := &Diff{Before: old.totals, After: current.totals, Drift: 1, runs: [2]run{old, current}}
 	if note != "" {
 		d.Notes = append(d.Notes, note)
 	}
@@ -134,13 +136,14 @@ type function struct {
 }
 
 type run struct {
+	profile   *profile.Profile
 	totals    Totals
 	functions []*function
 }
 
 func newRun(p *profile.Profile) run {
 	table := Weigh(MergeRealms(p)).Table(ByFunction)
-	r := run{totals: table.Totals}
+	r := run{profile: p, totals: table.Totals}
 	variances, sources := samplingVariances(p), NewSources(p)
 	byPlace := map[Place]*function{}
 	for i := range table.Rows {

@@ -39,6 +39,16 @@ func isFolded(f *profile.Function) bool {
 	return hidden && f.Name != profile.NameUnknown
 }
 
+// Folds reports whether [Fold] has anything to do.
+func Folds(p *profile.Profile) bool {
+	var hasScript, hasFolded bool
+	for i := range p.Functions {
+		hasScript = hasScript || isScript(&p.Functions[i])
+		hasFolded = hasFolded || isFolded(&p.Functions[i])
+	}
+	return hasScript && hasFolded
+}
+
 // Fold charges engine internals, native frames and the kernel to the nearest frame
 // that a JavaScript programmer knows. Collection shows as a label under the stack
 // that caused it, and a stack with no such frame becomes one label. Every sample keeps its
@@ -46,12 +56,7 @@ func isFolded(f *profile.Function) bool {
 //
 // The result shares memory with p, and keeps the ids of all rows but the stacks.
 func Fold(p *profile.Profile) *profile.Profile {
-	var hasScript, hasFolded bool
-	for i := range p.Functions {
-		hasScript = hasScript || isScript(&p.Functions[i])
-		hasFolded = hasFolded || isFolded(&p.Functions[i])
-	}
-	if !hasScript || !hasFolded {
+	if !Folds(p) {
 		return p
 	}
 	f := newFolder(p)

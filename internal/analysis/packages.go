@@ -106,3 +106,12 @@ func installedPackage(file string) string {
 	}
 	return name
 }
+
+// Packages returns the package of each function, as a table by package names it.
+func Packages(p *profile.Profile) []string {
+	names, nameOf := make([]string, len(p.Functions)), packageNames(p)
+	for id := range names {
+		names[id] = nameOf(&profile.Frame{Function: profile.FunctionID(id)})
+	}
+	return names
+}

@@ -24,8 +24,8 @@ func NewSources(p *profile.Profile) *Sources {
 	return &Sources{p, map[profile.SourceID]*script{}}
 }
 
-// splitLines ends a line wherever JavaScript does.
-func splitLines(text string) []string {
+// SplitLines ends a line wherever JavaScript does.
+func SplitLines(text string) []string {
 	for _, terminator := range []string{"\r\n", "\r", "\u2028", "\u2029"} {
 		text = strings.ReplaceAll(text, terminator, "\n")
 	}
@@ -40,7 +40,7 @@ func (s *Sources) Line(id profile.SourceID, line, column int32) (before, after s
 	}
 	sc := s.scripts[id]
 	if sc == nil {
-		sc = &script{lines: splitLines(source.Text)}
+		sc = &script{lines: SplitLines(source.Text)}
 		s.scripts[id] = sc
 	}
 	index, units := int(line)-int(source.LineOffset)-1, int(column)-1

@@ -19,6 +19,7 @@ func commands() []*cobra.Command {
 		deoptsCommand(),
 		diffCommand(),
 		convertCommand(),
+		viewCommand(),
 	}
 }
 

@@ -93,7 +93,7 @@ func (p *page) explain(rows []analysis.Deopt) {
 	var lines []string
 	for i := range rows {
 		r := &rows[i]
-		if label, sentence := explainDeopt(r.Reason, r.Type); sentence != "" {
+		if label, sentence := ExplainDeopt(r.Reason, r.Type); sentence != "" {
 			lines = append(lines, label+": "+sentence)
 		}
 		if r.Loop {
@@ -143,7 +143,7 @@ func deoptsJSON(p *profile.Profile, d *analysis.Deopts, top int, recorded bool, 
 	t := p.Meta.ValueTypes[0]
 	out := &jsonDeopts{Unit: unitName(t), Recorded: recorded, Notes: notes}
 	for _, r := range first(d.Rows, top) {
-		_, sentence := explainDeopt(r.Reason, r.Type)
+		_, sentence := ExplainDeopt(r.Reason, r.Type)
 		out.Rows = append(out.Rows, jsonDeopt{
 			jsonPlace: placeJSON(&r.Place), Reason: r.Reason, Kind: r.Type, Count: r.Count, InlinedInto: r.InlinedInto,
 			Slowed: inUnit(t, r.Slowed), Loop: r.Loop, First: milliseconds(r.First), Last: milliseconds(r.Last), Explanation: sentence,

@@ -18,7 +18,7 @@ func WriteDiff(w io.Writer, d *analysis.Diff, top int, style Style) error {
 	}
 	out := &page{Style: style}
 	s := newScale(d.Before.Type, cmp.Or(d.Before.Weight, d.After.Weight))
-	out.heading(fmt.Sprintf("%s before, %s after%s", weightPhrase(d.Before.Type, d.Before.Weight), weightPhrase(d.After.Type, d.After.Weight),
+	out.heading(fmt.Sprintf("%s before, %s after%s", WeightPhrase(d.Before.Type, d.Before.Weight), WeightPhrase(d.After.Type, d.After.Weight),
 		when(d.Before.Weight != 0, " ("+growth(d.Before.Weight, d.After.Weight)+")")))
 	significant := slices.DeleteFunc(slices.Clone(d.Rows), func(c analysis.Change) bool { return !c.Significant })
 	noise := slices.DeleteFunc(slices.Clone(d.Rows), func(c analysis.Change) bool { return c.Significant || c.Delta() == 0 })

@@ -109,8 +109,8 @@ func duration(d time.Duration) string {
 	return strconv.FormatFloat(value, 'g', 3, 64) + " " + unit
 }
 
-// weightPhrase says how much of what: "3.01 s of CPU time", "21,891 calls".
-func weightPhrase(t profile.ValueType, weight int64) string {
+// WeightPhrase says how much of what: "3.01 s of CPU time", "21,891 calls".
+func WeightPhrase(t profile.ValueType, weight int64) string {
 	switch {
 	case t == profile.CPUTime:
 		return duration(time.Duration(weight)) + " of CPU time"

@@ -50,8 +50,8 @@ var reasons = []struct {
 	{[]string{"%_DeoptimizeNow", "for testing", "JS debugger attached"}, "A test or a debugger asked for it."},
 }
 
-// explainDeopt returns a sentence on a reason, or none, and what to list it under.
-func explainDeopt(reason, kind string) (label, sentence string) {
+// ExplainDeopt returns a sentence on a reason, or none, and what to list it under.
+func ExplainDeopt(reason, kind string) (label, sentence string) {
 	for _, r := range reasons {
 		for _, prefix := range r.prefixes {
 			if prefix == noFeedback && strings.HasPrefix(reason, prefix) {

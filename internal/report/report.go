@@ -90,7 +90,7 @@ func (c *contents) header(out *page) {
 
 // Overview says how much a profile holds: "3.01 s of CPU time".
 func Overview(t *analysis.Totals) string {
-	return weightPhrase(t.Type, t.Weight) +
+	return WeightPhrase(t.Type, t.Weight) +
 		when(t.Waiting != 0, " ("+percent(t.Waiting, t.Weight)+" waiting)") +
 		when(t.Traced && t.Type != profile.Calls, " and "+plural(t.Calls, "call"))
 }

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/pkg/browser"
+	"github.com/spf13/cobra"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/web"
+	"github.com/jsprof/jsprof/internal/web/server"
+	"github.com/jsprof/jsprof/profile"
+)
+
+func viewCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "view FILE | BEFORE AFTER",
+		Short: "Explore a profile, or compare two, in the browser",
+		Long:  "Explore a profile, or compare two, in the browser.\n\nPrints the page's URL and serves it until Ctrl-C. The profiles in a folder are merged.",
+		Example: `  jsprof view app.jsprof
+  jsprof view main.jsprof branch.jsprof`,
+		Args: cobra.MatchAll(needFiles, func(_ *cobra.Command, args []string) error {
+			if len(args) > 2 {
+				return fmt.Errorf("name one profile, or two to compare, not %d; to merge several, name their folder or use jsprof convert", len(args))
+			}
+			return nil
+		}),
+	}
+	address := command.Flags().String("listen", "127.0.0.1:0", "serve on this loopback `address`; port 0 is any free one")
+	noOpen := command.Flags().Bool("no-open", false, "do not start a browser")
+	in := addInputFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		s, err := server.Listen(*address)
+		if _, malformed := errors.AsType[*net.AddrError](err); malformed || errors.Is(err, server.ErrNotLoopback) {
+			return usageError("--listen %s: %w", *address, err)
+		} else if err != nil {
+			return fmt.Errorf("%w; give --listen another port, or port 0 for any free one", err)
+		}
+		defer s.Close()
+		go web.BuildPage() //nolint:errcheck // Serve gets the same result
+		viewer, err := in.viewer(args)
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		fmt.Println(s.URL())
+		fmt.Fprintln(os.Stderr, "jsprof: serving the viewer until Ctrl-C")
+		if !*noOpen {
+			go openBrowser(s.LaunchURL())
+		}
+		return s.Serve(ctx, viewer)
+	}
+	return command
+}
+
+func (in *input) viewer(args []string) (*web.Viewer, error) {
+	if _, err := inputPaths(args); err != nil {
+		return nil, err
+	}
+	runs := make([]*profile.Profile, len(args))
+	for i, arg := range args {
+		var err error
+		if runs[i], err = in.read(arg); err != nil {
+			return nil, err
+		}
+	}
+	last, names := len(args)-1, args
+	if filepath.Base(args[0]) != filepath.Base(args[last]) || last == 0 {
+		names = []string{filepath.Base(args[0]), filepath.Base(args[last])}
+	}
+	return web.NewViewer(func(allFrames bool) (input web.Input, err error) {
+		filter := in.filter
+		filter.AllFrames, input.Name = allFrames, names[1]
+		if input.Profile, err = filter.Apply(runs[last]); err == nil && last > 0 {
+			input.BeforeName = names[0]
+			input.Before, err = filter.Apply(runs[0])
+		}
+		return input, err
+	}, in.frames == "all", analysis.Folds(runs[last]))
+}
+
+func openBrowser(url string) {
+	browser.Stdout, browser.Stderr = io.Discard, io.Discard
+	if err := browser.OpenURL(url); err != nil {
+		fmt.Fprintln(os.Stderr, "jsprof: could not start a browser; open the URL above in one")
+	}
+}

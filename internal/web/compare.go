@@ -1,0 +1,36 @@
+package web
+
+import (
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+type changeAnswer struct {
+	Function    profile.FunctionID `json:"fn"`
+	Before      int64              `json:"before"`
+	After       int64              `json:"after"`
+	Significant bool               `json:"significant"`
+}
+
+type changesAnswer struct {
+	Before int64          `json:"before"`
+	After  int64          `json:"after"`
+	Notes  []string       `json:"notes"`
+	Rows   []changeAnswer `json:"rows"`
+}
+
+func (d *document) compared(path string, window analysis.Window) any {
+	o := d.overlay
+	if o == nil {
+		return nil
+	}
+	if path != "changes" {
+		layout := o.Flame(path == "diff/before", window)
+		return layoutOf(layout, layout.Width)
+	}
+	a := &changesAnswer{Before: o.Before.Weight, After: o.After.Weight, Notes: o.Notes}
+	for i, row := range o.Rows {
+		a.Rows = append(a.Rows, changeAnswer{o.Functions[i], row.Before, row.After, row.Significant})
+	}
+	return a
+}

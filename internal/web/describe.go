@@ -1,0 +1,183 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+type profileAnswer struct {
+	Name      string   `json:"name"`
+	Before    string   `json:"before"`
+	Program   string   `json:"program"`
+	Sampler   string   `json:"sampler"`
+	Start     string   `json:"start"`
+	Duration  int64    `json:"duration"`
+	Period    int64    `json:"period"`
+	Measure   string   `json:"measure"`
+	Unit      string   `json:"unit"`
+	Timed     bool     `json:"timed"`
+	Traced    bool     `json:"traced"`
+	Tiered    bool     `json:"tiered"`
+	Foldable  bool     `json:"foldable"`
+	AllFrames bool     `json:"allFrames"`
+	Notes     []string `json:"notes"`
+	Functions struct {
+		Name []string `json:"name"`
+		File []int    `json:"file"`
+		Line []int32  `json:"line"`
+		Kind []string `json:"kind"`
+	} `json:"functions"`
+	Files      []fileAnswer    `json:"files"`
+	Packages   []packageAnswer `json:"packages"`
+	Categories []string        `json:"categories"`
+	Tiers      []string        `json:"tiers"`
+	Tracks     []trackAnswer   `json:"tracks"`
+}
+
+// fileAnswer is a script, under its source's id, or else a binary or a kind of code that has no file.
+type fileAnswer struct {
+	Path    string `json:"path"`
+	Package int    `json:"package"`
+	Script  bool   `json:"script"`
+}
+
+type packageAnswer struct {
+	Name string `json:"name"`
+	Hue  int    `json:"hue"`
+}
+
+type trackAnswer struct {
+	Name    string `json:"name"`
+	Process string `json:"process"`
+	PID     int    `json:"pid"`
+	TID     int    `json:"tid"`
+	Weight  int64  `json:"weight"`
+}
+
+func (d *document) describe() *profileAnswer {
+	meta := &d.Meta
+	a := &profileAnswer{
+		Name: d.input.Name, Before: d.input.BeforeName, Program: meta.Program, Sampler: meta.Sampler,
+		Duration: int64(meta.Duration), Period: int64(meta.Period), Measure: meta.ValueTypes[0].Name, Unit: meta.ValueTypes[0].Unit,
+		Timed:    d.timed(),
+		Traced:   slices.Contains(meta.ValueTypes, profile.Calls),
+		Tiered:   slices.ContainsFunc(d.Frames, func(f profile.Frame) bool { return f.Tier != profile.TierNone }),
+		Foldable: d.foldable, AllFrames: d.allFrames, Notes: d.Notes, Categories: categoryNames(), Tiers: d.tierNames(),
+		Packages: d.packages().list,
+	}
+	if !meta.Start.IsZero() {
+		a.Start = meta.Start.Format(time.RFC3339)
+	}
+	d.listFunctions(a)
+	for _, track := range d.tracks {
+		t := track.Thread
+		a.Tracks = append(a.Tracks, trackAnswer{analysis.ThreadName(t), t.Process, t.PID, t.TID, track.Weight})
+	}
+	return a
+}
+
+func (d *document) timed() bool { return !d.Meta.Untimed && d.Meta.Duration > 0 }
+
+// named returns the profile that holds every function that an answer can name.
+func (d *document) named() *profile.Profile {
+	if d.overlay != nil {
+		return d.overlay.Profile
+	}
+	return d.Profile
+}
+
+func (d *document) listFunctions(a *profileAnswer) {
+	p, packageOf := d.named(), d.packages().ofFunction
+	a.Files = make([]fileAnswer, len(p.Sources))
+	others, functions := map[fileAnswer]int{}, &a.Functions
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		file, index := fileAnswer{p.File(f), packageOf[i], f.Source != 0 && int(f.Source) < len(d.Sources)}, int(f.Source)
+		if f.Source != 0 {
+			a.Files[index] = file
+		} else if index = others[file]; index == 0 {
+			index, others[file], a.Files = len(a.Files), len(a.Files), append(a.Files, file)
+		}
+		functions.Name, functions.File = append(functions.Name, nameOf(f)), append(functions.File, index)
+		functions.Line, functions.Kind = append(functions.Line, f.Line), append(functions.Kind, f.Kind.String())
+	}
+	functions.Name[0] = analysis.NameNoStack
+
+	// Scripts that share a URL are told apart by a number.
+	count, seen := map[string]int{}, map[string]int{}
+	for _, file := range a.Files[:len(d.Sources)] {
+		count[file.Path]++
+	}
+	for i, file := range a.Files[:len(d.Sources)] {
+		if seen[file.Path]++; file.Path != "" && count[file.Path] > 1 {
+			a.Files[i].Path += " (" + strconv.Itoa(seen[file.Path]) + ")"
+		}
+	}
+}
+
+func categoryNames() []string {
+	var names []string
+	for c := range profile.CategoryKernel + 1 {
+		names = append(names, c.String())
+	}
+	return names
+}
+
+// tierNames are the engine's own, if there is one engine.
+func (d *document) tierNames() []string {
+	var engines []profile.Engine
+	for _, t := range d.Threads {
+		if t.Engine != "" && !slices.Contains(engines, t.Engine) {
+			engines = append(engines, t.Engine)
+		}
+	}
+	if len(engines) != 1 {
+		engines = []profile.Engine{""}
+	}
+	names := []string{"No tier"}
+	for tier := profile.TierInterpreter; tier <= profile.TierOptimized; tier++ {
+		names = append(names, engines[0].TierName(tier, profile.KindJS))
+	}
+	return names
+}
+
+// packages numbers a profile's packages from the heaviest.
+type packages struct {
+	list       []packageAnswer
+	index      map[string]int
+	ofFunction []int
+}
+
+const noHue = -1
+
+func (d *document) rankPackages() *packages {
+	// The heaviest packages get the hues that are easiest to tell apart.
+	hues := []int{150, 300, 350, 120, 275, 15, 170, 325, 60, 220}
+	fixed := map[string]int{analysis.NameApp: 88, analysis.NameNoFile: 88, "node:": 245, analysis.NameBuiltin: 195, profile.NameGC: 40, profile.NameWasm: 275, "(regexp)": 135, profile.NameHost: 220}
+	ps := &packages{index: map[string]int{}}
+	used := 0
+	add := func(name string) int {
+		if _, known := ps.index[name]; !known {
+			hue := cmp.Or(fixed[name], noHue)
+			if hue == noHue && name != "" && name[0] != '(' {
+				hue = hues[used%len(hues)]
+				used++
+			}
+			ps.index[name], ps.list = len(ps.list), append(ps.list, packageAnswer{name, hue})
+		}
+		return ps.index[name]
+	}
+	for _, row := range d.whole().packages() {
+		add(row.Name)
+	}
+	for _, name := range analysis.Packages(d.named()) {
+		ps.ofFunction = append(ps.ofFunction, add(name))
+	}
+	ps.ofFunction[0] = add(analysis.NameNoStack)
+	return ps
+}

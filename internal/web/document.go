@@ -1,0 +1,146 @@
+package web
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// document is a profile with what the viewer has worked out about it.
+type document struct {
+	*profile.Profile
+	input               Input
+	allFrames, foldable bool
+
+	tracks   []analysis.Track
+	trackOf  []int // by thread; -1 if it has none
+	whole    func() *selection
+	packages func() *packages
+	overlay  *analysis.Overlay // nil unless two profiles are compared
+	listings []func() *listing // by source
+
+	mu   sync.Mutex
+	last choice
+	// ofLast is kept because a page asks several questions about each selection.
+	ofLast func() *selection
+}
+
+func newDocument(input Input) (*document, error) {
+	d := &document{input: input}
+	if input.Before == nil {
+		d.Profile = splitRealms(input.Profile)
+	} else {
+		var err error
+		if d.overlay, err = analysis.NewOverlay(input.Before, input.Profile); err != nil {
+			return nil, err
+		}
+		d.Profile = d.overlay.Later
+	}
+	d.tracks, d.trackOf = analysis.Tracks(d.Profile), slices.Repeat([]int{-1}, len(d.Threads))
+	for i := range d.tracks {
+		for _, row := range d.tracks[i].Rows {
+			d.trackOf[row] = i
+		}
+	}
+	d.whole = sync.OnceValue(func() *selection { return d.newSelection(d.Profile, analysis.Span{To: d.Meta.Duration}) })
+	d.packages = sync.OnceValue(d.rankPackages)
+	for i := range d.Sources {
+		d.listings = append(d.listings, sync.OnceValue(func() *listing { return newListing(&d.Sources[i]) }))
+	}
+	return d, nil
+}
+
+// splitRealms gives a function a row for each realm that ran it, so that one number names it in every view.
+func splitRealms(p *profile.Profile) *profile.Profile {
+	if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Realm != 0 }) {
+		return p
+	}
+	out := *p
+	out.Functions, out.Frames = slices.Clip(p.Functions), slices.Clone(p.Frames)
+	rows := map[[2]uint32]profile.FunctionID{}
+	for i := range out.Frames {
+		frame := &out.Frames[i]
+		if frame.Realm == 0 {
+			continue
+		}
+		key := [2]uint32{uint32(frame.Function), frame.Realm}
+		if rows[key] == 0 {
+			function := p.Functions[frame.Function]
+			function.Name = cmp.Or(function.Name, profile.NameAnonymous) + " [realm " + strconv.Itoa(int(frame.Realm)) + "]"
+			rows[key], out.Functions = profile.FunctionID(len(out.Functions)), append(out.Functions, function)
+		}
+		frame.Function, frame.Realm = rows[key], 0
+	}
+	return &out
+}
+
+// selection is the weights of the samples that the page has selected.
+type selection struct {
+	*analysis.Weights
+	doc       *document
+	span      analysis.Span
+	functions func() []analysis.Row
+	lines     func() []analysis.Row
+	packages  func() []analysis.Row
+	deopts    func() []deoptAnswer
+}
+
+func (d *document) newSelection(p *profile.Profile, span analysis.Span) *selection {
+	s := &selection{Weights: analysis.Weigh(p), doc: d, span: span}
+	s.functions = sync.OnceValue(func() []analysis.Row { return s.Table(analysis.ByFunction).Rows })
+	s.lines = sync.OnceValue(func() []analysis.Row { return s.Table(analysis.ByLine).Rows })
+	s.packages = sync.OnceValue(func() []analysis.Row { return s.Table(analysis.ByPackage).Rows })
+	s.deopts = sync.OnceValue(s.rankDeopts)
+	return s
+}
+
+func (d *document) selected(c choice) *selection {
+	if c == (choice{}) {
+		return d.whole()
+	}
+	d.mu.Lock()
+	if c != d.last {
+		d.last, d.ofLast = c, sync.OnceValue(func() *selection { return d.choose(c) })
+	}
+	get := d.ofLast
+	d.mu.Unlock()
+	return get()
+}
+
+func (d *document) choose(c choice) *selection {
+	var tracks []*analysis.Track
+	for text := range strings.SplitSeq(c.tracks, ",") {
+		if i, err := strconv.Atoi(text); err == nil && i >= 0 && i < len(d.tracks) {
+			tracks = append(tracks, &d.tracks[i])
+		}
+	}
+	var threads []bool
+	if tracks != nil {
+		threads = analysis.ThreadsOf(d.Profile, tracks...)
+	}
+	kept := analysis.Span{From: c.span.From, To: cmp.Or(c.span.To, math.MaxInt64)}
+	return d.newSelection(analysis.Select(d.Profile, threads, kept), d.orWhole(c.span))
+}
+
+func (d *document) orWhole(span analysis.Span) analysis.Span {
+	return cmp.Or(span, analysis.Span{To: d.Meta.Duration})
+}
+
+// search returns the functions whose name or file holds the text, in any case.
+func (d *document) search(text string) analysis.FunctionSet {
+	text = strings.ToLower(text)
+	set := make(analysis.FunctionSet, len(d.Functions))
+	for i := 1; i < len(set); i++ {
+		f := &d.Functions[i]
+		set[i] = strings.Contains(strings.ToLower(nameOf(f)), text) || strings.Contains(strings.ToLower(d.File(f)), text)
+	}
+	return set
+}
+
+func nameOf(f *profile.Function) string { return cmp.Or(f.Name, profile.NameAnonymous) }

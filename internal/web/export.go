@@ -1,0 +1,94 @@
+package web
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// An exported page cannot ask, so it is given finer graphs, and answers about what is hottest.
+const (
+	exportColumns   = 50_000
+	exportTracks    = 16
+	exportFunctions = 300
+	// exportWork bounds the stacks and samples that are read, once for each function and file.
+	exportWork = 40_000_000
+)
+
+// Export writes the page with its answers about the whole profile inside it.
+func Export(w io.Writer, p *profile.Profile) error {
+	page, err := BuildPage()
+	if err != nil {
+		return err
+	}
+	d, err := newDocument(Input{Name: "Profile", Profile: p})
+	if err != nil {
+		return err
+	}
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	answers := d.exportedAnswers()
+	if err := errors.Join(json.MarshalWrite(packer, answers, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)), packer.Close()); err != nil {
+		return err
+	}
+	_, err = w.Write(page.HTML(packed.Bytes()))
+	return err
+}
+
+func (d *document) exportedAnswers() map[string]any {
+	answers := map[string]any{}
+	add := func(columns int, format string, args ...any) {
+		path := fmt.Sprintf(format, args...)
+		answers[path] = d.answer(path, query{window: analysis.Window{Right: 1, Columns: columns}})
+	}
+	for _, path := range []string{"profile", "timeline", "overview", "functions", "events", "merged"} {
+		add(exportColumns, "%s", path)
+	}
+	add(exportColumns/10, "inverted")
+	for track := range firstOf(d.tracks, exportTracks) {
+		if d.timed() {
+			add(exportColumns/(1+track), "time/%d", track)
+		}
+	}
+	affordable := max(20, exportWork/(len(d.Stacks)+d.Samples.Len()/10))
+	for _, function := range d.hottest(min(exportFunctions, affordable/4+10)) {
+		add(0, "function/%d", function)
+		add(screenColumns/8, "callers/%d", function)
+		add(screenColumns/8, "callees/%d", function)
+	}
+	files := d.whole().fileTable()
+	files.Rows = firstOf(files.Rows, affordable)
+	answers["files"] = files
+	for _, row := range files.Rows {
+		add(0, "heat/%d", row.File)
+		for page := range d.listings[row.File]().pages() {
+			add(0, "text/%d/%d", row.File, page)
+		}
+	}
+	return answers
+}
+
+// hottest returns n functions, taken in turn by self and by total weight.
+func (d *document) hottest(n int) []profile.FunctionID {
+	bySelf := d.whole().functions()
+	byTotal := slices.Clone(bySelf)
+	analysis.SortRows(byTotal, analysis.TotalOf)
+	var functions []profile.FunctionID
+	for i := 0; i < len(bySelf) && len(functions) < n; i++ {
+		for _, function := range []profile.FunctionID{bySelf[i].Function, byTotal[i].Function} {
+			if !slices.Contains(functions, function) {
+				functions = append(functions, function)
+			}
+		}
+	}
+	return functions
+}

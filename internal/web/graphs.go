@@ -1,0 +1,157 @@
+package web
+
+import (
+	"math"
+	"slices"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+type layoutAnswer struct {
+	Width    int64   `json:"width"`
+	Weight   int64   `json:"weight"`
+	Partial  bool    `json:"partial"`
+	X        []int64 `json:"x"`
+	Size     []int64 `json:"size"`
+	Self     []int64 `json:"self"`
+	Other    []int64 `json:"other"`
+	Depth    []int64 `json:"depth"`
+	Function []int64 `json:"fn"`
+	Tier     []int64 `json:"tier"`
+	Category []int64 `json:"category"`
+	Inlined  []int64 `json:"inlined"`
+}
+
+func layoutOf(layout *analysis.Layout, weight int64) *layoutAnswer {
+	a := &layoutAnswer{Width: max(1, layout.Width), Weight: weight, Partial: layout.Partial}
+	for _, column := range []*[]int64{&a.X, &a.Size, &a.Self, &a.Other, &a.Depth, &a.Function, &a.Tier, &a.Category, &a.Inlined} {
+		*column = make([]int64, len(layout.Boxes))
+	}
+	for i, box := range layout.Boxes {
+		a.X[i], a.Size[i], a.Self[i], a.Other[i], a.Depth[i] = box.X, box.Width, box.Self, box.Other, int64(box.Depth)
+		a.Function[i], a.Tier[i], a.Category[i], a.Inlined[i] = int64(box.Function), int64(box.Tier), int64(box.Category), int64(box.Inlined)
+		if box.Rest {
+			a.Function[i] = -1
+		}
+	}
+	return a
+}
+
+func (s *selection) flame(inverted bool, window analysis.Window) *layoutAnswer {
+	if inverted {
+		return layoutOf(s.InvertedFlame(window), s.Weight)
+	}
+	return layoutOf(s.Flame(window), s.Weight)
+}
+
+func (d *document) timeOrder(track *analysis.Track, q query) *layoutAnswer {
+	return layoutOf(analysis.FlameInTimeOrder(d.Profile, track, d.orWhole(q.span), q.window.Columns/2), 0)
+}
+
+type seriesAnswer struct {
+	Category int   `json:"category"`
+	Heights  []int `json:"heights"`
+}
+
+type timelineAnswer struct {
+	Tracks [][]seriesAnswer `json:"tracks"`
+	Events []eventAnswer    `json:"events"`
+}
+
+// columnsFor returns at most the given number of columns, each long enough for a few samples.
+func (d *document) columnsFor(span analysis.Span, most int) int {
+	if d.Meta.Period > 0 {
+		most = min(most, int((span.To-span.From)/d.Meta.Period/5))
+	}
+	return max(1, most)
+}
+
+func (d *document) timeline() *timelineAnswer {
+	const mostColumns, mostCells = 400, 100_000
+	columns := d.columnsFor(d.orWhole(analysis.Span{}), min(mostColumns, max(50, mostCells/max(1, len(d.tracks)))))
+	activities := analysis.Activities(d.Profile, d.tracks, columns)
+	// A full column is a busy thread. Weights that are no times are scaled to the highest.
+	full := float64(d.Meta.Duration) / float64(columns)
+	if d.Meta.ValueTypes[0].Unit != profile.Nanoseconds {
+		full = 0
+		for i := range activities {
+			full = max(full, slices.Max(stacked(activities[i][:], columns)))
+		}
+	}
+	a := &timelineAnswer{Tracks: make([][]seriesAnswer, len(d.tracks)), Events: d.timelineEvents()}
+	for i := range activities {
+		heights := heightsOf(activities[i][:], columns, full)
+		// JavaScript lies at the bottom and idle time on top, so the outline is the thread's load.
+		order := []profile.Category{profile.CategoryJS}
+		for c := range profile.Category(len(heights)) {
+			if c != profile.CategoryJS && c != profile.CategoryIdle {
+				order = append(order, c)
+			}
+		}
+		for _, c := range append(order, profile.CategoryIdle) {
+			if heights[c] != nil {
+				a.Tracks[i] = append(a.Tracks[i], seriesAnswer{int(c), heights[c]})
+			}
+		}
+	}
+	return a
+}
+
+// stacked returns the height of each column when the series lie on one another.
+func stacked(series [][]float64, columns int) []float64 {
+	tops := make([]float64, columns)
+	for _, values := range series {
+		for column, value := range values {
+			tops[column] += value
+		}
+	}
+	return tops
+}
+
+// heightsOf scales series to percentages of a full column. What is not nothing can be seen.
+func heightsOf(series [][]float64, columns int, full float64) [][]int {
+	tops, heights := stacked(series, columns), make([][]int, len(series))
+	for i, values := range series {
+		for column, value := range values {
+			heights[i] = append(heights[i], int(math.Ceil(100*max(0, value)/max(full, tops[column], 1)-0.01)))
+		}
+	}
+	return heights
+}
+
+type historyAnswer struct {
+	From    int64       `json:"from"`
+	To      int64       `json:"to"`
+	Heights [][]int     `json:"heights"`
+	Tiers   tierWeights `json:"tiers"`
+	Inlined int64       `json:"inlined"`
+	OSR     int64       `json:"osr"`
+	Deopts  []int64     `json:"deopts"`
+}
+
+func (s *selection) history(function profile.FunctionID) historyAnswer {
+	columns := s.doc.columnsFor(s.span, 100)
+	tiers := analysis.TiersOverTime(s.Profile, function, s.span, columns)
+	a := historyAnswer{
+		From: int64(s.span.From), To: int64(s.span.To), Tiers: tiers.Sums, Inlined: tiers.Inlined, OSR: tiers.OSR,
+		Heights: heightsOf(tiers.Tiers[:], columns, slices.Max(stacked(tiers.Tiers[:], columns))),
+	}
+	for _, m := range s.Profile.Markers {
+		if m.Kind == profile.MarkerDeopt && len(a.Deopts) < 1000 && s.deoptTouches(m.Stack, function) {
+			a.Deopts = append(a.Deopts, int64(m.Time))
+		}
+	}
+	return a
+}
+
+// deoptTouches reports whether a function is the one that was compiled, or one inlined into it.
+func (s *selection) deoptTouches(stack profile.StackID, function profile.FunctionID) bool {
+	for ; stack != 0; stack = s.Profile.Stacks[stack].Parent {
+		frame := &s.Profile.Frames[s.Profile.Stacks[stack].Frame]
+		if frame.Function == function || frame.Flags&profile.Inlined == 0 {
+			return frame.Function == function
+		}
+	}
+	return false
+}

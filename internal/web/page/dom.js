@@ -1,0 +1,109 @@
+// Elements are built from nodes and text only, so nothing in a profile can become markup.
+
+/** @typedef {Node | string | boolean | 0 | null | undefined} Child */
+
+/** @param {Child[]} children */
+const present = (children) => /** @type {(Node | string)[]} */ (children.filter(Boolean));
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string | Partial<Omit<HTMLElementTagNameMap[Tag], 'innerHTML' | 'outerHTML'>>} [properties] or class names
+ * @param {Child[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function el(tag, properties = {}, ...children) {
+  const element = document.createElement(tag);
+  Object.assign(element, typeof properties === 'string' ? { className: properties } : properties);
+  element.append(...present(children));
+  return element;
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Child[]} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(...present(children));
+}
+
+/**
+ * @template {HTMLElement} T
+ * @param {T} element
+ * @param {Partial<CSSStyleDeclaration>} style
+ */
+export function styled(element, style) {
+  Object.assign(element.style, style);
+  return element;
+}
+
+/**
+ * @param {number} value
+ * @param {number} low
+ * @param {number} high
+ */
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+/** @param {string} name a custom property of the style sheet */
+export const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+/**
+ * Sizes a canvas for the screen's density and clears it.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ */
+export function surface(canvas, width, height) {
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  styled(canvas, { width: `${width}px`, height: `${height}px` });
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = `11.5px ${token('sans')}`;
+  context.textBaseline = 'middle';
+  return context;
+}
+
+/**
+ * Follows the pointer from a press to its release. A press that stays put is a click.
+ * @param {PointerEvent} press
+ * @param {(event: PointerEvent) => void} onMove
+ * @param {() => void} onClick
+ */
+export function drag(press, onMove, onClick) {
+  if (press.button !== 0) return;
+  const done = new AbortController();
+  let moved = false;
+  const move = (/** @type {PointerEvent} */ event) => {
+    moved ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > 3;
+    if (moved) onMove(event);
+  };
+  const release = (/** @type {PointerEvent} */ event) => {
+    done.abort();
+    if (!moved && event.type === 'pointerup') onClick();
+  };
+  addEventListener('pointermove', move, done);
+  addEventListener('pointerup', release, done);
+  addEventListener('pointercancel', release, done);
+}
+
+const tooltip = document.body.appendChild(el('div', { className: 'tooltip', role: 'tooltip', hidden: true }));
+
+/**
+ * @param {MouseEvent} at
+ * @param {Child[]} content
+ */
+export function showTooltip(at, content) {
+  fill(tooltip, ...content);
+  tooltip.hidden = false;
+  const { width, height } = tooltip.getBoundingClientRect();
+  const below = at.clientY + 18 + height < innerHeight;
+  styled(tooltip, {
+    left: `${clamp(at.clientX + 12, 4, innerWidth - width - 8)}px`,
+    top: `${below ? at.clientY + 18 : at.clientY - height - 10}px`,
+  });
+}
+
+export function hideTooltip() {
+  tooltip.hidden = true;
+}

@@ -1,0 +1,255 @@
+// A track for each thread, on which a time and threads are selected.
+import { exported, Feed } from './api.js';
+import { figures } from './boxes.js';
+import { categoryName, categoryTint, isDark, solid } from './colors.js';
+import { clamp, drag, el, fill, hideTooltip, showTooltip, styled, surface, token } from './dom.js';
+import { eventKind, eventTitle } from './kinds.js';
+import { keyed } from './parts.js';
+import { nameOf, profile, weight } from './profile.js';
+import { changeDetector, navigate, redraw, state, update } from './state.js';
+import { duration, instant, plural, ticks } from './units.js';
+
+/** @import { Event, Timeline } from './answers.js' */
+
+const markerHeight = 8;
+/** Threads with less than this share of the heaviest are hidden at first. */
+const quietShare = 0.02;
+
+export const selectedTracks = () => state.threads.split(',').filter(Boolean).map(Number).filter((track) => profile.tracks[track]);
+
+/** An exported page cannot add up a selection, so there it steers the graph in time order. */
+const steering = exported ? { view: 'flame', mode: 'time' } : {};
+const isSteerable = () => !exported || (state.view === 'flame' && state.mode === 'time');
+
+/**
+ * @param {number} from
+ * @param {number} to
+ */
+export function selectTime(from, to) {
+  from = clamp(Math.round(from), 0, profile.duration - 1);
+  to = clamp(Math.round(to), from + 1, profile.duration);
+  update({ ...steering, left: 0, right: 1, ...(to - from < profile.duration ? { from, to } : { from: 0, to: 0 }) });
+}
+
+/**
+ * Selects the time of an event, or the time around one that has no length.
+ * @param {Event} event
+ */
+export function selectEvent(event) {
+  const margin = event.duration ? 0 : Math.max(profile.duration / 100, 5 * profile.period);
+  if (event.track >= 0 && profile.tracks.length > 1) update({ threads: String(event.track) });
+  selectTime(event.time - margin, event.time + event.duration + margin);
+}
+
+/**
+ * @param {number[]} tracks
+ * @param {MouseEvent} event
+ */
+function selectTracks(tracks, event) {
+  const old = selectedTracks();
+  const had = tracks.every((track) => old.includes(track));
+  const others = old.filter((track) => !tracks.includes(track));
+  const adds = (event.ctrlKey || event.metaKey || event.shiftKey) && !exported;
+  const chosen = adds ? [...others, ...(had ? [] : tracks)] : had && !others.length ? [] : tracks;
+  navigate({ ...steering, threads: chosen.join(','), left: 0, right: 1 });
+}
+
+/**
+ * Returns an action that selects a time, given in fractions of the one that is selected.
+ * @param {number} start
+ * @param {number} end
+ */
+const reselect = (start, end) => () => {
+  const length = (state.to || profile.duration) - state.from;
+  const from = clamp(state.from + start * length, 0, profile.duration - (end - start) * length);
+  if (profile.timed) selectTime(from, from + (end - start) * length);
+};
+
+export const keys = { '[': reselect(0, 0.5), ']': reselect(0.5, 1), ',': reselect(-0.5, 0.5), '.': reselect(0.5, 1.5) };
+
+export const clearSelection = () => navigate({ from: 0, to: 0, threads: '', left: 0, right: 1 });
+
+const heaviest = profile.tracks.reduce((most, track) => Math.max(most, track.weight), 0);
+const isQuiet = (/** @type {number} */ track) => profile.tracks[track].weight < quietShare * heaviest;
+const quietCount = profile.tracks.filter((_, track) => isQuiet(track)).length;
+const severalProcesses = profile.tracks.some((track) => track.pid !== profile.tracks[0].pid);
+let showsQuiet = quietCount < 2;
+
+/** @type {Feed<Timeline>} */
+const feed = new Feed();
+/** @type {Timeline | null | undefined} */
+let timeline;
+/** @type {Event[][]} */
+let eventsByTrack = [];
+
+const axis = el('canvas');
+const summary = el('div', 'summary');
+const list = el('div', 'tracks');
+const range = el('div', 'range');
+const lane = el('div', 'lane', range);
+export const element = el('section', { className: profile.timed ? 'timeline' : 'timeline untimed', ariaLabel: 'Timeline' }, el('div', 'ruler', summary, axis), list, lane);
+
+/** @param {MouseEvent} event */
+function timeAt(event) {
+  const { left, width } = lane.getBoundingClientRect();
+  return clamp((event.clientX - left) / width, 0, 1) * profile.duration;
+}
+
+const timePerPixel = () => profile.duration / lane.clientWidth;
+
+/**
+ * @param {number} track
+ * @param {MouseEvent} pointer
+ */
+function eventUnder(track, pointer) {
+  if (pointer.offsetY > markerHeight + 2) return undefined;
+  const distance = (/** @type {Event} */ event) => Math.max(event.time - timeAt(pointer), timeAt(pointer) - event.time - event.duration);
+  return eventsByTrack[track]?.findLast((event) => distance(event) <= 4 * timePerPixel());
+}
+
+/**
+ * @param {PointerEvent} press
+ * @param {Event} [event] the one under the pointer
+ */
+function startSelecting(press, event) {
+  const pressed = timeAt(press);
+  const near = (/** @type {number} */ edge) => state.to && Math.abs(edge - pressed) < 5 * timePerPixel();
+  const anchor = near(state.from) ? state.to : near(state.to) ? state.from : pressed;
+  hideTooltip();
+  drag(
+    press,
+    (move) => selectTime(Math.min(anchor, timeAt(move)), Math.max(anchor, timeAt(move))),
+    () => (event ? selectEvent(event) : state.to && selectTime(0, profile.duration)),
+  );
+}
+axis.onpointerdown = startSelecting;
+
+/**
+ * @param {number} track
+ * @param {MouseEvent} pointer
+ */
+function describe(track, pointer) {
+  const event = eventUnder(track, pointer);
+  if (event) {
+    return [
+      el('strong', {}, eventTitle(event)),
+      event.fn && el('div', 'place', nameOf(event.fn)),
+      figures(['At', instant(event.time, 1e6)], event.duration > 0 && ['Length', duration(event.duration)], event.count > 1 && ['Nearby', `${event.count - 1} more`]),
+    ];
+  }
+  const time = timeAt(pointer);
+  const busy = (timeline?.tracks[track] ?? []).filter(({ heights }) => heights[Math.floor((time / profile.duration) * heights.length)]);
+  return [el('strong', {}, instant(time, timePerPixel())), ...busy.map(({ category }) => keyed(categoryTint(category), categoryName(category)))];
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} track
+ * @param {number} height
+ */
+function drawTrack(canvas, track, height) {
+  const width = lane.clientWidth;
+  const context = surface(canvas, width, height);
+  const series = timeline?.tracks[track] ?? [];
+  const tall = height - markerHeight - 2;
+  const tops = series[0]?.heights.map(() => height) ?? [];
+  const edge = (/** @type {number} */ column) => Math.round((column * width * devicePixelRatio) / tops.length) / devicePixelRatio;
+  for (const { category, heights } of series) {
+    context.fillStyle = solid(categoryTint(category));
+    context.globalAlpha = profile.categories[category] === 'idle' ? 0.2 : 0.9;
+    heights.forEach((share, column) => {
+      const size = (share / 100) * tall;
+      if (size) context.fillRect(edge(column), (tops[column] -= size), edge(column + 1) - edge(column), size);
+    });
+  }
+  context.globalAlpha = 1;
+  for (const event of eventsByTrack[track] ?? []) {
+    const x = event.time / timePerPixel();
+    context.fillStyle = solid(eventKind(event).tint);
+    if (event.duration) context.fillRect(x, event.kind === 'stall' ? 1 : 4, Math.max(1, event.duration / timePerPixel()), 3);
+    else context.fill(new Path2D(`M${x - 3.5} 1h7l-3.5 7z`));
+  }
+}
+
+/** Draws a track once it scrolls into view: a test runner's recording has thousands. */
+const watcher = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    watcher.unobserve(target);
+    drawTrack(/** @type {HTMLCanvasElement} */ (target), Number(target.getAttribute('data-track')), target.clientHeight);
+  }
+}, { root: list, rootMargin: '100px' });
+
+/**
+ * @param {number} track
+ * @param {number} position among the tracks shown
+ * @param {number[]} shown
+ */
+function trackRow(track, position, shown) {
+  const { name, pid, tid, process } = profile.tracks[track];
+  const height = shown.length === 1 ? 48 : shown.length <= 3 ? 32 : 26;
+  const canvas = styled(el('canvas', {
+    hidden: !profile.timed,
+    onpointerdown: (press) => startSelecting(press, eventUnder(track, press)),
+    onpointermove: (pointer) => pointer.buttons || showTooltip(pointer, describe(track, pointer)),
+    onpointerleave: hideTooltip,
+  }), { height: `${height}px` });
+  canvas.dataset.track = String(track);
+  if (position < 8) drawTrack(canvas, track, height);
+  else watcher.observe(canvas);
+  const title = `${name}${tid ? ` (thread ${tid})` : ''}\nClick to select, Ctrl-click to add`;
+  const label = el('button', { title, value: String(track), onclick: (event) => selectTracks([track], event) },
+    el('span', 'name', name), el('span', 'share', weight(profile.tracks[track].weight)));
+  const leads = severalProcesses && profile.tracks[shown[position - 1]]?.pid !== pid;
+  const siblings = () => profile.tracks.flatMap((other, i) => (other.pid === pid ? [i] : []));
+  return el('div', {},
+    leads && el('button', { className: 'process', onclick: (event) => selectTracks(siblings(), event) }, process || 'Process', el('span', 'share', `pid ${pid}`)),
+    el('div', 'track', label, canvas));
+}
+
+function drawAxis() {
+  const context = surface(axis, lane.clientWidth, 22);
+  context.fillStyle = token('faint');
+  for (const { x, label } of profile.timed ? ticks(0, profile.duration, lane.clientWidth) : []) {
+    context.fillRect(Math.round(x), 6, 1, 16);
+    if (x + context.measureText(label).width + 5 < lane.clientWidth) context.fillText(label, x + 5, 12);
+  }
+}
+
+function renderSelection() {
+  const chosen = isSteerable() ? selectedTracks() : [];
+  const timed = isSteerable() && state.to > 0;
+  for (const label of /** @type {NodeListOf<HTMLButtonElement>} */ (list.querySelectorAll('.track button'))) {
+    label.ariaPressed = String(chosen.includes(Number(label.value)));
+  }
+  list.classList.toggle('choosing', chosen.length > 0);
+  range.hidden = !timed;
+  styled(range, { left: `${(100 * state.from) / profile.duration}%`, width: `${(100 * (state.to - state.from)) / profile.duration}%` });
+  const text = [timed && duration(state.to - state.from), chosen.length && plural(chosen.length, 'thread')].filter(Boolean).join(', ');
+  const hint = profile.timed ? 'Drag to select a time' : 'Threads';
+  fill(summary, text ? el('button', { className: 'chip', title: 'Clear the selection (Esc)', onclick: clearSelection }, `${text}  ✕`) : hint);
+}
+
+const tracksChanged = changeDetector();
+const selectionChanged = changeDetector();
+
+/** @param {boolean} wanted */
+export function render(wanted) {
+  element.hidden = !wanted || profile.tracks.length < (profile.timed ? 1 : exported ? Infinity : 2);
+  if (element.hidden) return;
+  timeline = profile.timed ? feed.get('timeline', {}) : null;
+  showsQuiet ||= selectedTracks().some(isQuiet);
+  const rebuilt = tracksChanged(timeline, showsQuiet, lane.clientWidth, isDark(), devicePixelRatio);
+  if (rebuilt) {
+    eventsByTrack = profile.tracks.map(() => []);
+    for (const event of timeline?.events ?? []) eventsByTrack[Math.max(0, event.track)].push(event);
+    const shown = profile.tracks.map((_, track) => track).filter((track) => showsQuiet || !isQuiet(track));
+    const showQuiet = () => {
+      showsQuiet = true;
+      redraw();
+    };
+    watcher.disconnect();
+    fill(list, ...shown.map(trackRow), !showsQuiet && el('button', { className: 'more', onclick: showQuiet }, `Show ${plural(quietCount, 'quiet thread')}`));
+    drawAxis();
+  }
+  if (selectionChanged(state.from, state.to, state.threads, isSteerable()) || rebuilt) renderSelection();
+}

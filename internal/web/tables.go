@@ -1,0 +1,171 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
+)
+
+type tierWeights = [profile.TierOptimized + 1]int64
+
+type rowAnswer struct {
+	Function profile.FunctionID `json:"fn"`
+	Self     int64              `json:"self"`
+	Total    int64              `json:"total"`
+	Calls    int64              `json:"calls"`
+	Tiers    tierWeights        `json:"tiers"`
+}
+
+func rowOf(function profile.FunctionID, sums *analysis.Sums) rowAnswer {
+	return rowAnswer{function, sums.Self, sums.Total, sums.Calls, sums.Tiers}
+}
+
+func rowsOf(rows []analysis.Row) []rowAnswer {
+	out := make([]rowAnswer, len(rows))
+	for i := range rows {
+		out[i] = rowOf(rows[i].Function, &rows[i].Sums)
+	}
+	return out
+}
+
+func firstOf[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+type tableAnswer[Row any] struct {
+	Weight int64 `json:"weight"`
+	Rows   []Row `json:"rows"`
+}
+
+func (s *selection) functionTable() tableAnswer[rowAnswer] {
+	return tableAnswer[rowAnswer]{s.Weight, rowsOf(s.functions())}
+}
+
+type fileRow struct {
+	File  profile.SourceID `json:"file"`
+	Self  int64            `json:"self"`
+	Total int64            `json:"total"`
+}
+
+func (s *selection) fileTable() tableAnswer[fileRow] {
+	a := tableAnswer[fileRow]{Weight: s.Weight}
+	for _, row := range s.Table(analysis.ByFile).Rows {
+		if row.Source != 0 {
+			a.Rows = append(a.Rows, fileRow{row.Source, row.Self, row.Total})
+		}
+	}
+	return a
+}
+
+type lineAnswer struct {
+	rowAnswer
+	Line int32  `json:"line"`
+	Text string `json:"text"`
+}
+
+// linesOf returns the first n rows that have a line and that keep accepts.
+func (s *selection) linesOf(rows []analysis.Row, n int, keep func(*analysis.Row) bool) []lineAnswer {
+	var out []lineAnswer
+	for i := 0; i < len(rows) && len(out) < n; i++ {
+		if row := &rows[i]; row.Line > 0 && keep(row) {
+			text := s.doc.listings[row.Source]().excerpt(row.Line, &s.doc.Functions[row.Function])
+			out = append(out, lineAnswer{rowOf(row.Function, &row.Sums), row.Line, text})
+		}
+	}
+	return out
+}
+
+type part struct {
+	ID     int   `json:"id"`
+	Weight int64 `json:"weight"`
+}
+
+func partsOf(rows []analysis.Row, idOf func(name string) int) []part {
+	var parts []part
+	for i := range firstOf(rows, 200) {
+		parts = append(parts, part{idOf(rows[i].Name), rows[i].Self})
+	}
+	return parts
+}
+
+type overviewAnswer struct {
+	Weight     int64            `json:"weight"`
+	Waiting    int64            `json:"waiting"`
+	Samples    int64            `json:"samples"`
+	Quality    analysis.Quality `json:"quality"`
+	Functions  []rowAnswer      `json:"functions"`
+	Lines      []lineAnswer     `json:"lines"`
+	Packages   []part           `json:"packages"`
+	Categories []part           `json:"categories"`
+	Tiers      tierWeights      `json:"tiers"`
+	Deopts     []deoptAnswer    `json:"deopts"`
+	DeoptCount int64            `json:"deoptCount"`
+	Stalls     eventsAnswer     `json:"stalls"`
+}
+
+const (
+	hottestRows = 8
+	troubleRows = 5
+	detailRows  = 50
+)
+
+func (s *selection) overview() *overviewAnswer {
+	go s.lines()
+	go s.packages()
+	categories := categoryNames()
+	a := &overviewAnswer{
+		Weight: s.Weight, Waiting: s.Waiting, Samples: s.Samples, Quality: s.Quality,
+		Functions:  slices.DeleteFunc(rowsOf(firstOf(s.functions(), hottestRows)), func(row rowAnswer) bool { return row.Self == 0 }),
+		Categories: partsOf(s.Table(analysis.ByCategory).Rows, func(name string) int { return slices.Index(categories, name) }),
+		Deopts:     firstOf(s.deopts(), troubleRows),
+		Stalls:     s.stalls(),
+		Packages:   partsOf(s.packages(), func(name string) int { return s.doc.packages().index[name] }),
+		Lines:      s.linesOf(s.lines(), hottestRows, func(row *analysis.Row) bool { return row.Self > 0 }),
+	}
+	var all analysis.Sums
+	for i := range s.packages() {
+		all.Add(&s.packages()[i].Sums)
+	}
+	a.Tiers = all.Tiers
+	for _, deopt := range s.deopts() {
+		a.DeoptCount += deopt.Count
+	}
+	return a
+}
+
+type detailsAnswer struct {
+	rowAnswer
+	Weight  int64         `json:"weight"`
+	Callers []rowAnswer   `json:"callers"`
+	Callees []rowAnswer   `json:"callees"`
+	Lines   []lineAnswer  `json:"lines"`
+	Deopts  []deoptAnswer `json:"deopts"`
+	History historyAnswer `json:"history"`
+}
+
+func (s *selection) details(function profile.FunctionID) *detailsAnswer {
+	go s.lines()
+	only := make(analysis.FunctionSet, len(s.doc.Functions))
+	only[function] = true
+	a := &detailsAnswer{
+		rowAnswer: rowAnswer{Function: function},
+		Weight:    s.Weight,
+		Callers:   rowsOf(firstOf(s.Callers(only), detailRows)),
+		Callees:   rowsOf(firstOf(s.Callees(only), detailRows)),
+		History:   s.history(function),
+	}
+	for i := range s.functions() {
+		if row := &s.functions()[i]; row.Function == function {
+			a.rowAnswer = rowOf(function, &row.Sums)
+		}
+	}
+	a.Lines = s.linesOf(s.lines(), 1000, func(row *analysis.Row) bool { return row.Function == function })
+	slices.SortStableFunc(a.Lines, func(x, y lineAnswer) int { return cmp.Compare(y.Total, x.Total) })
+	a.Lines = firstOf(a.Lines, detailRows)
+	for _, deopt := range s.deopts() {
+		if deopt.Function == function || deopt.compiled == function {
+			a.Deopts = append(a.Deopts, deopt)
+		}
+	}
+	return a
+}
