@@ -40,9 +40,7 @@ func (f *Filter) Apply(p *profile.Profile) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := *p
-	out.Samples, out.Markers = s.samples(p), s.markers(p)
-	return &out, nil
+	return s.of(p), nil
 }
 
 // Selects reports whether the filter can drop samples.
@@ -109,6 +107,12 @@ func (f *Filter) selection(p *profile.Profile) (s selection, err error) {
 		s.stacks = kept
 	}
 	return s, nil
+}
+
+func (s *selection) of(p *profile.Profile) *profile.Profile {
+	out := *p
+	out.Samples, out.Markers = s.samples(p), s.markers(p)
+	return &out
 }
 
 func keeps[ID ~uint32](set []bool, id ID) bool { return set == nil || set[id] }

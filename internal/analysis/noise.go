@@ -20,13 +20,14 @@ const (
 	driftStep  = 0.01
 
 	// changedShare is the chance that a row really changed, and so says nothing about the rest.
-	changedShare = 0.02
+	changedShare = 0.05
+	usualChange  = 0.4
 	// A row with fewer samples than this in both runs together is never significant.
 	fewestSamples = 12
 )
 
 // scatters are relative standard deviations, each with the share of programs that show it.
-var scatters = []struct{ deviation, share float64 }{{0.01, 0.7}, {0.03, 0.27}, {0.06, 0.025}, {0.12, 0.004}, {0.24, 0.001}}
+var scatters = []struct{ deviation, share float64 }{{0.01, 0.7}, {0.03, 0.27}, {0.06, 0.025}, {0.12, 0.001}, {0.24, 0.00001}}
 
 // conditions are one guess at the noise between two runs.
 type conditions struct {
@@ -71,7 +72,7 @@ func (o *observation) deviation(c *conditions) (change, sd float64) {
 func (o *observation) fit(c *conditions) float64 {
 	change, sd := o.deviation(c)
 	z := change / sd
-	return math.Log((1-changedShare)*math.Exp(-z*z/2)/(sd*math.Sqrt(2*math.Pi)) + changedShare/4)
+	return math.Log((1-changedShare)*math.Exp(-z*z/2)/(sd*math.Sqrt(2*math.Pi)) + changedShare*math.Exp(-math.Abs(change)/usualChange)/(2*usualChange))
 }
 
 // chance returns how often an unchanged function would differ as much as this row does.

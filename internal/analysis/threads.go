@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,4 +125,13 @@ func CountThreads(p *profile.Profile) (threads, processes int) {
 		}
 	}
 	return threads, len(pids)
+}
+
+// OnThread returns the samples of one thread, which may have none.
+func OnThread(p *profile.Profile, thread *profile.Thread) *profile.Profile {
+	s := selection{span: Span{To: math.MaxInt64}, threads: make([]bool, len(p.Threads))}
+	for i, t := range p.Threads {
+		s.threads[i] = t.PID == thread.PID && t.TID == thread.TID
+	}
+	return s.of(p)
 }

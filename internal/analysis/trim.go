@@ -31,8 +31,11 @@ func Trim(p *profile.Profile, span Span) *profile.Profile {
 	}
 	in := &p.Samples
 	out.Samples = profile.Samples{
-		Time: slices.Clone(in.Time), Values: in.Values,
+		Time: slices.Clone(in.Time), Values: make([][]int64, len(in.Values)),
 		Thread: threads.copyAll(in.Thread), Stack: stacks.copyAll(in.Stack), Attrs: attrSets.copyAll(in.Attrs),
+	}
+	for i, column := range in.Values {
+		out.Samples.Values[i] = slices.Clone(column)
 	}
 	for i := range out.Samples.Time {
 		out.Samples.Time[i] -= span.From

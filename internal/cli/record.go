@@ -48,15 +48,9 @@ SIGUSR1 to jsprof pauses and resumes sampling.`,
 					opts.Rate = attachRate
 				}
 			}
-			if opts.Rate < 1 || opts.Rate > maxRate {
-				return usageError("--rate must be between 1 and %d samples per second", maxRate)
-			}
-			if !slices.Contains(samplers, opts.Sampler) {
-				return usageError("--sampler must be one of %s", strings.Join(samplers, ", "))
-			}
-			meta := profile.Meta{Period: time.Second / time.Duration(opts.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
-			if opts.Wall {
-				meta.ValueTypes[0] = profile.WallTime
+			meta, err := samplingMeta(opts)
+			if err != nil {
+				return err
 			}
 			return flags.run(what, meta, opts, pickRoute)
 		},
@@ -70,6 +64,21 @@ SIGUSR1 to jsprof pauses and resumes sampling.`,
 	f.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
 	_ = command.RegisterFlagCompletionFunc("sampler", cobra.FixedCompletions(samplers, cobra.ShellCompDirectiveNoFileComp))
 	return command
+}
+
+// samplingMeta checks the sampling flags and describes the profile that they ask for.
+func samplingMeta(opts record.Options) (profile.Meta, error) {
+	if opts.Rate < 1 || opts.Rate > maxRate {
+		return profile.Meta{}, usageError("--rate must be between 1 and %d samples per second", maxRate)
+	}
+	if !slices.Contains(samplers, opts.Sampler) {
+		return profile.Meta{}, usageError("--sampler must be one of %s", strings.Join(samplers, ", "))
+	}
+	meta := profile.Meta{Period: time.Second / time.Duration(opts.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
+	if opts.Wall {
+		meta.ValueTypes[0] = profile.WallTime
+	}
+	return meta, nil
 }
 
 // pickRoute chooses how a target is sampled. It starts nothing. A route that launches

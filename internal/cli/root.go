@@ -15,6 +15,7 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		recordCommand(),
+		topCommand(),
 		reportCommand(),
 		deoptsCommand(),
 		diffCommand(),

@@ -155,13 +155,8 @@ func (c *contents) neighbours(out *page, title string, rows []analysis.Row) {
 		return
 	}
 	out.heading(title)
-	g := newGrid(column{"total", number}, column{"%", number}, column{"calls", number}, column{"function", code}, column{"location", location})
 	shown := first(rows, min(c.Top, neighboursShown))
-	for i := range shown {
-		r := &shown[i]
-		g.add(c.scale.amount(r.Total), c.scale.share(r.Total), when(c.table.Traced, count(r.Calls)), clip(r.Name, longestName), out.where(&r.Place))
-	}
-	out.grid(g)
+	out.grid(out.callsGrid(c.table, shown))
 	out.more(len(rows) - len(shown))
 }
 

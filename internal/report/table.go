@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,17 +12,26 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// WriteTable writes the first rows of a table as text or Markdown, with nothing around them.
-func WriteTable(w io.Writer, t *analysis.Table, top int, style Style) error {
-	p := &page{Style: style}
-	p.grid(p.tableGrid(t, first(t.Rows, top), nil))
-	return p.writeTo(w)
-}
-
 // TableLines returns a line of titles and a line of text for each of rows, which are from t.
 func TableLines(t *analysis.Table, rows []analysis.Row, style Style) []string {
 	p := &page{Style: style}
 	return p.lines(p.tableGrid(t, rows, nil))
+}
+
+// CallLines is like [TableLines] for the callers or callees of a function.
+func CallLines(t *analysis.Table, rows []analysis.Row, style Style) []string {
+	p := &page{Style: style}
+	return p.lines(p.callsGrid(t, rows))
+}
+
+func (p *page) callsGrid(t *analysis.Table, rows []analysis.Row) *grid {
+	s := tableScale(t)
+	g := newGrid(column{"total", number}, column{"%", number}, column{"calls", number}, column{"function", code}, column{"location", location})
+	for i := range rows {
+		r := &rows[i]
+		g.add(s.amount(r.Total), s.share(r.Total), when(t.Traced, count(r.Calls)), clip(r.Name, longestName), p.where(&r.Place))
+	}
+	return g
 }
 
 // Longer names are mostly C++ templates.
