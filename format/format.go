@@ -9,12 +9,18 @@ import (
 	"io"
 	"strings"
 
+	"github.com/jsprof/jsprof/format/chrometrace"
 	"github.com/jsprof/jsprof/format/collapsed"
+	"github.com/jsprof/jsprof/format/cpuprofile"
+	"github.com/jsprof/jsprof/format/firefox"
+	"github.com/jsprof/jsprof/format/gecko"
 	"github.com/jsprof/jsprof/format/html"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/format/otlp"
 	"github.com/jsprof/jsprof/format/perfscript"
 	"github.com/jsprof/jsprof/format/pprof"
+	"github.com/jsprof/jsprof/format/safari"
+	"github.com/jsprof/jsprof/format/speedscope"
 	"github.com/jsprof/jsprof/format/stacks"
 	"github.com/jsprof/jsprof/format/svg"
 	"github.com/jsprof/jsprof/format/v8log"
@@ -34,6 +40,8 @@ type codec struct {
 	detect func(head []byte) bool
 	// read gets a buffered reader of the whole file; nil if the format is only written.
 	read func(io.Reader) (*profile.Profile, error)
+	// readTotals, if set, is a read that adds up the samples of each stack as it goes.
+	readTotals func(io.Reader) (*profile.Profile, error)
 	// write gets a buffered writer; nil if the format is only read.
 	write func(io.Writer, *profile.Profile) error
 	// gzipped is set if write compresses by itself.
@@ -48,6 +56,12 @@ func codecs() []codec {
 		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, write: jsprof.Write},
 
 		// JSON formats.
+		{name: "cpuprofile", extensions: []string{".cpuprofile"}, jsonPaths: cpuprofile.JSONPaths(), read: cpuprofile.Read, readTotals: cpuprofile.ReadTotals, write: cpuprofile.Write},
+		{name: "chrome-trace", extensions: []string{".trace.json", ".trace", ".chrome.json"}, jsonPaths: chrometrace.JSONPaths(), read: chrometrace.Read, write: chrometrace.Write},
+		{name: "firefox", extensions: []string{".firefox.json", ".json"}, jsonPaths: firefox.JSONPaths(), read: firefox.Read, write: firefox.Write},
+		{name: "gecko", extensions: []string{".gecko.json", ".gecko"}, jsonPaths: gecko.JSONPaths(), read: gecko.Read, write: gecko.Write},
+		{name: "speedscope", extensions: []string{".speedscope.json", ".speedscope"}, jsonPaths: speedscope.JSONPaths(), read: speedscope.Read, write: speedscope.Write},
+		{name: "safari", jsonPaths: safari.JSONPaths(), read: safari.Read},
 
 		// Binary formats without a magic number.
 		{name: "otlp", extensions: []string{".otlp", ".otlp.pb"}, detect: otlp.Detect, read: otlp.Read, write: otlp.Write},

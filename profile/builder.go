@@ -99,6 +99,14 @@ func (b *Builder) Stack(parent StackID, frame FrameID) StackID {
 	return b.stacks.intern(&b.Stacks, Stack{Frame: frame, Parent: parent})
 }
 
+// Grow makes room for n more stacks, for a caller that knows how many are coming.
+func (b *Builder) Grow(n int) {
+	b.Stacks = slices.Grow(b.Stacks, n)
+	if 2*(len(b.Stacks)+n) >= len(b.stacks.slots) {
+		b.stacks.rebuild(b.Stacks, len(b.Stacks)+n)
+	}
+}
+
 // AttrSet returns the id of a set of attributes, in the order given.
 func (b *Builder) AttrSet(attrs ...Attr) AttrSetID {
 	key := make([]byte, 0, 128)

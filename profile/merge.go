@@ -11,8 +11,9 @@ import (
 // Merge joins valid profiles into one, such as those of a process tree or of
 // successive intervals. It changes none of them, and returns a lone one as it is.
 //
-// Times are aligned by Meta.Start; a profile without one starts with the
-// earliest. Equal rows are shared. The result has the value types that all have,
+// Times are aligned by Meta.Start or, if none has one, by Meta.Uptime; a profile
+// that cannot be aligned starts with the earliest.
+// Equal rows are shared. The result has the value types that all have,
 // and weights that cannot be added up, such as bytes and time, are an error.
 func Merge(profiles ...*Profile) (*Profile, error) {
 	switch len(profiles) {
@@ -32,7 +33,7 @@ func Merge(profiles ...*Profile) (*Profile, error) {
 		m.Note(note)
 	}
 	m.reserve(profiles)
-	offsets := startOffsets(profiles, meta.Start)
+	offsets := startOffsets(profiles, &meta)
 	order := make([]int, len(profiles))
 	for i := range order {
 		order[i] = i
@@ -51,6 +52,9 @@ func mergedMeta(profiles []*Profile) Meta {
 		if start := p.Meta.Start; !start.IsZero() && (meta.Start.IsZero() || start.Before(meta.Start)) {
 			meta.Start = start
 		}
+		if uptime := p.Meta.Uptime; uptime != 0 && (meta.Uptime == 0 || uptime < meta.Uptime) {
+			meta.Uptime = uptime
+		}
 		if meta.Program == "" {
 			meta.Program = p.Meta.Program
 		}
@@ -65,11 +69,13 @@ func mergedMeta(profiles []*Profile) Meta {
 	return meta
 }
 
-func startOffsets(profiles []*Profile, start time.Time) []time.Duration {
+func startOffsets(profiles []*Profile, merged *Meta) []time.Duration {
 	offsets := make([]time.Duration, len(profiles))
 	for i, p := range profiles {
 		if !p.Meta.Start.IsZero() {
-			offsets[i] = p.Meta.Start.Sub(start)
+			offsets[i] = p.Meta.Start.Sub(merged.Start)
+		} else if merged.Start.IsZero() && p.Meta.Uptime != 0 {
+			offsets[i] = p.Meta.Uptime - merged.Uptime
 		}
 	}
 	return offsets
@@ -120,14 +126,8 @@ func (m *merger) reserve(profiles []*Profile) {
 	for _, p := range profiles {
 		stacks, samples = stacks+len(p.Stacks), samples+p.Samples.Len()
 	}
-	m.Stacks = slices.Grow(m.Stacks, stacks)
-	m.stacks.rebuild(m.Stacks, stacks)
-	s := &m.Samples
-	s.Time, s.Thread = slices.Grow(s.Time, samples), slices.Grow(s.Thread, samples)
-	s.Stack, s.Attrs = slices.Grow(s.Stack, samples), slices.Grow(s.Attrs, samples)
-	for i := range s.Values {
-		s.Values[i] = slices.Grow(s.Values[i], samples)
-	}
+	m.Grow(stacks)
+	m.Samples.Grow(samples)
 }
 
 func remap[R any, ID ~uint32](table []R, add func(R) ID) []ID {

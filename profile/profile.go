@@ -6,7 +6,10 @@
 // [Builder] to fill a profile.
 package profile
 
-import "time"
+import (
+"slices"
+"time"
+)
 
 // Indexes into the tables of a [Profile].
 type (
@@ -50,6 +53,9 @@ type Meta struct {
 	Sampler string
 	// Start is the clock time that all other times count from; zero if unknown.
 	Start time.Time
+	// Uptime is what the machine's monotonic clock read at the start; zero if
+	// unknown. It aligns the profiles of formats that have no clock time.
+	Uptime time.Duration
 	// Duration runs from Start to the end of the recording.
 	Duration time.Duration
 	// Period is the interval between samples that was asked for; zero if unknown.
@@ -192,6 +198,15 @@ type Samples struct {
 
 // Len returns the number of rows.
 func (s *Samples) Len() int { return len(s.Time) }
+
+// Grow makes room for n more rows.
+func (s *Samples) Grow(n int) {
+	s.Time, s.Thread = slices.Grow(s.Time, n), slices.Grow(s.Thread, n)
+	s.Stack, s.Attrs = slices.Grow(s.Stack, n), slices.Grow(s.Attrs, n)
+	for i := range s.Values {
+		s.Values[i] = slices.Grow(s.Values[i], n)
+	}
+}
 
 // Marker is an event on a thread's timeline. Its kind says what the fields hold.
 type Marker struct {

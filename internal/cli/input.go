@@ -22,6 +22,8 @@ import (
 type input struct {
 	filter analysis.Filter
 	frames framesFlag
+	// totalsSuffice is set by a command that looks at times only to filter by them.
+	totalsSuffice bool
 }
 
 // framesFlag is "js", "all", or empty for the command's default.
@@ -91,11 +93,15 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 		return nil, err
 	}
 	profiles, failures := make([]*profile.Profile, len(paths)), make([]error, len(paths))
+	readFile := format.ReadFile
+	if in.totalsSuffice && in.filter.From == (analysis.Instant{}) && in.filter.To == (analysis.Instant{}) {
+		readFile = format.ReadFileTotals
+	}
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		readers.Go(func() error {
-			profiles[i], failures[i] = format.ReadFile(path)
+			profiles[i], failures[i] = readFile(path)
 			return failures[i]
 		})
 	}

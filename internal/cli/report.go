@@ -24,6 +24,7 @@ func reportCommand() *cobra.Command {
 	command.Flags().Var(&by, "by", "group by "+strings.Join(analysis.Groupings, ", "))
 	command.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(analysis.Groupings, cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
 	out, in := addOutputFlags(command, 20), addInputFlags(command)
+	in.totalsSuffice = true
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		p, err := in.load(args...)
 		if err != nil {

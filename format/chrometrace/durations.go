@@ -1,0 +1,218 @@
+package chrometrace
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// unfinished is the phase given to a complete event that has no duration: it
+// was still running when the trace ended.
+const unfinished = 'x'
+
+// spans joins each begin event with its end. The result is sorted, parents first.
+func (th *thread) spans() []event {
+	byStart := func(a, b event) int { return cmp.Compare(a.start, b.start) }
+	var spans, edges []event
+	last := int64(math.MinInt64)
+	for _, e := range th.events {
+		last = max(last, e.end)
+		if e.phase == 'B' || e.phase == 'E' || e.phase == 'b' || e.phase == 'e' {
+			edges = append(edges, e)
+		} else {
+			spans = append(spans, e)
+		}
+	}
+	for i := range spans {
+		if spans[i].phase == unfinished {
+			spans[i].phase, spans[i].end = 'X', last
+		}
+	}
+	if !slices.IsSortedFunc(edges, byStart) {
+		slices.SortStableFunc(edges, byStart)
+	}
+	spans = append(pair(edges, last), spans...)
+	outerFirst := func(a, b event) int { return cmp.Or(byStart(a, b), cmp.Compare(b.end, a.end)) }
+	if !slices.IsSortedFunc(spans, outerFirst) {
+		slices.SortStableFunc(spans, outerFirst)
+	}
+	return spans
+}
+
+// pair closes what is never closed at last.
+func pair(edges []event, last int64) (spans []event) {
+	var open []int
+	// depth counts the open events of each name that has ever begun.
+	depth := map[nameID]int{}
+	asynchronous := map[nameID][]int{}
+	stray := event{start: math.MinInt64}
+	for _, e := range edges {
+		switch count, begun := depth[e.name]; {
+		case e.phase == 'b':
+			asynchronous[e.name] = append(asynchronous[e.name], len(spans))
+			spans = append(spans, e)
+		case e.phase == 'e':
+			if waiting := asynchronous[e.name]; len(waiting) > 0 {
+				spans[waiting[0]].end, asynchronous[e.name] = e.start, waiting[1:]
+			}
+		case e.phase == 'B' && stray.name == e.name && stray.start == e.start:
+			stray.start = math.MinInt64 // it took no time, and its end was written first
+		case e.phase == 'B':
+			open, depth[e.name] = append(open, len(spans)), count+1
+			spans = append(spans, event{e.start, last, e.name, 'X'})
+		case count == 0 && (begun && e.name != 0 || len(open) == 0 || beginsAt(edges, e)):
+			stray = e
+		default:
+			// An end closes the latest event of its name with all inside it, or without one the innermost.
+			for done := false; !done; open = open[:len(open)-1] {
+				span := &spans[open[len(open)-1]]
+				span.end, done = e.start, count == 0 || span.name == e.name
+				depth[span.name]--
+			}
+		}
+	}
+	return spans
+}
+
+// beginsAt reports whether one of the first events at the time of end begins what it ends.
+func beginsAt(edges []event, end event) bool {
+	const lookAhead = 8
+	if end.name == 0 {
+		return false
+	}
+	i, _ := slices.BinarySearchFunc(edges, end.start, func(e event, t int64) int { return cmp.Compare(e.start, t) })
+	return slices.ContainsFunc(edges[i:min(len(edges), i+lookAhead)], func(e event) bool {
+		return e.phase == 'B' && e.name == end.name && e.start == end.start
+	})
+}
+
+// addDurations makes a sample of each stretch in which an event was the innermost.
+func (t *trace) addDurations() (origin int64, err error) {
+	origin = math.MaxInt64
+	frames := make([]profile.FrameID, len(t.names))
+	scripts := interchange.NewScripts(t.b)
+	for _, th := range t.threads {
+		if len(th.events) == 0 {
+			continue
+		}
+		n := nester{b: t.b, thread: t.b.Thread(t.describe(th))}
+		for _, span := range th.spans() {
+			if origin = min(origin, span.start); span.phase != 'X' {
+				t.addMarker(n.thread, span)
+				continue
+			}
+			if frames[span.name] == 0 {
+				frames[span.name] = t.frame(t.names[span.name], scripts)
+			}
+			n.enter(span, frames[span.name])
+		}
+		n.advance(math.MaxInt64)
+	}
+	if origin != math.MaxInt64 {
+		return origin, nil
+	}
+	if t.own == nil && len(t.chunks) == 0 {
+		return 0, errors.New("the trace has no CPU profile, samples or timed events")
+	}
+	return 0, nil
+}
+
+func (t *trace) frame(e eventName, scripts *interchange.Scripts) profile.FrameID {
+	if e.url == "" {
+		return t.b.Label(cmp.Or(e.name, profile.NameAnonymous), categoryOf(e.name))
+	}
+	source := scripts.Source("", profile.Source{URL: e.url})
+	function := profile.Function{Name: cmp.Or(e.name, profile.NameAnonymous), Source: source, Line: e.line, Column: e.column, Kind: profile.KindJS}
+	return t.b.Frame(profile.Frame{Function: t.b.Function(function), Category: profile.CategoryJS})
+}
+
+func categoryOf(name string) profile.Category {
+	switch name {
+	case "MinorGC", "MajorGC":
+		return profile.CategoryGC
+	case "FunctionCall", "EvaluateScript", "v8.run", "V8.Execute", "v8.callFunction", "RunMicrotasks":
+		return profile.CategoryJS
+	case "Layout", "UpdateLayoutTree", "RecalculateStyles":
+		return profile.CategoryCSS
+	case "Paint", "PrePaint", "RasterTask", "CompositeLayers":
+		return profile.CategoryGraphics
+	case "EventDispatch":
+		return profile.CategoryEvents
+	case "v8.compile", "v8.compileModule":
+		return profile.CategoryCompile
+	}
+	if strings.HasPrefix(name, "V8.GC") || strings.HasPrefix(name, "[GC") {
+		return profile.CategoryGC
+	}
+	return profile.CategoryOther
+}
+
+func (t *trace) addMarker(thread profile.ThreadID, span event) {
+	name := t.names[span.name].name
+	m := profile.Marker{Time: time.Duration(span.start), Duration: time.Duration(span.end - span.start), Name: name, Thread: thread, Category: categoryOf(name)}
+	if name == "MinorGC" || name == "MajorGC" {
+		m.Kind = profile.MarkerGC
+	}
+	t.b.AddMarker(m)
+}
+
+// addMarkers keeps the events of a sampled thread that end after origin.
+func (t *trace) addMarkers(th *thread, id profile.ThreadID, origin int64) {
+	if t.own == nil {
+		for _, span := range th.spans() {
+			if span.end >= origin {
+				t.addMarker(id, span)
+			}
+		}
+	}
+	th.events = nil
+}
+
+// nester follows the stack of open events through time.
+type nester struct {
+	b      *profile.Builder
+	thread profile.ThreadID
+	open   []openSpan
+	now    int64
+}
+
+type openSpan struct {
+	end   int64
+	stack profile.StackID
+}
+
+func (n *nester) enter(span event, frame profile.FrameID) {
+	n.advance(span.start)
+	// Rounding makes neighbours overlap: an event that lies mostly outside another follows it.
+	for len(n.open) > 0 && span.end-n.top().end > n.top().end-span.start {
+		n.open = n.open[:len(n.open)-1]
+	}
+	parent := openSpan{end: math.MaxInt64}
+	if len(n.open) > 0 {
+		parent = n.top()
+	}
+	n.open = append(n.open, openSpan{min(span.end, parent.end), n.b.Stack(parent.stack, frame)})
+}
+
+func (n *nester) top() openSpan { return n.open[len(n.open)-1] }
+
+func (n *nester) advance(to int64) {
+	for len(n.open) > 0 {
+		top := n.top()
+		if end := min(top.end, to); end > n.now {
+			n.b.AddSample(profile.Sample{Time: time.Duration(end), Thread: n.thread, Stack: top.stack}, end-n.now)
+			n.now = end
+		}
+		if top.end > to {
+			break
+		}
+		n.open = n.open[:len(n.open)-1]
+	}
+	n.now = to
+}

@@ -1,0 +1,207 @@
+package chrometrace
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/format/internal/v8cpu"
+	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// args is what matters in the arguments of any kind of event. They often come
+// before the members that say which kind it is.
+type args struct {
+	name   string
+	part   *v8cpu.Part
+	call   eventName
+	hermes bool
+	own    *ownArgs
+}
+
+// ownArgs is what jsprof's exports add to a marker or a thread's name.
+type ownArgs struct {
+	marker       v8cpu.Marker
+	name, engine string
+}
+
+func (t *trace) readEvent() {
+	s := t.s
+	var (
+		e                       event
+		a                       args
+		key                     threadKey
+		processName, threadName string
+		id                      string
+		duration, threadTime    int64 = -1, -1
+		timed                   bool
+	)
+	for member := range s.Members() {
+		switch string(member) {
+		case "ph":
+			if phase := s.Bytes(); len(phase) == 1 {
+				e.phase = phase[0]
+			}
+		case "name":
+			e.name = t.nameID(s.Bytes())
+		case "pid":
+			key.pid, processName = interchange.ReadID(s)
+		case "tid":
+			key.tid, threadName = interchange.ReadID(s)
+		case "ts":
+			e.start, timed = s.Scaled(jsonscan.Microseconds), true
+		case "dur":
+			duration = s.Scaled(jsonscan.Microseconds)
+		case "tdur":
+			threadTime = s.Scaled(jsonscan.Microseconds)
+		case "id":
+			if s.Peek() == '"' {
+				id = s.Text()
+			} else if s.Peek() != '{' {
+				id = fmt.Sprint(s.Float())
+			}
+		case "args":
+			t.readArgs(&a, e)
+		}
+	}
+	if processName != "" {
+		t.processes[key.pid] = processName
+	}
+	th := t.thread(key)
+	th.name = cmp.Or(th.name, threadName)
+	if duration < 0 {
+		duration = threadTime
+	}
+	e.end = e.start + max(0, duration)
+	switch name := t.names[e.name].name; {
+	case e.phase == 'M':
+		t.addMetadata(th, name, &a)
+	case name == "Profile" && e.phase == 'P', name == "ProfileChunk", name == "CpuProfile" && a.part != nil:
+		t.chunks = append(t.chunks, chunk{cmp.Or(a.part, new(v8cpu.Part)), th, id, e.start, name})
+	case a.own != nil:
+		m := a.own.marker
+		m.Name, m.Time, m.Duration = name, time.Duration(e.start), time.Duration(e.end-e.start)
+		th.own = append(th.own, m)
+	case e.phase == 'B', e.phase == 'E', e.phase == 'X', e.phase == 'I', e.phase == 'i', e.phase == 'R', e.phase == 'b', e.phase == 'e':
+		if !timed && e.phase < 'Z' && e.phase != 'I' && e.phase != 'R' {
+			s.Fail("the event %.40q has no time", name)
+		}
+		if e.phase == 'X' && duration < 0 {
+			e.phase = unfinished
+		}
+		if a.hermes && a.call.url != "" {
+			a.call.name = name
+			e.name = t.nameID(fmt.Appendf(nil, "%s\x00%s:%d:%d", name, a.call.url, a.call.line, a.call.column))
+			t.names[e.name] = a.call
+		}
+		th.events = append(th.events, e)
+	}
+}
+
+func (t *trace) addMetadata(th *thread, name string, a *args) {
+	switch {
+	case name == "process_name":
+		t.processes[th.pid] = a.name
+	case name == "thread_name" && a.own != nil:
+		th.name, th.engine = a.own.name, profile.Engine(a.own.engine)
+	case name == "thread_name":
+		th.name = a.name
+	}
+}
+
+// readArgs is given what is known of the event so far. Arguments are free-form,
+// so a value of an unexpected type is no error.
+func (t *trace) readArgs(a *args, e event) {
+	s := t.s
+	if s.Peek() != '{' {
+		return
+	}
+	var funcLine, funcColumn int32
+	for key := range s.Members() {
+		switch kind := s.Peek(); {
+		case kind == '"' && string(key) == "name" && (e.phase == 0 || e.phase == 'M'):
+			a.name = s.Text()
+		case kind == '{' && string(key) == "data":
+			t.readData(a, e)
+		case kind == '{' && string(key) == interchange.ExtensionKey:
+			a.own = readOwnArgs(s)
+		case string(key) == "allocatedName":
+			a.hermes = true
+		case kind == '"' && string(key) == "url":
+			a.call.url = s.Text()
+		case string(key) == "line":
+			a.call.line = readPosition(s)
+		case string(key) == "column":
+			a.call.column = readPosition(s)
+		case string(key) == "funcLine":
+			funcLine = readPosition(s)
+		case string(key) == "funcColumn":
+			funcColumn = readPosition(s)
+		}
+	}
+	// A source map has moved line and column, but not the function's start.
+	if a.call.line == 0 {
+		a.call.line, a.call.column = funcLine, funcColumn
+	}
+}
+
+func readPosition(s *jsonscan.Scanner) int32 {
+	if c := s.Peek(); c == '"' || c >= '0' && c <= '9' {
+		n, name := interchange.ReadID(s)
+		if name == "" {
+			return interchange.Position(int64(n))
+		}
+	}
+	return 0
+}
+
+func (t *trace) readData(a *args, e event) {
+	s := t.s
+	if name := t.names[e.name].name; e.name != 0 && name != "Profile" && name != "ProfileChunk" && name != "CpuProfile" {
+		return
+	}
+	for key := range s.Members() {
+		var wanted bool
+		switch kind := s.Peek(); string(key) {
+		case "cpuProfile", interchange.ExtensionKey:
+			wanted = kind == '{'
+		case "timeDeltas", "lines", "columns":
+			wanted = kind == '['
+		case "startTime", "endTime":
+			wanted = kind >= '0' && kind <= '9'
+		}
+		if wanted {
+			a.part = cmp.Or(a.part, new(v8cpu.Part))
+			a.part.ReadMember(s, key, t.chunkFrames)
+		}
+	}
+}
+
+func readOwnArgs(s *jsonscan.Scanner) *ownArgs {
+	own := new(ownArgs)
+	for key := range s.Members() {
+		switch string(key) {
+		case "name":
+			own.name = s.Text()
+		case "engine":
+			own.engine = s.Text()
+		case "kind":
+			own.marker.Kind = interchange.Named[profile.MarkerKind](s.Text())
+		case "category":
+			own.marker.Category = interchange.Named[profile.Category](s.Text())
+		case "detail":
+			own.marker.Detail = s.Text()
+		case "count":
+			own.marker.Count = s.Int()
+		case "node":
+			own.marker.Node = s.Int()
+		case "line":
+			own.marker.Line = s.Int()
+		case "column":
+			own.marker.Column = s.Int()
+		}
+	}
+	return own
+}

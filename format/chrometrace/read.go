@@ -1,0 +1,166 @@
+// Package chrometrace reads and writes the Trace Event Format: the traces of
+// Chrome and its DevTools, Node.js, Hermes and many build tools.
+package chrometrace
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/format/internal/v8cpu"
+	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// JSONPaths lists the members that only this format has.
+func JSONPaths() []string {
+	return []string{"traceEvents", "stackFrames", "samples[].sf", "[].ph", "[].pid", "[].args"}
+}
+
+// Read reads a trace. Its weights are those of its CPU profiles if it has any,
+// else of its samples, else the self times of its duration events. In the first
+// two cases the events of the sampled threads become markers.
+func Read(r io.Reader) (*profile.Profile, error) {
+	t := newTrace(jsonscan.New(r))
+	if t.s.Peek() == '[' {
+		t.s.OpenEnded(t.readEvent)
+	} else {
+		t.readObject()
+	}
+	if err := t.s.End(); err != nil {
+		return nil, err
+	}
+	build := t.addDurations
+	switch {
+	case t.hasProfileSamples():
+		build = t.addProfiles
+	case len(t.samples) > 0:
+		build = t.addSamples
+	}
+	origin, err := build()
+	if err != nil {
+		return nil, err
+	}
+	interchange.Rebase(t.b.Profile, time.Duration(origin))
+	if interchange.SetStart(&t.b.Meta, origin); t.b.Meta.Start.IsZero() {
+		t.b.Meta.Start = t.date
+	}
+	t.own.Restore(t.b)
+	return t.b.Profile, t.b.Validate()
+}
+
+type trace struct {
+	s *jsonscan.Scanner
+	b *profile.Builder
+
+	names   []eventName
+	nameIDs map[string]nameID
+	threads []*thread
+	byID    map[threadKey]*thread
+	// processes holds the names of processes.
+	processes map[int]string
+	date      time.Time
+	own       *interchange.Extension
+
+	// A chunk says which process it is of only after its frames, so they are read into a builder of their own.
+	chunkTables *profile.Builder
+	chunkFrames *v8cpu.Frames
+	chunks      []chunk
+
+	samples     []stackSample
+	stackFrames []stackFrame
+}
+
+// eventName is what the events of one kind have in common.
+type eventName struct {
+	name string
+	// url is set for the calls in a Hermes profile that React Native has converted.
+	url          string
+	line, column int32
+}
+
+type nameID uint32
+
+type threadKey struct{ pid, tid int }
+
+type thread struct {
+	threadKey
+	name   string
+	engine profile.Engine
+	events []event
+	// own holds the markers of jsprof's exports.
+	own []v8cpu.Marker
+}
+
+// event has its times in nanoseconds.
+type event struct {
+	start, end int64
+	name       nameID
+	phase      byte
+}
+
+func newTrace(s *jsonscan.Scanner) *trace {
+	t := &trace{
+		s:     s,
+		b:     profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
+		names: make([]eventName, 1), nameIDs: map[string]nameID{"": 0},
+		byID: map[threadKey]*thread{}, processes: map[int]string{},
+		chunkTables: profile.NewBuilder(profile.Meta{}),
+	}
+	t.chunkFrames = v8cpu.NewFrames(t.chunkTables)
+	return t
+}
+
+func (t *trace) readObject() {
+	s := t.s
+	for key := range s.Members() {
+		switch string(key) {
+		case "traceEvents":
+			for range s.Elements() {
+				t.readEvent()
+			}
+		case "samples":
+			t.readSamples()
+		case "stackFrames":
+			t.readStackFrames()
+		case "metadata":
+			t.readMetadata()
+		case interchange.ExtensionKey:
+			t.own = interchange.ReadExtension(s)
+		}
+	}
+}
+
+func (t *trace) readMetadata() {
+	if t.s.Peek() != '{' {
+		return
+	}
+	for key := range t.s.Members() {
+		if string(key) == "startTime" && t.s.Peek() == '"' {
+			t.date, _ = time.Parse(time.RFC3339, t.s.Text()) // stays zero if it is no date
+		}
+	}
+}
+
+func (t *trace) thread(key threadKey) *thread {
+	if t.byID[key] == nil {
+		t.byID[key] = &thread{threadKey: key}
+		t.threads = append(t.threads, t.byID[key])
+	}
+	return t.byID[key]
+}
+
+func (t *trace) describe(th *thread) profile.Thread {
+	return profile.Thread{PID: th.pid, TID: th.tid, Name: th.name, Process: t.processes[th.pid], Engine: th.engine}
+}
+
+func (t *trace) nameID(key []byte) nameID {
+	id, ok := t.nameIDs[string(key)]
+	if !ok {
+		id = nameID(len(t.names))
+		t.nameIDs[string(key)] = id
+		t.names = append(t.names, eventName{name: strings.ToValidUTF8(string(key), "\uFFFD")})
+	}
+	return id
+}

@@ -1,0 +1,161 @@
+package chrometrace
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// stackSample is an element of the top-level samples, as Hermes writes them.
+type stackSample struct {
+	thread *thread
+	time   int64
+	frame  nameID
+}
+
+// stackFrame names itself and its parent by ids, which are kept with the names of events.
+type stackFrame struct {
+	id, parent   nameID
+	category     string
+	function     eventName
+	line, column int32
+}
+
+func (t *trace) readSamples() {
+	s := t.s
+	for range s.Elements() {
+		var sample stackSample
+		var key threadKey
+		for member := range s.Members() {
+			switch string(member) {
+			case "pid":
+				key.pid, _ = interchange.ReadID(s)
+			case "tid":
+				key.tid, _ = interchange.ReadID(s)
+			case "ts":
+				sample.time = s.Scaled(jsonscan.Microseconds)
+			case "sf":
+				sample.frame = t.nameID(s.Bytes())
+			}
+		}
+		sample.thread = t.thread(key)
+		t.samples = append(t.samples, sample)
+	}
+}
+
+func (t *trace) readStackFrames() {
+	s := t.s
+	for id := range s.Members() {
+		f := stackFrame{id: t.nameID(id)}
+		for key := range s.Members() {
+			switch string(key) {
+			case "name":
+				f.function.name = s.Text()
+			case "category":
+				f.category = s.Text()
+			case "parent":
+				f.parent = t.nameID(s.Bytes())
+			case "line":
+				f.line = readPosition(s)
+			case "column":
+				f.column = readPosition(s)
+			case "funcLine":
+				f.function.line = readPosition(s)
+			case "funcColumn":
+				f.function.column = readPosition(s)
+			}
+		}
+		t.stackFrames = append(t.stackFrames, f)
+	}
+}
+
+// stackFrameID reads Hermes's "name(url:line:column)", whose position is the one that ran.
+func (t *trace) stackFrameID(f *stackFrame, scripts *interchange.Scripts) profile.FrameID {
+	name := f.function.name
+	if f.category == "root" || name == "[root]" {
+		return 0
+	}
+	function := profile.Function{Name: name, Line: f.function.line, Column: f.function.column}
+	frame := profile.Frame{Line: f.line, Column: f.column, Category: categoryOf(name)}
+	switch {
+	case f.category == "JavaScript":
+		function.Kind = profile.KindJS
+		if open := strings.IndexByte(name, '('); open >= 0 && strings.HasSuffix(name, ")") {
+			if url, line, column := interchange.CutPosition(name[open+1 : len(name)-1]); line > 0 {
+				function.Name, function.Source = name[:open], scripts.Source("", profile.Source{URL: url})
+				frame.Line, frame.Column = line, column
+			}
+		}
+	case f.category == "Native":
+		function.Kind = profile.KindHost
+	case f.category == "Metadata":
+		function.Kind = profile.KindLabel
+	}
+	function.Name = cmp.Or(function.Name, profile.NameAnonymous)
+	frame.Function, frame.Category = t.b.Function(function), cmp.Or(frame.Category, function.Kind.Category())
+	return t.b.Frame(frame)
+}
+
+// addSamples weighs each sample by the time since the one before it.
+func (t *trace) addSamples() (origin int64, err error) {
+	// index holds one more than the position of the frame that has an id.
+	index := make([]int, len(t.names))
+	for i, f := range t.stackFrames {
+		index[f.id] = i + 1
+	}
+	for _, f := range t.stackFrames {
+		if f.parent != 0 && index[f.parent] == 0 {
+			return 0, fmt.Errorf("a stack frame has the parent %.20q, which does not exist", t.names[f.parent].name)
+		}
+	}
+	index[0] = 0
+	scripts := interchange.NewScripts(t.b)
+	stacks, err := interchange.Stacks(t.b, len(t.stackFrames),
+		func(i int) int { return index[t.stackFrames[i].parent] - 1 },
+		func(i int) profile.FrameID { return t.stackFrameID(&t.stackFrames[i], scripts) })
+	if err != nil {
+		return 0, err
+	}
+	stacks = slices.Insert(stacks, 0, 0)
+	byThread := map[*thread][]stackSample{}
+	for _, sample := range t.samples {
+		if sample.frame != 0 && index[sample.frame] == 0 {
+			return 0, fmt.Errorf("a sample names the stack frame %.20q, which does not exist", t.names[sample.frame].name)
+		}
+		byThread[sample.thread] = append(byThread[sample.thread], sample)
+	}
+	origin = math.MaxInt64
+	for _, th := range t.threads {
+		samples := byThread[th]
+		if len(samples) == 0 {
+			continue
+		}
+		slices.SortStableFunc(samples, func(a, b stackSample) int { return cmp.Compare(a.time, b.time) })
+		period := usualGap(samples)
+		id, previous := t.b.Thread(t.describe(th)), samples[0].time-period
+		origin, t.b.Meta.Period = min(origin, previous), time.Duration(period)
+		t.addMarkers(th, id, previous)
+		for _, sample := range samples {
+			t.b.AddSample(profile.Sample{Time: time.Duration(sample.time), Thread: id, Stack: stacks[index[sample.frame]]}, sample.time-previous)
+			previous = sample.time
+		}
+	}
+	return origin, nil
+}
+
+// usualGap returns the median time between sorted samples, or a millisecond if they do not tell.
+func usualGap(samples []stackSample) int64 {
+	gaps := make([]int64, len(samples))
+	for i := 1; i < len(samples); i++ {
+		gaps[i] = samples[i].time - samples[i-1].time
+	}
+	slices.Sort(gaps)
+	return cmp.Or(gaps[len(gaps)/2], int64(time.Millisecond))
+}

@@ -1,0 +1,117 @@
+package interchange
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Track is the rows of one thread.
+type Track struct {
+	profile.Thread
+	Samples, Markers []int32
+	// Main is set for the busiest thread of each process.
+	Main   bool
+	weight int64
+}
+
+// Tracks returns the threads that have samples or markers, busiest first, or
+// one empty thread. Each has a name, and ids that no other shares, as viewers need.
+func Tracks(p *profile.Profile) []Track {
+	tracks := make([]Track, len(p.Threads))
+	for i, thread := range p.Samples.Thread {
+		tracks[thread].Samples = append(tracks[thread].Samples, int32(i))
+		tracks[thread].weight += p.Samples.Values[0][i]
+	}
+	for i := range p.Markers {
+		t := &tracks[p.Markers[i].Thread]
+		t.Markers = append(t.Markers, int32(i))
+	}
+	lastTID := 0
+	for i, thread := range p.Threads {
+		tracks[i].Thread, lastTID = thread, max(lastTID, thread.TID)
+	}
+	if tracks = slices.DeleteFunc(tracks, func(t Track) bool { return len(t.Samples)+len(t.Markers) == 0 }); len(tracks) == 0 {
+		tracks = make([]Track, 1)
+	}
+	slices.SortStableFunc(tracks, func(a, b Track) int { return cmp.Compare(b.weight, a.weight) })
+	processes, threads := map[int]bool{}, map[int]bool{0: true}
+	for i := range tracks {
+		t := &tracks[i]
+		if threads[t.TID] {
+			lastTID++
+			t.TID = lastTID
+		}
+		t.PID, t.Name = cmp.Or(t.PID, 1), cmp.Or(t.Name, "main")
+		t.Main = !processes[t.PID]
+		processes[t.PID], threads[t.TID] = true, true
+	}
+	return tracks
+}
+
+// Numbering numbers the rows of a table that an export uses, in order of first use.
+type Numbering[ID ~uint32] struct {
+	// Rows holds the row that has each number.
+	Rows    []ID
+	numbers []int32 // one more than the number
+}
+
+// NewNumbering starts to number a table of the given size.
+func NewNumbering[ID ~uint32](size int) *Numbering[ID] {
+	return &Numbering[ID]{numbers: make([]int32, size)}
+}
+
+// Of returns a row's number. Row 0, which means none, is -1.
+func (n *Numbering[ID]) Of(row ID) int64 {
+	if n.numbers[row] == 0 && row != 0 {
+		n.Rows = append(n.Rows, row)
+		n.numbers[row] = int32(len(n.Rows))
+	}
+	return int64(n.numbers[row]) - 1
+}
+
+// Reset starts again, in time proportional to the rows that were used.
+func (n *Numbering[ID]) Reset() {
+	for _, row := range n.Rows {
+		n.numbers[row] = 0
+	}
+	n.Rows = n.Rows[:0]
+}
+
+// StackNumbering numbers stacks so that callers come first.
+type StackNumbering struct {
+	*Numbering[profile.StackID]
+	stacks  []profile.Stack
+	pending []profile.StackID
+}
+
+// NewStackNumbering starts to number a table of stacks.
+func NewStackNumbering(stacks []profile.Stack) *StackNumbering {
+	return &StackNumbering{Numbering: NewNumbering[profile.StackID](len(stacks)), stacks: stacks}
+}
+
+// Of returns a stack's number, or -1 for the empty stack.
+func (n *StackNumbering) Of(stack profile.StackID) int64 {
+	n.pending = n.pending[:0]
+	for s := stack; s != 0 && n.numbers[s] == 0; s = n.stacks[s].Parent {
+		n.pending = append(n.pending, s)
+	}
+	for i := len(n.pending) - 1; i > 0; i-- {
+		n.Numbering.Of(n.pending[i])
+	}
+	return n.Numbering.Of(stack)
+}
+
+// FileURL turns an absolute path into a file: URL, and leaves any other name alone.
+func FileURL(name string) string {
+	if len(name) > 2 && name[1] == ':' && name[2] == '/' {
+		name = "/" + name // a Windows drive
+	}
+	if !strings.HasPrefix(name, "/") {
+		return name
+	}
+	return (&url.URL{Scheme: "file", Path: name}).String()
+}

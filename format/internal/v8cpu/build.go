@@ -1,0 +1,278 @@
+package v8cpu
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Options adjust [Build].
+type Options struct {
+	Thread profile.ThreadID
+	// Offset is the time, in the builder, at which the profile starts.
+	Offset time.Duration
+	// Lenient accepts nodes that are missing, as when a trace's buffer overflowed.
+	Lenient bool
+	// Totals adds one row for each stack; the builder's second column counts its samples.
+	Totals bool
+	// Translate turns the frames of the [Frames] that read the parts into those
+	// of the builder; nil if they are the same.
+	Translate func(profile.FrameID) profile.FrameID
+	// Markers are added with the profile.
+	Markers []Marker
+}
+
+// Marker is a marker whose stack is a node of the profile, at a position.
+type Marker struct {
+	profile.Marker
+	Node, Line, Column int64
+}
+
+func (o *Options) frame(id profile.FrameID) profile.FrameID {
+	if o.Translate == nil || id == 0 {
+		return id
+	}
+	return o.Translate(id)
+}
+
+// ValueType returns what the weights of a whole profile measure.
+func (p *Part) ValueType() profile.ValueType {
+	switch {
+	case p.heap:
+		return profile.ValueType{Name: "space", Unit: profile.Bytes}
+	case p.deltas.len == 0 && p.timestamps.len == 0 && p.Own == nil:
+		return profile.SampleCount
+	}
+	return profile.WallTime
+}
+
+// FixOldTimes brings the start and end of the old form, which are in seconds
+// and often rounded, into line with its timestamps.
+func (p *Part) FixOldTimes() {
+	const microsPerSecond, longest = 1e6, 9e12
+	switch n := p.timestamps.len; {
+	case n > 0:
+		p.Start, p.End = p.timestamps.at(0), p.timestamps.at(n-1)
+		if n == p.samples.len && n > 1 {
+			p.Start -= (p.End - p.Start) / int64(n-1)
+		}
+	case p.nested && p.deltas.len == 0 && p.End < longest:
+		p.Start, p.End = p.Start*microsPerSecond, p.End*microsPerSecond
+	}
+}
+
+// Build adds the profile that parts make up, and returns the time of its last sample.
+// The first part has its start.
+func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) {
+	all := joined(parts)
+	t, err := newTree(b, all, &o)
+	if err != nil {
+		return 0, err
+	}
+	seen := map[disabled]bool{}
+	for _, d := range all.disabled {
+		if !seen[d] && d.frame != 0 {
+			seen[d] = true
+			b.AddMarker(profile.Marker{Time: o.Offset, Kind: profile.MarkerOptDisabled, Name: d.reason, Thread: o.Thread, Stack: b.Stack(0, o.frame(d.frame))})
+		}
+	}
+	for _, m := range o.Markers {
+		if m.Thread = o.Thread; t.index(m.Node) >= 0 {
+			m.Stack = t.placedLeaf(t.index(m.Node), m.Line, m.Column)
+		}
+		b.AddMarker(m.Marker)
+	}
+	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1}
+	total := 0
+	for _, p := range parts {
+		total += p.Len()
+	}
+	if total == 0 && !o.Lenient {
+		return 0, line.addHits(all)
+	}
+	if line.own {
+		line.gap = t.index(gapNode)
+	}
+	if !o.Totals {
+		b.Samples.Grow(total)
+	}
+	for _, p := range parts {
+		if err := line.add(p, parts[0].Start); err != nil {
+			return 0, err
+		}
+	}
+	line.finish(parts[len(parts)-1].End - parts[0].Start)
+	return o.Offset + time.Duration(line.flushed), nil
+}
+
+// V8 takes some samples on another thread, so they arrive slightly out of order.
+// One that is further back than this many gets no weight.
+const reorderWindow = 1024
+
+type point struct {
+	time  int64
+	stack profile.StackID
+	gap   bool
+}
+
+type total struct{ weight, count int64 }
+
+// timeline sorts samples and gives them their weights.
+type timeline struct {
+	b            *profile.Builder
+	o            Options
+	tree         *tree
+	own, counted bool
+	gap          int
+	// now is the time of the last sample read, and flushed that of the last one added.
+	now, flushed int64
+	pending      []point
+	// previous is the sample that waits for its end, in jsprof's own exports.
+	previous *point
+	totals   []total
+	weights  []int64 // of the first samples, to find the period
+	buffers  [4][]int64
+}
+
+// addHits stands in for samples where a profile has only counts.
+func (l *timeline) addHits(p *Part) error {
+	for i, n := range p.nodes {
+		if n.hits < 0 {
+			return fmt.Errorf("node %d has a negative count", n.id)
+		}
+		if n.hits > 0 {
+			l.b.AddSample(profile.Sample{Thread: l.o.Thread, Stack: l.tree.stacks[i]}, n.hits, 1)
+			l.b.Meta.Untimed = true
+		}
+	}
+	return nil
+}
+
+func (l *timeline) add(p *Part, start int64) error {
+	if n := max(p.deltas.len, p.timestamps.len); !l.counted && n != p.Len() && n != p.Len()+1 {
+		return fmt.Errorf("there are %d samples but %d times", p.Len(), n)
+	}
+	// With one timestamp too many, each sample ends at the next.
+	shifted := p.deltas.len == 0 && p.timestamps.len > p.Len()
+	for i, batch := range p.samples.batches {
+		for j := range l.buffers {
+			l.buffers[j] = slices.Grow(l.buffers[j][:0], batch.len+1)[:batch.len]
+		}
+		ids, times, lines, columns := l.buffers[0], l.buffers[1], l.buffers[2], l.buffers[3]
+		p.samples.unpack(ids, i)
+		p.lines.unpack(lines, i)
+		p.columns.unpack(columns, i)
+		l.readTimes(times, p, i, start, shifted)
+		for j, id := range ids {
+			next := point{time: times[j]}
+			switch node := l.tree.index(id); {
+			case node < 0 && !l.o.Lenient:
+				return fmt.Errorf("sample %d names node %d, which does not exist", i*jsonscan.BatchSize+j, id)
+			case node < 0:
+				next.stack = l.b.Stack(0, l.b.Label(profile.NameUnknown, profile.CategoryOther))
+			case lines[j] > 0:
+				next.stack = l.tree.placedLeaf(node, lines[j], columns[j])
+			default:
+				next.stack, next.gap = l.tree.leaf(node), node == l.gap
+			}
+			at := len(l.pending)
+			l.pending = append(l.pending, next)
+			if at > 0 && l.pending[at-1].time > next.time {
+				l.moveBack(at)
+			}
+		}
+		if len(l.pending) > 4*reorderWindow {
+			l.flush(len(l.pending) - reorderWindow)
+		}
+	}
+	return nil
+}
+
+// readTimes fills times with those of one batch, counted from the start.
+func (l *timeline) readTimes(times []int64, p *Part, batch int, start int64, shifted bool) {
+	switch {
+	case p.deltas.len > 0:
+		p.deltas.unpack(times, batch)
+		for i, delta := range times {
+			l.now += delta
+			times[i] = l.now
+		}
+	case p.timestamps.len > 0:
+		p.timestamps.unpack(times, batch)
+		if shifted {
+			copy(times, times[1:])
+			times[len(times)-1] = p.timestamps.at(batch*jsonscan.BatchSize + len(times))
+		}
+		for i := range times {
+			times[i] -= start
+		}
+	default:
+		for i := range times {
+			l.now += max(0, p.End-start) / int64(p.Len())
+			times[i] = l.now
+		}
+	}
+}
+
+func (l *timeline) moveBack(from int) {
+	moved, first := l.pending[from], max(0, from-reorderWindow)
+	to, _ := slices.BinarySearchFunc(l.pending[first:from], moved.time, func(p point, t int64) int { return cmp.Or(cmp.Compare(p.time, t), -1) })
+	to += first
+	copy(l.pending[to+1:], l.pending[to:from])
+	l.pending[to] = moved
+}
+
+func (l *timeline) flush(n int) {
+	if l.o.Totals {
+		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-len(l.totals))...)
+	}
+	for _, p := range l.pending[:n] {
+		weight := max(0, p.time-l.flushed)
+		l.flushed += weight
+		if l.own {
+			if l.previous == nil {
+				l.previous = &point{gap: true}
+			}
+			if p, *l.previous = *l.previous, p; p.gap {
+				continue
+			}
+		}
+		if l.counted {
+			weight = 1
+		} else if len(l.weights) < reorderWindow {
+			l.weights = append(l.weights, weight)
+		}
+		if l.o.Totals {
+			t := &l.totals[p.stack]
+			t.weight, t.count = t.weight+weight, t.count+1
+		} else {
+			l.b.AddSample(profile.Sample{Time: l.o.Offset + time.Duration(l.flushed), Thread: l.o.Thread, Stack: p.stack}, weight)
+		}
+	}
+	l.pending = l.pending[:copy(l.pending, l.pending[n:])]
+}
+
+func (l *timeline) finish(end int64) {
+	if l.own {
+		l.pending = append(l.pending, point{time: end})
+	}
+	l.flush(len(l.pending))
+	rows := 0
+	for _, t := range l.totals {
+		rows += int(min(1, t.count))
+	}
+	l.b.Samples.Grow(rows)
+	for stack, t := range l.totals {
+		if t.count > 0 {
+			l.b.AddSample(profile.Sample{Thread: l.o.Thread, Stack: profile.StackID(stack)}, t.weight, t.count)
+		}
+	}
+	// The file does not say what interval was asked for; the usual one is close.
+	if slices.Sort(l.weights); len(l.weights) > 0 {
+		l.b.Meta.Period = cmp.Or(l.b.Meta.Period, time.Duration(l.weights[len(l.weights)/2]))
+	}
+}

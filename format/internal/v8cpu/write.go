@@ -1,0 +1,250 @@
+package v8cpu
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/jsonwrite"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// The ids of exported nodes. The gap is the (idle) node of time in which a thread had no samples.
+const rootNode, gapNode, firstNode = 1, 2, 3
+
+// A thread's samples are laid end to end, so that each has exactly its weight.
+// Once they lag its real timeline by this much, and by gapSamples samples, a gap makes up for it.
+const (
+	shortestGap = int64(10 * time.Millisecond)
+	gapSamples  = 10
+)
+
+// Export lays out the samples of threads as V8's profile. Viewers let a sample
+// last until the next, so each is written at the start of the time that it covers.
+type Export struct {
+	p       *profile.Profile
+	weights *interchange.Weights
+	// calls is the tree of functions, whose ids stand in for frames; callOf maps each stack to it.
+	calls      []profile.Stack
+	callOf     []profile.StackID
+	nodes      *interchange.StackNumbering
+	callFrames [][]byte
+	urls       []string
+	disabled   map[profile.FunctionID]string
+
+	samples []sample
+	// end and written are the end of the samples in nanoseconds and the last one's time in microseconds.
+	end, written int64
+}
+
+type sample struct {
+	delta int64
+	node  uint32
+	frame profile.FrameID
+}
+
+// NewExport starts an export that has no samples.
+func NewExport(p *profile.Profile, weights *interchange.Weights) *Export {
+	e := &Export{
+		p: p, weights: weights, callOf: make([]profile.StackID, len(p.Stacks)),
+		callFrames: make([][]byte, len(p.Functions)), urls: make([]string, len(p.Sources)), disabled: map[profile.FunctionID]string{},
+	}
+	tree := profile.NewBuilder(profile.Meta{})
+	tree.Grow(len(p.Stacks))
+	for i := 1; i < len(p.Stacks); i++ {
+		s := p.Stacks[i]
+		e.callOf[i] = tree.Stack(e.callOf[s.Parent], profile.FrameID(p.Frames[s.Frame].Function))
+	}
+	e.calls, e.nodes = tree.Stacks, interchange.NewStackNumbering(tree.Stacks)
+	for i := range p.Sources {
+		e.urls[i] = interchange.FileURL(p.Sources[i].URL)
+	}
+	for _, m := range p.Markers {
+		if m.Kind == profile.MarkerOptDisabled {
+			e.disabled[p.Frames[p.Stacks[m.Stack].Frame].Function] = m.Name
+		}
+	}
+	return e
+}
+
+// Reset drops the samples and nodes, to start on another profile.
+func (e *Export) Reset() {
+	e.nodes.Reset()
+	e.samples, e.end, e.written = e.samples[:0], 0, 0
+}
+
+// Add appends a thread's samples. Only those of the first keep to their timeline.
+func (e *Export) Add(rows []int32) {
+	timed := e.weights.Timed() && len(e.samples) == 0
+	e.samples = slices.Grow(e.samples, len(rows))
+	var last int64
+	for _, row := range rows {
+		weight, count, stack := e.weights.Of(int(row)), e.weights.Count(int(row)), e.p.Samples.Stack[row]
+		if start := int64(e.p.Samples.Time[row]) - weight; timed && len(e.samples) == 0 {
+			e.end = max(0, start)
+		} else if timed && start-e.end > max(shortestGap, gapSamples*min(last, weight/count)) {
+			e.append(gapNode, 0, start-e.end)
+		}
+		for node := e.Node(stack); count > 0; count-- {
+			last = weight / count
+			e.append(node, e.p.Stacks[stack].Frame, last)
+			weight -= last
+		}
+	}
+}
+
+// Node returns the id of a stack's node, which it adds if need be.
+func (e *Export) Node(stack profile.StackID) uint32 {
+	if stack == 0 {
+		return rootNode
+	}
+	return firstNode + uint32(e.nodes.Of(e.callOf[stack]))
+}
+
+func (e *Export) append(node uint32, frame profile.FrameID, length int64) {
+	now := microseconds(e.end)
+	e.samples = append(e.samples, sample{now - e.written, node, frame})
+	e.written, e.end = now, e.end+length
+}
+
+func microseconds(nanoseconds int64) int64 { return (nanoseconds + 500) / 1000 }
+
+// Finish returns the end of the last sample, in microseconds from the start.
+func (e *Export) Finish() int64 {
+	// Viewers guess the length of the last sample, so one that matters is closed by a gap.
+	const negligibleShare = 100
+	end := microseconds(e.end)
+	if n := int64(len(e.samples)); n > 0 && (end-e.written)*negligibleShare > end && end-e.written > 2*end/n {
+		e.append(gapNode, 0, 0)
+	}
+	return end
+}
+
+// WriteSamples writes the member "samples".
+func (e *Export) WriteSamples(w *jsonwrite.Writer) {
+	w.Raw(`"samples":`).Array(len(e.samples), func(i int) { w.Int(int64(e.samples[i].node)) })
+}
+
+// WriteDeltas writes the member "timeDeltas".
+func (e *Export) WriteDeltas(w *jsonwrite.Writer) {
+	w.Raw(`"timeDeltas":`).Array(len(e.samples), func(i int) { w.Int(e.samples[i].delta) })
+}
+
+// WritePositions writes the members "lines" and "columns".
+func (e *Export) WritePositions(w *jsonwrite.Writer) {
+	w.Raw(`"lines":`).Array(len(e.samples), func(i int) { w.Int(int64(e.p.Frames[e.samples[i].frame].Line)) })
+	w.Raw(`,"columns":`).Array(len(e.samples), func(i int) { w.Int(int64(e.p.Frames[e.samples[i].frame].Column)) })
+}
+
+type nodeLine struct {
+	node uint32
+	line int32
+}
+
+// nodeTotals is what a node has beside its frame.
+type nodeTotals struct {
+	hits                    int64
+	firstChild, nextSibling uint32
+}
+
+func (e *Export) parent(node int) uint32 {
+	if node < firstNode {
+		return rootNode
+	}
+	if parent := e.calls[e.nodes.Rows[node-firstNode]].Parent; parent != 0 {
+		return firstNode + uint32(e.nodes.Of(parent))
+	}
+	return rootNode
+}
+
+// WriteNodes writes the member "nodes". In a chunk of a trace they name their
+// parent; otherwise they list their children, hits and lines.
+func (e *Export) WriteNodes(w *jsonwrite.Writer, chunk bool) {
+	totals := make([]nodeTotals, firstNode+len(e.nodes.Rows))
+	ticks := map[nodeLine]int64{}
+	if !chunk {
+		for node := len(totals) - 1; node > rootNode; node-- {
+			parent := &totals[e.parent(node)]
+			totals[node].nextSibling, parent.firstChild = parent.firstChild, uint32(node)
+		}
+		for _, s := range e.samples {
+			totals[s.node].hits++
+			if line := e.p.Frames[s.frame].Line; line > 0 {
+				ticks[nodeLine{s.node, line}]++
+			}
+		}
+	}
+	lines := make([]nodeLine, 0, len(ticks))
+	for line := range ticks {
+		lines = append(lines, line)
+	}
+	slices.SortFunc(lines, func(a, b nodeLine) int { return cmp.Or(cmp.Compare(a.node, b.node), cmp.Compare(a.line, b.line)) })
+	w.Raw(`"nodes":`).Array(len(totals)-rootNode, func(i int) {
+		node := i + rootNode
+		w.Raw(`{"id":`).Int(int64(node)).Raw(`,"callFrame":`).RawBytes(e.callFrame(node))
+		if !chunk {
+			w.Raw(`,"hitCount":`).Int(totals[node].hits)
+		} else if node != rootNode {
+			w.Raw(`,"parent":`).Int(int64(e.parent(node)))
+		}
+		if child := totals[node].firstChild; child != 0 {
+			w.Raw(`,"children":[`)
+			for i := 0; child != 0; i, child = i+1, totals[child].nextSibling {
+				w.Item(i).Int(int64(child))
+			}
+			w.Raw("]")
+		}
+		own := 0
+		for own < len(lines) && lines[own].node == uint32(node) {
+			own++
+		}
+		if own > 0 {
+			w.Raw(`,"positionTicks":`).Array(own, func(i int) {
+				w.Raw(`{"line":`).Int(int64(lines[i].line)).Raw(`,"ticks":`).Int(ticks[lines[i]]).Raw("}")
+			})
+			lines = lines[own:]
+		}
+		w.Raw("}")
+	})
+}
+
+// callFrame returns a node's frame, followed by what else the node has from its function.
+func (e *Export) callFrame(node int) []byte {
+	switch node {
+	case rootNode:
+		return e.appendCallFrame(nil, &profile.Function{Name: rootName, Kind: profile.KindHost})
+	case gapNode:
+		return e.appendCallFrame(nil, &profile.Function{Name: profile.NameIdle, Kind: profile.KindLabel})
+	}
+	id := profile.FunctionID(e.calls[e.nodes.Rows[node-firstNode]].Frame)
+	if e.callFrames[id] == nil {
+		text := e.appendCallFrame(nil, &e.p.Functions[id])
+		if reason, ok := e.disabled[id]; ok {
+			text = jsonwrite.AppendText(append(text, `,"deoptReason":`...), reason)
+		}
+		e.callFrames[id] = text
+	}
+	return e.callFrames[id]
+}
+
+func (e *Export) appendCallFrame(dst []byte, f *profile.Function) []byte {
+	name := f.Name
+	if f.Kind == profile.KindJS && f.Source != 0 && name == namelessName(f) {
+		name = ""
+	}
+	dst = jsonwrite.AppendText(append(dst, `{"functionName":`...), name)
+	dst = strconv.AppendUint(append(dst, `,"scriptId":"`...), uint64(f.Source), 10)
+	dst = jsonwrite.AppendText(append(dst, `","url":`...), cmp.Or(e.urls[f.Source], e.p.Mappings[f.Mapping].Path))
+	dst = strconv.AppendInt(append(dst, `,"lineNumber":`...), int64(f.Line)-1, 10)
+	dst = strconv.AppendInt(append(dst, `,"columnNumber":`...), int64(f.Column)-1, 10)
+	if !interchange.IsLabel(f) && (f.Kind != impliedKind(f, e.urls[f.Source]) || f.Mapping != 0) {
+		dst = jsonwrite.AppendText(append(dst, `,"kind":`...), f.Kind.String())
+	}
+	return append(dst, '}')
+}
+
+// StartTime returns the microseconds at which an export starts. They are never
+// 0, which viewers take for missing, nor since 1970, where their arithmetic loses precision.
+func StartTime(meta *profile.Meta) int64 { return max(meta.Uptime, time.Second).Microseconds() }
