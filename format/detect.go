@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-"strings"
+	"strings"
 
-"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/jsonscan"
 )
 
 // headSize is how much of a file a format's detect function sees.

@@ -7,9 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-"path/filepath"
+	"path/filepath"
 
-"github.com/jsprof/jsprof/format/cpuprofile"
+	"github.com/jsprof/jsprof/format/cpuprofile"
 	"github.com/jsprof/jsprof/profile"
 )
 

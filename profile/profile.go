@@ -7,8 +7,8 @@
 package profile
 
 import (
-"slices"
-"time"
+	"slices"
+	"time"
 )
 
 // Indexes into the tables of a [Profile].

@@ -138,7 +138,7 @@ func (t *trace) addSamples() (origin int64, err error) {
 			continue
 		}
 		slices.SortStableFunc(samples, func(a, b stackSample) int { return cmp.Compare(a.time, b.time) })
-		period := usualGap(samples)
+		period := interchange.UsualGap(len(samples), func(i int) int64 { return samples[i].time })
 		id, previous := t.b.Thread(t.describe(th)), samples[0].time-period
 		origin, t.b.Meta.Period = min(origin, previous), time.Duration(period)
 		t.addMarkers(th, id, previous)
@@ -148,14 +148,4 @@ func (t *trace) addSamples() (origin int64, err error) {
 		}
 	}
 	return origin, nil
-}
-
-// usualGap returns the median time between sorted samples, or a millisecond if they do not tell.
-func usualGap(samples []stackSample) int64 {
-	gaps := make([]int64, len(samples))
-	for i := 1; i < len(samples); i++ {
-		gaps[i] = samples[i].time - samples[i-1].time
-	}
-	slices.Sort(gaps)
-	return cmp.Or(gaps[len(gaps)/2], int64(time.Millisecond))
 }

@@ -119,3 +119,11 @@ func (w *Writer) fraction(value int64, unit uint64) *Writer {
 	}
 	return w
 }
+
+// TextOrNull writes a string, or null for the empty one.
+func (w *Writer) TextOrNull(text string) *Writer {
+	if text == "" {
+		return w.Raw("null")
+	}
+	return w.Text(text)
+}

@@ -15,7 +15,7 @@ type Track struct {
 	Samples, Markers []int32
 	// Main is set for the busiest thread of each process.
 	Main   bool
-	weight int64
+	Weight int64
 }
 
 // Tracks returns the threads that have samples or markers, busiest first, or
@@ -24,7 +24,7 @@ func Tracks(p *profile.Profile) []Track {
 	tracks := make([]Track, len(p.Threads))
 	for i, thread := range p.Samples.Thread {
 		tracks[thread].Samples = append(tracks[thread].Samples, int32(i))
-		tracks[thread].weight += p.Samples.Values[0][i]
+		tracks[thread].Weight += p.Samples.Values[0][i]
 	}
 	for i := range p.Markers {
 		t := &tracks[p.Markers[i].Thread]
@@ -37,7 +37,7 @@ func Tracks(p *profile.Profile) []Track {
 	if tracks = slices.DeleteFunc(tracks, func(t Track) bool { return len(t.Samples)+len(t.Markers) == 0 }); len(tracks) == 0 {
 		tracks = make([]Track, 1)
 	}
-	slices.SortStableFunc(tracks, func(a, b Track) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortStableFunc(tracks, func(a, b Track) int { return cmp.Compare(b.Weight, a.Weight) })
 	processes, threads := map[int]bool{}, map[int]bool{0: true}
 	for i := range tracks {
 		t := &tracks[i]

@@ -85,6 +85,9 @@ type Weights struct {
 	Samples int64
 }
 
+// ErrNegative is the error of a format that has no negative weights.
+var ErrNegative = errors.New("this format cannot hold the negative weights of a difference; use pprof or firefox")
+
 // maxExpansion bounds the samples that aggregated rows may be expanded into.
 const maxExpansion = 20_000_000
 
@@ -95,7 +98,7 @@ func AsTime(p *profile.Profile) (*Weights, error) {
 	var total float64
 	for _, value := range p.Samples.Values[0] {
 		if value < 0 {
-			return nil, errors.New("this format cannot hold the negative weights of a difference; use pprof or firefox")
+			return nil, ErrNegative
 		}
 		total += float64(value)
 	}

@@ -1,6 +1,7 @@
 package interchange
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"math"
@@ -163,6 +164,16 @@ func Rebase(p *profile.Profile, origin time.Duration) {
 		m.Duration = max(0, end-m.Time)
 		p.Meta.Duration = max(p.Meta.Duration, end)
 	}
+}
+
+// UsualGap returns the median step between n sorted times, or a millisecond if they do not tell.
+func UsualGap(n int, timeOf func(i int) int64) int64 {
+	gaps := make([]int64, max(1, n-1))
+	for i := 1; i < n; i++ {
+		gaps[i-1] = timeOf(i) - timeOf(i-1)
+	}
+	slices.Sort(gaps)
+	return cmp.Or(gaps[len(gaps)/2], int64(time.Millisecond))
 }
 
 // NewThread adds a thread whose samples stay apart from those of any other that looks the same.

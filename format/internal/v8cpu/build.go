@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/internal/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -134,7 +135,7 @@ type timeline struct {
 	// previous is the sample that waits for its end, in jsprof's own exports.
 	previous *point
 	totals   []total
-	weights  []int64 // of the first samples, to find the period
+	started  bool
 	buffers  [4][]int64
 }
 
@@ -226,7 +227,20 @@ func (l *timeline) moveBack(from int) {
 	l.pending[to] = moved
 }
 
+// start gives the first sample no more than the usual interval: the rest of
+// the time before it went into starting the profiler.
+func (l *timeline) start() {
+	l.started = true
+	if first := l.pending[:min(len(l.pending), reorderWindow)]; !l.own && !l.counted && len(first) > 1 {
+		usual := interchange.UsualGap(len(first), func(i int) int64 { return first[i].time })
+		l.flushed, l.b.Meta.Period = max(0, first[0].time-usual), cmp.Or(l.b.Meta.Period, time.Duration(usual))
+	}
+}
+
 func (l *timeline) flush(n int) {
+	if !l.started {
+		l.start()
+	}
 	if l.o.Totals {
 		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-len(l.totals))...)
 	}
@@ -243,8 +257,6 @@ func (l *timeline) flush(n int) {
 		}
 		if l.counted {
 			weight = 1
-		} else if len(l.weights) < reorderWindow {
-			l.weights = append(l.weights, weight)
 		}
 		if l.o.Totals {
 			t := &l.totals[p.stack]
@@ -270,9 +282,5 @@ func (l *timeline) finish(end int64) {
 		if t.count > 0 {
 			l.b.AddSample(profile.Sample{Thread: l.o.Thread, Stack: profile.StackID(stack)}, t.weight, t.count)
 		}
-	}
-	// The file does not say what interval was asked for; the usual one is close.
-	if slices.Sort(l.weights); len(l.weights) > 0 {
-		l.b.Meta.Period = cmp.Or(l.b.Meta.Period, time.Duration(l.weights[len(l.weights)/2]))
 	}
 }
