@@ -1,0 +1,116 @@
+// Package objfile reads symbols and finds call-frame tables in ELF files. It
+// works on the file's bytes in place, since Node's tables are too large to parse
+// while a program waits.
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+)
+
+// File is a 64-bit little-endian ELF file. Addresses are the file's own.
+// It is not safe for concurrent use.
+type File struct {
+	BuildID string
+	// FrameHeader is the address of .eh_frame_hdr, or 0.
+	FrameHeader uint64
+	// TextStart and TextEnd bound the .text section.
+	TextStart, TextEnd uint64
+
+	data     []byte
+	segments []elf.ProgHeader
+	symbols  symbolTable
+}
+
+var le = binary.LittleEndian
+
+// Parse reads the headers of a file. The result refers to data.
+func Parse(data []byte) (*File, error) {
+	parsed, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("reading ELF headers: %w", err)
+	}
+	if parsed.Class != elf.ELFCLASS64 || parsed.Data != elf.ELFDATA2LSB {
+		return nil, errors.New("not a 64-bit little-endian program")
+	}
+	f := &File{data: data}
+	for _, p := range parsed.Progs {
+		switch p.Type {
+		case elf.PT_LOAD:
+			f.segments = append(f.segments, p.ProgHeader)
+		case elf.PT_GNU_EH_FRAME:
+			f.FrameHeader = p.Vaddr
+		case elf.PT_NOTE:
+			f.readNotes(f.slice(p.Off, p.Filesz))
+		}
+	}
+	if text := parsed.Section(".text"); text != nil {
+		f.TextStart, f.TextEnd = text.Addr, text.Addr+text.Size
+	}
+	table := parsed.SectionByType(elf.SHT_SYMTAB)
+	if table == nil {
+		table = parsed.SectionByType(elf.SHT_DYNSYM)
+	}
+	if table != nil && int(table.Link) < len(parsed.Sections) {
+		names := parsed.Sections[table.Link]
+		f.symbols = symbolTable{entries: f.slice(table.Offset, table.Size), names: f.slice(names.Offset, names.Size)}
+	}
+	return f, nil
+}
+
+func (f *File) slice(offset, size uint64) []byte {
+	if offset > uint64(len(f.data)) {
+		return nil
+	}
+	rest := f.data[offset:]
+	return rest[:min(size, uint64(len(rest)))]
+}
+
+func (f *File) readNotes(notes []byte) {
+	const headerSize, buildIDType = 12, 3
+	for len(notes) >= headerSize {
+		nameSize, size := uint64(le.Uint32(notes)), uint64(le.Uint32(notes[4:]))
+		start := headerSize + (nameSize+3)&^3
+		end := start + (size+3)&^3
+		if end > uint64(len(notes)) {
+			return
+		}
+		if le.Uint32(notes[8:]) == buildIDType && string(notes[headerSize:headerSize+nameSize]) == "GNU\x00" {
+			f.BuildID = hex.EncodeToString(notes[start : start+size])
+		}
+		notes = notes[end:]
+	}
+}
+
+// Bytes returns the file's content from an address to the end of its segment, or nil.
+func (f *File) Bytes(address uint64) []byte {
+	for i := range f.segments {
+		if s := &f.segments[i]; address-s.Vaddr < s.Filesz {
+			return f.slice(s.Off+address-s.Vaddr, s.Filesz-(address-s.Vaddr))
+		}
+	}
+	return nil
+}
+
+// AddressOf returns the address of code at a file offset, which may be that of
+// the page in which its segment starts.
+func (f *File) AddressOf(offset uint64) (uint64, bool) {
+	for _, s := range f.segments {
+		if start := s.Off &^ (max(s.Align, 1) - 1); s.Flags&elf.PF_X != 0 && offset >= start && offset < s.Off+s.Filesz {
+			return s.Vaddr + offset - s.Off, true
+		}
+	}
+	return 0, false
+}
+
+// Int32 returns the initial value of a variable. One that starts as zero is not in the file.
+func (f *File) Int32(address uint64) int32 {
+	if b := f.Bytes(address); len(b) >= 4 {
+		return int32(le.Uint32(b))
+	}
+	return 0
+}

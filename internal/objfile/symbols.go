@@ -1,0 +1,131 @@
+package objfile
+
+import (
+	"bytes"
+	"debug/elf"
+	"iter"
+)
+
+// Symbol is a function or a variable.
+type Symbol struct {
+	Address, Size uint64
+}
+
+const (
+	symbolSize = 24
+	bucketBits = 10
+	// maxCodeSpan bounds the index against absurd addresses.
+	maxCodeSpan = 1 << 32
+)
+
+type symbolTable struct {
+	entries, names []byte
+
+	// The index groups functions by the kilobyte in which they start. Unlike a
+	// sorted list it is built in linear time.
+	base    uint64
+	buckets []uint32 // where each bucket starts in members
+	members []uint32 // offsets into entries
+}
+
+func (t *symbolTable) at(entry uint32) Symbol {
+	return Symbol{le.Uint64(t.entries[entry+8:]), le.Uint64(t.entries[entry+16:])}
+}
+
+// nameOnward returns the string table from a symbol's name to the table's end.
+func (t *symbolTable) nameOnward(entry uint32) []byte {
+	return t.names[min(int(le.Uint32(t.entries[entry:])), len(t.names)):]
+}
+
+func (t *symbolTable) name(entry uint32) string {
+	name, _, _ := bytes.Cut(t.nameOnward(entry), []byte{0})
+	return string(name)
+}
+
+func (t *symbolTable) defined() iter.Seq2[uint32, elf.SymType] {
+	return func(yield func(uint32, elf.SymType) bool) {
+		for entry := 0; entry+symbolSize <= min(len(t.entries), 1<<31); entry += symbolSize {
+			if le.Uint16(t.entries[entry+6:]) != 0 && !yield(uint32(entry), elf.ST_TYPE(t.entries[entry+4])) {
+				return
+			}
+		}
+	}
+}
+
+// Symbols yields the functions and variables whose names match accepts. It is given
+// each name followed by a zero byte and unrelated text, to test for prefixes.
+func (f *File) Symbols(match func(name []byte) bool) iter.Seq2[string, Symbol] {
+	t := &f.symbols
+	return func(yield func(string, Symbol) bool) {
+		for entry, kind := range t.defined() {
+			if (kind == elf.STT_FUNC || kind == elf.STT_OBJECT) && match(t.nameOnward(entry)) && !yield(t.name(entry), t.at(entry)) {
+				return
+			}
+		}
+	}
+}
+
+func (f *File) index() {
+	t := &f.symbols
+	var end uint64
+	t.base = ^uint64(0)
+	for _, s := range f.segments {
+		if s.Flags&elf.PF_X != 0 {
+			t.base, end = min(t.base, s.Vaddr), max(end, s.Vaddr+s.Filesz)
+		}
+	}
+	var span uint64
+	if end > t.base {
+		span = min(end-t.base, maxCodeSpan)
+	}
+	functions := func(visit func(entry uint32, bucket uint64)) {
+		for entry, kind := range t.defined() {
+			if offset := t.at(entry).Address - t.base; kind == elf.STT_FUNC && offset < span {
+				visit(entry, offset>>bucketBits)
+			}
+		}
+	}
+	t.buckets = make([]uint32, span>>bucketBits+2)
+	functions(func(_ uint32, bucket uint64) { t.buckets[bucket]++ })
+	for i := 1; i < len(t.buckets); i++ {
+		t.buckets[i] += t.buckets[i-1]
+	}
+	t.members = make([]uint32, t.buckets[len(t.buckets)-1])
+	functions(func(entry uint32, bucket uint64) {
+		t.buckets[bucket]--
+		t.members[t.buckets[bucket]] = entry
+	})
+}
+
+// Function is a function's symbol, whose name is read on demand.
+type Function struct {
+	Symbol
+	entry uint32
+}
+
+// FunctionAt returns the function that covers an address.
+func (f *File) FunctionAt(address uint64) (Function, bool) {
+	t := &f.symbols
+	if t.buckets == nil {
+		f.index()
+	}
+	bucket := (address - t.base) >> bucketBits
+	if bucket >= uint64(len(t.buckets)-1) {
+		return Function{}, false
+	}
+	// Members are in reverse table order, so of several aliases the global one wins.
+	var best Function
+	found := false
+	for end := t.buckets[bucket+1]; end > 0 && !found; bucket-- {
+		for _, entry := range t.members[t.buckets[bucket]:end] {
+			if s := t.at(entry); s.Address <= address && s.Size > 0 && (!found || s.Address > best.Address) {
+				best, found = Function{s, entry}, true
+			}
+		}
+		end = t.buckets[bucket]
+	}
+	return best, found && address-best.Address < best.Size
+}
+
+// Name returns a function's name as the linker knows it.
+func (f *File) Name(fn Function) string { return f.symbols.name(fn.entry) }

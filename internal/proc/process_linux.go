@@ -1,0 +1,76 @@
+package proc
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Path returns the path of an entry in the process's folder in /proc.
+func (pid PID) Path(entry string) string { return "/proc/" + strconv.Itoa(int(pid)) + "/" + entry }
+
+// Mappings returns the executable ranges, in address order.
+func (pid PID) Mappings() ([]Mapping, error) {
+	text, err := os.ReadFile(pid.Path("maps"))
+	return ParseMappings(text), err
+}
+
+// Name returns the thread's name, or "" if it is gone.
+func (pid PID) Name() string {
+	name, _ := os.ReadFile(pid.Path("comm"))
+	return strings.TrimSuffix(string(name), "\n")
+}
+
+// Executable returns the path of the program that the process runs, or "".
+func (pid PID) Executable() string {
+	path, _ := os.Readlink(pid.Path("exe"))
+	return MappedPath(path)
+}
+
+// Threads returns the process's threads.
+func (pid PID) Threads() ([]PID, error) { return numberedEntries(pid.Path("task")) }
+
+// Status returns the value of one field of /proc/PID/status, or "".
+func (pid PID) Status(field string) string {
+	text, _ := os.ReadFile(pid.Path("status"))
+	_, rest, _ := strings.Cut(string(text), "\n"+field+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value)
+}
+
+// All returns every process that this PID namespace shows.
+func All() ([]PID, error) { return numberedEntries("/proc") }
+
+// Family returns the process and all of its descendants, parents first.
+func (pid PID) Family() []PID {
+	all, _ := All()
+	children := map[PID][]PID{}
+	for _, other := range all {
+		parent, _ := strconv.Atoi(other.Status("PPid"))
+		// jsprof may have been started by its own target.
+		if int(other) != os.Getpid() && other != pid {
+			children[PID(parent)] = append(children[PID(parent)], other)
+		}
+	}
+	family := []PID{pid}
+	for i := 0; i < len(family); i++ {
+		family = append(family, children[family[i]]...)
+	}
+	return family
+}
+
+func numberedEntries(path string) ([]PID, error) {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(0)
+	var ids []PID
+	for _, name := range names {
+		if id, err := strconv.Atoi(name); err == nil {
+			ids = append(ids, PID(id))
+		}
+	}
+	return ids, err
+}

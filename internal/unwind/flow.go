@@ -1,0 +1,180 @@
+package unwind
+
+// Exit says where the return address is at one instruction of code that has no
+// call-frame table and builds its frame late, or never.
+type Exit struct {
+	Kind ExitKind
+	reg  uint8
+	// An address on the stack is at sp + offset, or at *(sp + through) + offset.
+	offset, through int32
+	indirect        bool
+}
+
+// ExitKind classifies an [Exit].
+type ExitKind uint8
+
+const (
+	// Undecided means that no path told anything.
+	Undecided ExitKind = iota
+	// Framed means that the frame pointer is the code's own.
+	Framed
+	// Frameless means that the frame pointer is still, or again, the caller's.
+	Frameless
+	// Hidden is frameless, with the return address in no known place.
+	Hidden
+)
+
+// ReturnAddress returns where a frameless exit leads, and the caller's stack pointer.
+func (e Exit) ReturnAddress(c *Cursor) (pc, sp uint64) {
+	sp = c.Regs[SP]
+	if e.reg != noRegister {
+		return c.Regs[e.reg], sp
+	}
+	if e.indirect {
+		sp = c.Stack.Word(sp + uint64(e.through))
+	}
+	at := sp + uint64(e.offset)
+	return c.Stack.Word(at), at + 8
+}
+
+// path is one way through the code, with the stack described by where each
+// value was when the analysis began.
+type path struct {
+	pc uint64
+	// top is where the first word below the pushed ones was; it is Hidden once that is unknown.
+	top        Exit
+	pushed     []Exit
+	popped     [regCount]Exit // what was popped into each register
+	beforeCall *path          // the stack ahead of its alignment for a C call
+	sinceTable int            // instructions left in which an indirect jump is a switch
+}
+
+var hidden = Exit{Kind: Hidden}
+
+func (p *path) push(e Exit) {
+	// Paths share the array, so never append in place.
+	p.pushed = append(p.pushed[:len(p.pushed):len(p.pushed)], e)
+}
+
+func (p *path) pop() Exit {
+	if n := len(p.pushed); n > 0 {
+		e := p.pushed[n-1]
+		p.pushed = p.pushed[:n-1]
+		return e
+	}
+	e := p.top
+	p.top.offset += 8
+	return e
+}
+
+func (p *path) valueOf(reg uint8) Exit {
+	switch {
+	case reg == noRegister:
+		return hidden
+	case p.popped[reg].Kind != Undecided:
+		return p.popped[reg]
+	}
+	return Exit{Kind: Frameless, reg: reg}
+}
+
+func (p *path) moveSP(in instruction) {
+	const maxWords = 128
+	switch {
+	case in.effect == pushes:
+		p.push(p.valueOf(in.reg))
+	case in.effect == pops:
+		if e := p.pop(); in.reg != noRegister {
+			p.popped[in.reg] = e
+		}
+	case in.effect == addsToSP && in.value >= -8*maxWords && in.value <= 8*maxWords:
+		for n := in.value; n < 0; n += 8 {
+			p.push(hidden)
+		}
+		for n := in.value; n > 0; n -= 8 {
+			p.pop()
+		}
+	case in.effect == copiesSP:
+		p.beforeCall = &path{top: p.top, pushed: p.pushed}
+	case in.effect == reloadsSP && p.beforeCall != nil:
+		p.top, p.pushed = p.beforeCall.top, p.beforeCall.pushed
+	case in.effect == reloadsSP && len(p.pushed) == 0 && !p.top.indirect:
+		p.top.indirect, p.top.through, p.top.offset = true, p.top.offset+int32(in.value), 0
+	default:
+		p.top, p.pushed = hidden, nil
+	}
+}
+
+// Scope says how far [FindExit] looks.
+type Scope struct {
+	instructions int
+	// exhaustive follows branches, passes calls, and takes an indirect jump for a tail call.
+	exhaustive bool
+}
+
+var (
+	// PrologueOrEpilogue suits compiled functions, which are framed everywhere else.
+	PrologueOrEpilogue = Scope{instructions: 20}
+	// AnyPath suits stubs, which build a frame only on the paths that need one.
+	AnyPath = Scope{instructions: 4000, exhaustive: true}
+)
+
+// FindExit runs the code forwards from pc, on paper, until it builds a frame,
+// leaves one or returns. That needs neither symbols nor the function's start.
+func FindExit(code Code, pc uint64, scope Scope) Exit {
+	p := path{pc: pc, top: Exit{Kind: Frameless, reg: noRegister}}
+	var pending []path
+	var visited map[uint64]bool
+	firstVisit := func(pc uint64) bool {
+		if visited == nil {
+			visited = map[uint64]bool{}
+		}
+		seen := visited[pc]
+		visited[pc] = true
+		return !seen
+	}
+	var best Exit
+	for range scope.instructions {
+		in := decode(code(p.pc))
+		p.pc += uint64(in.size)
+		p.sinceTable--
+		ended := false
+		switch in.effect {
+		case noEffect:
+		case leavesFrame:
+			return Exit{Kind: Framed}
+		case buildsFrame, returns, jumpsThrough:
+			ended = true
+			if in.effect == buildsFrame {
+				p.pop()
+			}
+			if in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0 {
+				if best = p.pop(); best.Kind == Frameless {
+					return best
+				}
+			}
+		case loadsTable:
+			p.sinceTable = 5
+		case calls:
+			ended, p.sinceTable = !scope.exhaustive, 0
+		case branches:
+			if other := p; scope.exhaustive && firstVisit(p.pc+uint64(in.value)) {
+				other.pc += uint64(in.value)
+				pending = append(pending, other)
+			}
+		case jumps:
+			p.pc += uint64(in.value)
+			ended = scope.exhaustive && !firstVisit(p.pc)
+		case stops:
+			ended = true
+		default:
+			p.moveSP(in)
+		}
+		if ended {
+			if len(pending) == 0 {
+				break
+			}
+			p, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		}
+	}
+	return best
+}

@@ -1,0 +1,26 @@
+package unwind
+
+// Regs holds the general registers by their DWARF numbers.
+type Regs [regCount]uint64
+
+// Registers of x86-64.
+const (
+	RAX = iota
+	RDX
+	RCX
+	RBX
+	RSI
+	RDI
+	FP
+	SP
+	R8
+	R9
+	R10
+	R11
+	R12
+	R13
+	R14
+	R15
+	PC
+	regCount
+)
