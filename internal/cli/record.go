@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/record"
 	"github.com/jsprof/jsprof/internal/session"
 	"github.com/jsprof/jsprof/profile"
@@ -88,10 +89,10 @@ func pickRoute(what target, opts record.Options) (record.Route, error) {
 	case what.inspect != "":
 		return nil, errors.New("this build cannot attach to an inspector")
 	case what.pid != 0:
-		return nil, errors.New("this build cannot attach to a process")
+		return record.OutsideAttach(what.pid, opts), nil
 	case what.script != nil:
 		return nil, errors.New("this build has no embedded engine")
 	default:
-		return nil, errors.New("this build cannot sample a command")
+		return record.OutsideLaunch(launch.Command{Args: what.command}, opts), nil
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// Self returns jsprof's own process.
+func Self() PID { return PID(os.Getpid()) }
+
 // Path returns the path of an entry in the process's folder in /proc.
 func (pid PID) Path(entry string) string { return "/proc/" + strconv.Itoa(int(pid)) + "/" + entry }
 

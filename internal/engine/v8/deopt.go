@@ -14,9 +14,6 @@ type Deopt struct {
 	Site *site.Site
 }
 
-// DeoptRoot returns the root register from the arguments of [Binary.DeoptEntry].
-func DeoptRoot(regs *unwind.Regs) uint64 { return regs[unwind.R8] + rootBias }
-
 // Deopt describes the deoptimization whose arguments are in regs.
 func (i *Isolate) Deopt(regs *unwind.Regs) Deopt {
 	closure, kind, from := object(regs[unwind.RDI]), regs[unwind.RSI]&0xff, regs[unwind.RDX]

@@ -8,6 +8,9 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
+// RootRegister points into the isolate while V8's own code runs.
+const RootRegister = unwind.R13
+
 // Walk is one sample on its way outwards.
 type Walk struct {
 	unwind.Cursor

@@ -1,0 +1,5 @@
+package record
+
+import "errors"
+
+var errNoOutside = errors.New("sampling from outside needs Linux on x86-64; use --sampler engine")

@@ -1,0 +1,154 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jsprof/jsprof/internal/launch"
+	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/resolve"
+	"github.com/jsprof/jsprof/internal/sampler"
+	"github.com/jsprof/jsprof/internal/sampler/perf"
+)
+
+func (o Options) period() time.Duration { return time.Second / time.Duration(o.Rate) }
+
+func (o Options) checkOutside() error {
+	if runtime.GOARCH != "amd64" {
+		return errNoOutside
+	}
+	return nil
+}
+
+// OutsideLaunch starts a command and samples it, and all that it starts, from outside.
+func OutsideLaunch(command launch.Command, opts Options) Route {
+	return func(ctx context.Context, rec *recording.Recording) error {
+		if err := opts.checkOutside(); err != nil {
+			return err
+		}
+		s, err := perf.New(opts.period())
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		// The command inherits its events from the thread that forks it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := s.FollowNextChild(); err != nil {
+			return err
+		}
+		pipe := newPipeline(s, rec, opts)
+		process, err := opts.Start(command)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() {
+			select {
+			case <-process.Done():
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+		return pipe.run(ctx, nil, false)
+	}
+}
+
+// OutsideAttach samples a running Node.js process and its descendants until they are gone.
+func OutsideAttach(pid int, opts Options) Route {
+	return func(ctx context.Context, rec *recording.Recording) error {
+		s, err := newAttachSampler(opts)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		pipe := newPipeline(s, rec, opts)
+		if err := checkTarget(pipe.resolver, pid); err != nil {
+			return err
+		}
+		for _, member := range proc.PID(pid).Family() {
+			switch err := s.Attach(int(member)); {
+			case err != nil && int(member) == pid:
+				return explain(pid, err)
+			case err != nil && !errors.Is(err, unix.ESRCH):
+				rec.Builder().Note(fmt.Sprintf("Child process %d is left out: %v.", member, err))
+			}
+		}
+		return pipe.run(ctx, nil, true)
+	}
+}
+
+// OutsideWatch samples each process whose id arrives on pids, and all that it starts,
+// until ctx is done. All share one sampler and one copy of each binary's tables.
+// failed is told of a process that cannot be sampled.
+func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options) Route {
+	return func(ctx context.Context, rec *recording.Recording) error {
+		s, err := newAttachSampler(opts)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		pipe := newPipeline(s, rec, opts)
+		return pipe.run(ctx, func() {
+			for {
+				select {
+				case pid, open := <-pids:
+					if !open {
+						return
+					}
+					if pipe.resolver.Follows(pid) {
+						continue
+					}
+					err := checkTarget(pipe.resolver, pid)
+					if err == nil {
+						err = explain(pid, s.Attach(pid))
+					}
+					if err != nil {
+						failed(pid, err)
+					}
+				default:
+					return
+				}
+			}
+		}, false)
+	}
+}
+
+func newAttachSampler(opts Options) (sampler.Sampler, error) {
+	if err := opts.checkOutside(); err != nil {
+		return nil, err
+	}
+	return perf.New(opts.period())
+}
+
+// checkTarget returns why a process cannot be profiled from outside, before anything is done to it.
+func checkTarget(resolver *resolve.Resolver, pid int) error {
+	if err := proc.PID(pid).CheckReadable(); err != nil {
+		return explain(pid, err)
+	}
+	if leader := proc.PID(pid).Status("Tgid"); leader != "" && leader != fmt.Sprint(pid) {
+		return fmt.Errorf("%d is a thread; its process is %s", pid, leader)
+	}
+	return explain(pid, resolver.Check(pid))
+}
+
+func explain(pid int, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, unix.ESRCH):
+		return fmt.Errorf("there is no process %d; 'jsprof ps' lists those that run JavaScript", pid)
+	case errors.Is(err, resolve.ErrNoEngine):
+		return fmt.Errorf("process %d (%s): %w; 'jsprof ps' lists those that run JavaScript", pid, proc.PID(pid).Name(), err)
+	case errors.Is(err, unix.EPERM), errors.Is(err, unix.EACCES):
+		return fmt.Errorf("permission to read process %d is denied: %w\nRun jsprof as its user or as root; 'jsprof doctor --pid %d' names the exact fix", pid, err, pid)
+	}
+	return fmt.Errorf("cannot profile process %d: %w", pid, err)
+}

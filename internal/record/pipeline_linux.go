@@ -1,0 +1,162 @@
+package record
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/resolve"
+	"github.com/jsprof/jsprof/internal/sampler"
+	"github.com/jsprof/jsprof/internal/site"
+	"github.com/jsprof/jsprof/profile"
+)
+
+const (
+	// handOverEvery is how often the slow stage gets work, and flushEvery how often it saves.
+	// Their sum is what a kill of jsprof can lose.
+	handOverEvery = 100 * time.Millisecond
+	flushEvery    = 500 * time.Millisecond
+	// queuedBatches lets the slow stage spend some seconds on a large source map.
+	queuedBatches = 100
+)
+
+// pipeline runs the fast stage on the calling goroutine and the slow stage on another.
+type pipeline struct {
+	sampler  sampler.Sampler
+	resolver *resolve.Resolver
+	rec      *recording.Recording
+	opts     Options
+	start    time.Duration
+	pausedAt time.Duration
+}
+
+func newPipeline(s sampler.Sampler, rec *recording.Recording, opts Options) *pipeline {
+	meta := &rec.Builder().Meta
+	if meta.Sampler = s.Name(); meta.Start.IsZero() {
+		meta.Start = time.Now()
+	}
+	start := sampler.At(meta.Start)
+	return &pipeline{sampler: s, resolver: resolve.New(start, s.Watch), rec: rec, opts: opts, start: start}
+}
+
+// run samples until ctx is done or, with untilGone, no process is left. each is called on every round, if set.
+func (p *pipeline) run(ctx context.Context, each func(), untilGone bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var waker sync.WaitGroup
+	waker.Go(func() {
+		<-ctx.Done()
+		p.sampler.Wake()
+	})
+	defer waker.Wait()
+	defer cancel()
+
+	batches, spare, result := make(chan *site.Batch, queuedBatches), make(chan *site.Batch, 2), make(chan error)
+	go func() {
+		err := p.describe(batches, spare)
+		cancel()
+		for range batches { //nolint:revive // the fast stage must not block on a slow stage that has failed
+		}
+		result <- err
+	}()
+
+	pace := newPace(p.opts.period())
+	handedOver := sampler.Now()
+	for last := false; !last; {
+		last = ctx.Err() != nil
+		if each != nil {
+			each()
+		}
+		p.resolver.NextRound()
+		events := p.sampler.Drain(p.resolver, last)
+		if !last && untilGone && !p.resolver.Following() {
+			cancel()
+		}
+		p.followPause(last)
+		if now := sampler.Now(); last || now-handedOver >= handOverEvery && (!p.resolver.Batch.Empty() || now-handedOver >= flushEvery) {
+			batches <- p.resolver.Batch
+			select {
+			case p.resolver.Batch = <-spare:
+			default:
+				p.resolver.Batch = &site.Batch{}
+			}
+			handedOver = now
+		}
+		if !last {
+			p.sampler.Wait(pace.next(events, p.resolver.Urgent))
+		}
+	}
+	close(batches)
+	return <-result
+}
+
+func (p *pipeline) followPause(last bool) {
+	paused := p.pausedAt != 0 && !last
+	select {
+	case paused = <-p.opts.Pause:
+		paused = paused && !last
+	default:
+	}
+	switch now := sampler.Now(); {
+	case paused && p.pausedAt == 0:
+		p.pausedAt = now
+		p.sampler.SetPaused(true)
+	case !paused && p.pausedAt != 0:
+		p.resolver.Batch.Add(site.Event{Time: p.pausedAt - p.start, Marker: &profile.Marker{Kind: profile.MarkerPause, Duration: now - p.pausedAt}})
+		p.pausedAt = 0
+		p.sampler.SetPaused(false)
+	}
+}
+
+// describe is the slow stage.
+func (p *pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch) error {
+	describer := site.NewDescriber(p.rec)
+	var flushed time.Duration
+	flush := func() error {
+		flushed = sampler.Now() - p.start
+		meta := &p.rec.Builder().Meta
+		meta.Duration = max(meta.Duration, flushed)
+		return p.rec.Flush()
+	}
+	for batch := range batches {
+		describer.Add(batch)
+		batch.Reset()
+		select {
+		case spare <- batch:
+		default:
+		}
+		if len(batches) == 0 && sampler.Now()-p.start-flushed >= flushEvery-handOverEvery/2 {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	describer.Finish()
+	if !p.resolver.SawEngine {
+		p.rec.Builder().Note("No Node.js process was seen, so there are only native frames.")
+	}
+	return flush()
+}
+
+// pace decides how long the fast stage sleeps. Sleeping longer costs less, and lets
+// more pointers in the copied stacks go stale.
+type pace struct {
+	busy, idle, current time.Duration
+}
+
+func newPace(period time.Duration) *pace {
+	busy := min(max(4*period, 2*time.Millisecond), 20*time.Millisecond)
+	return &pace{busy: busy, idle: min(4*busy, 50*time.Millisecond), current: busy}
+}
+
+func (p *pace) next(events int, urgent bool) time.Duration {
+	switch {
+	case urgent:
+		p.current = p.busy / 8
+	case events > 0:
+		p.current = min(2*p.current, p.busy)
+	default:
+		p.current = min(p.current+p.current/4, p.idle)
+	}
+	return p.current
+}

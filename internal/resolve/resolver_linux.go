@@ -1,0 +1,238 @@
+package resolve
+
+import (
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/engine/v8"
+	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/sampler"
+	"github.com/jsprof/jsprof/internal/site"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Resolver implements [sampler.Handler], and adds what it resolves to Batch.
+type Resolver struct {
+	Batch *site.Batch
+	// SawEngine is set once any process turned out to run a V8 that can be read.
+	SawEngine bool
+	// Urgent is set when a sample needed the live stack, which pays only if samples are read at once.
+	Urgent bool
+
+	start     time.Duration
+	watch     func(sampler.Task, uint64) error
+	labels    *site.Labels
+	processes map[int]*process
+	threads   map[int]*thread
+	images    map[imageKey]*image
+	notes     map[string]bool
+	kernel    *thread
+
+	round  uint64
+	memory proc.Cache
+	// reading is the process whose memory is cached.
+	reading *process
+	walk    v8.Walk
+	splicer splicer
+}
+
+type thread struct {
+	timeline *site.Thread
+	identity *profile.Thread
+	process  *process
+	isolate  *v8.Isolate
+	watched  bool
+	// forked is set in a child process until it runs exec.
+	forked bool
+	deopt  deoptimization
+	deep   deepStack
+}
+
+// New returns a resolver for a recording that began at start. watch sets a breakpoint.
+func New(start time.Duration, watch func(sampler.Task, uint64) error) *Resolver {
+	return &Resolver{
+		Batch: &site.Batch{}, start: start, watch: watch, labels: site.NewLabels(),
+		processes: map[int]*process{}, threads: map[int]*thread{}, images: map[imageKey]*image{}, notes: map[string]bool{},
+	}
+}
+
+// NextRound precedes each drain of the sampler: what was read of the target before is stale now.
+func (r *Resolver) NextRound() {
+	r.round++
+	r.reading, r.Urgent = nil, false
+}
+
+// Following reports whether any sampled process is still there.
+func (r *Resolver) Following() bool { return len(r.processes) > 0 }
+
+// Follows reports whether a process is being sampled.
+func (r *Resolver) Follows(pid int) bool { return r.processes[pid] != nil }
+
+// Check returns why a running process's JavaScript cannot be read, if it cannot.
+func (r *Resolver) Check(pid int) error {
+	p := &process{pid: proc.PID(pid)}
+	p.reread()
+	return r.findEngine(p)
+}
+
+func (r *Resolver) note(text string) {
+	if !r.notes[text] {
+		r.notes[text] = true
+		r.Batch.Notes = append(r.Batch.Notes, text)
+	}
+}
+
+// process returns a process, which is read from /proc if its start was not seen.
+func (r *Resolver) process(pid int) *process {
+	p := r.processes[pid]
+	if p == nil {
+		p = &process{pid: proc.PID(pid), name: proc.PID(pid).Name()}
+		if path := p.pid.Executable(); path != "" {
+			p.name = filepath.Base(path)
+		}
+		p.reread()
+		r.processes[pid] = p
+	}
+	return p
+}
+
+func (r *Resolver) thread(task sampler.Task) *thread {
+	if t := r.threads[task.TID]; t != nil && t.identity.PID == task.PID {
+		return t
+	}
+	return r.addThread(task, r.process(task.PID), proc.PID(task.TID).Name())
+}
+
+func (r *Resolver) addThread(task sampler.Task, p *process, name string) *thread {
+	p.threads++
+	r.removeThread(task.TID)
+	r.processes[task.PID] = p
+	t := &thread{timeline: &site.Thread{}, process: p, identity: &profile.Thread{PID: task.PID, TID: task.TID, Name: name, Process: p.name}}
+	r.threads[task.TID] = t
+	return t
+}
+
+func (r *Resolver) removeThread(tid int) {
+	t := r.threads[tid]
+	if t == nil {
+		return
+	}
+	delete(r.threads, tid)
+	if t.process.threads--; t.process.threads == 0 && r.processes[t.identity.PID] == t.process {
+		delete(r.processes, t.identity.PID)
+	}
+}
+
+// Attached implements [sampler.Handler].
+func (r *Resolver) Attached(pid int) {
+	threads, _ := proc.PID(pid).Threads()
+	for _, tid := range threads {
+		r.thread(sampler.Task{PID: pid, TID: int(tid)})
+	}
+}
+
+// Started implements [sampler.Handler].
+func (r *Resolver) Started(child, parent sampler.Task) {
+	// A thread that was attached to as it started is known already.
+	if t := r.threads[child.TID]; t != nil && t.identity.PID == child.PID {
+		return
+	}
+	creator := r.thread(parent)
+	p := creator.process
+	if child.PID != parent.PID {
+		p = &process{pid: proc.PID(child.PID), name: p.name, regions: slices.Clone(p.regions)}
+	}
+	// Until it runs exec, a child is a copy of its parent's heap, which is not worth reading again.
+	t := r.addThread(child, p, creator.identity.Name)
+	t.forked = child.PID != parent.PID
+}
+
+// Renamed implements [sampler.Handler].
+func (r *Resolver) Renamed(task sampler.Task, name string, exec bool) {
+	if exec {
+		r.addThread(task, &process{pid: proc.PID(task.PID), name: name}, name)
+		return
+	}
+	t := r.thread(task)
+	identity := *t.identity
+	identity.Name, t.identity = name, &identity
+}
+
+// Mapped implements [sampler.Handler].
+func (r *Resolver) Mapped(pid int, m proc.Mapping) {
+	if p := r.processes[pid]; p != nil {
+		p.addRegion(m)
+	}
+}
+
+// Exited implements [sampler.Handler].
+func (r *Resolver) Exited(task sampler.Task) { r.removeThread(task.TID) }
+
+// Lost implements [sampler.Handler].
+func (r *Resolver) Lost(at time.Duration, count int64) {
+	r.Batch.Add(site.Event{Time: at - r.start, Marker: &profile.Marker{Kind: profile.MarkerLost, Count: count}})
+	// Exits and execs may be among what was lost.
+	for tid, t := range r.threads {
+		if proc.PID(tid).Name() == "" {
+			r.removeThread(tid)
+		} else if !t.forked {
+			t.process.rereadAt = 0
+		}
+	}
+}
+
+// Unsampled implements [sampler.Handler].
+func (r *Resolver) Unsampled(at, weight time.Duration) {
+	if r.kernel == nil {
+		r.kernel = &thread{timeline: &site.Thread{}, identity: &profile.Thread{Name: profile.NameKernel}}
+		r.note("Time in the kernel is one row, since only root may sample it here (kernel.perf_event_paranoid is above 1).")
+	}
+	r.Batch.Add(site.Event{Thread: r.kernel.timeline, Identity: r.kernel.identity, Time: at - r.start, Weight: weight}, r.labels.Kernel)
+}
+
+// Sample implements [sampler.Handler].
+func (r *Resolver) Sample(s *sampler.Sample) {
+	t := r.thread(s.Task)
+	event := site.Event{Thread: t.timeline, Time: s.Time - r.start, Weight: s.Weight, Waiting: s.Waiting}
+	r.guarded(t, func() { event.Spliced = r.walkStack(t, s) })
+	event.Identity = t.identity
+	r.Batch.Add(event, r.walk.Sites...)
+	r.takeFindings(t, event.Time)
+}
+
+// guarded runs f, which reads the target, and again if a major collection got in its way.
+func (r *Resolver) guarded(t *thread, f func()) {
+	// A library that is cut short on disk faults where it is mapped.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			if _, fault := cause.(interface{ Addr() uintptr }); !fault {
+				panic(cause)
+			}
+			r.walk.Sites = append(r.walk.Sites[:0], r.labels.Unknown)
+		}
+	}()
+	if r.reading != t.process {
+		r.reading = t.process
+		r.memory.Reset(t.process.pid)
+	}
+	const attempts = 3
+	for range attempts {
+		misses := r.memory.Misses
+		if f(); r.memory.Misses == misses || t.isolate == nil || !t.isolate.Collected() {
+			return
+		}
+	}
+}
+
+func (r *Resolver) takeFindings(t *thread, at time.Duration) {
+	if t.isolate == nil {
+		return
+	}
+	for _, finding := range t.isolate.Findings {
+		r.Batch.Add(site.Event{Identity: t.identity, Time: at, Marker: &finding.Marker}, finding.Site)
+	}
+	t.isolate.Findings = nil
+}

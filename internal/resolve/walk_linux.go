@@ -1,0 +1,170 @@
+package resolve
+
+import (
+	"fmt"
+
+	"github.com/jsprof/jsprof/internal/engine/v8"
+	"github.com/jsprof/jsprof/internal/sampler"
+	"github.com/jsprof/jsprof/internal/unwind"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// maxFrames is more than fit on any stack that V8 runs on; it only stops a walk that loops.
+const maxFrames = 1 << 20
+
+// walkState is what one walk has learned so far.
+type walkState struct {
+	thread *thread
+	sample *sampler.Sample
+	// isolate is set from the first V8 frame on.
+	isolate *v8.Isolate
+	// mayCollect is set if the native frames so far may be those of a garbage collection.
+	mayCollect bool
+}
+
+// walkStack leaves a sample's frames in r.walk.Sites, and says whether the live stack gave some of them.
+func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
+	w := &r.walk
+	w.Reset(&s.Regs, s.Stack)
+	if s.InKernel {
+		w.Sites = append(w.Sites, r.labels.Kernel)
+		// While a process starts, execs or ends, it has no stack to blame.
+		if len(s.Stack.Bytes) == 0 && t.isolate == nil || t.process.regionAt(s.Regs[unwind.PC]) == nil {
+			return false
+		}
+	}
+	state := walkState{thread: t, sample: s}
+	splice := &r.splicer
+	splice.reset()
+	outcome := unwind.Stepped
+	for steps := 0; outcome == unwind.Stepped && steps < maxFrames; steps++ {
+		known := len(w.Sites)
+		splice.passed(&w.Cursor)
+		outcome = r.step(&state)
+		if outcome == unwind.PastCopy && !splice.active() {
+			r.Urgent = true
+			if splice.extend(w, t, known) {
+				outcome = unwind.Stepped
+			}
+		}
+		if w.Deoptimizing && t.deopt.resume(w) {
+			outcome = unwind.Stepped
+		}
+	}
+	whole := outcome == unwind.Outermost
+	if splice.active() {
+		whole = splice.finish(w, t, whole)
+		spliced = whole
+	}
+	switch {
+	case whole:
+		t.deep.top = w.Regs[unwind.SP]
+	case s.InKernel && len(s.Stack.Bytes) == 0:
+		w.Sites = w.Sites[:1]
+	default:
+		w.Sites = append(w.Sites, r.labels.Truncated)
+	}
+	return spliced
+}
+
+// step adds the frame that the cursor is at, and moves to its caller.
+func (r *Resolver) step(state *walkState) unwind.Outcome {
+	w, p := &r.walk, state.thread.process
+	region := p.regionAt(w.Site())
+	if region == nil && p.reread() {
+		region = p.regionAt(w.Site())
+	}
+	if region == nil {
+		if w.Interrupted {
+			w.Sites = append(w.Sites, r.labels.Unknown)
+		}
+		return unwind.Broken
+	}
+	if region.Path == "" {
+		if !r.enter(state, true) {
+			return r.stepForeign(state)
+		}
+		outcome := state.isolate.StepGenerated(w)
+		return r.leftEngine(outcome)
+	}
+	r.load(p, region)
+	place := region.image.placeOf(w.Regs[unwind.PC]-region.bias, w.Interrupted)
+	if place.builtin != nil {
+		if !r.enter(state, place.builtin.SetsRoot()) {
+			return r.stepForeign(state)
+		}
+		return r.leftEngine(state.isolate.StepBuiltin(w, place.builtin))
+	}
+	function := place.site.Function()
+	w.Sites, w.Callee = append(w.Sites, place.site), function
+	state.mayCollect = state.mayCollect || function.Category == profile.CategoryGC || !function.Mangled && region.image.engine != nil
+	switch {
+	case place.hasRule:
+		return place.rule.Step(&w.Cursor)
+	case w.Interrupted && p.regionAt(w.Stack.Word(w.Regs[unwind.SP])) != nil:
+		// Hand-written code without a table, or a stub.
+		w.Return(w.Stack.Word(w.Regs[unwind.SP]), w.Regs[unwind.SP]+8)
+		return unwind.Stepped
+	case w.Regs[unwind.FP] == 0:
+		return unwind.Outermost
+	}
+	return w.StepFrame()
+}
+
+func (r *Resolver) leftEngine(outcome unwind.Outcome) unwind.Outcome {
+	if outcome == unwind.Stepped {
+		r.walk.Callee = nil
+	}
+	return outcome
+}
+
+// stepForeign passes code that nothing here can name.
+func (r *Resolver) stepForeign(state *walkState) unwind.Outcome {
+	w := &r.walk
+	if state.thread.forked {
+		// The frames beyond are the parent's.
+		return unwind.Outermost
+	}
+	if n := len(w.Sites); n == 0 || w.Sites[n-1] != r.labels.Unknown {
+		w.Sites = append(w.Sites, r.labels.Unknown)
+	}
+	return w.StepFrame()
+}
+
+// enter finds the isolate at a walk's first V8 frame. hasRoot says that the root register is set there.
+func (r *Resolver) enter(state *walkState, hasRoot bool) bool {
+	if state.isolate != nil {
+		return true
+	}
+	t := state.thread
+	if t.forked || r.findEngine(t.process) != nil {
+		return false
+	}
+	root := r.walk.Regs[v8.RootRegister]
+	if t.isolate != nil && !hasRoot {
+		root = t.isolate.Root()
+	}
+	state.isolate = r.isolateOf(t, root)
+	state.isolate.Begin(r.round, state.sample.Time, !state.mayCollect)
+	return true
+}
+
+func (r *Resolver) isolateOf(t *thread, root uint64) *v8.Isolate {
+	if t.isolate != nil && t.isolate.Root() == root {
+		return t.isolate
+	}
+	engine := t.process.engine
+	t.isolate = v8.NewIsolate(engine, root)
+	if t.watched {
+		return t.isolate
+	}
+	identity := *t.identity
+	identity.Engine, t.identity, t.watched = profile.V8, &identity, true
+	const notRecorded = "Deoptimizations were not recorded: %v."
+	if engine.Binary.DeoptEntry == 0 {
+		r.note(fmt.Sprintf(notRecorded, "this build of Node.js is stripped of its symbols"))
+	} else if err := r.watch(sampler.Task{PID: identity.PID, TID: identity.TID}, engine.Bias+engine.Binary.DeoptEntry); err != nil {
+		r.note(fmt.Sprintf(notRecorded, fmt.Errorf("the kernel gave no hardware breakpoint (%w)", err)))
+	}
+	return t.isolate
+}
