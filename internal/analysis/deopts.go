@@ -9,11 +9,11 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// loopCount is how often one thread must fail at one place for one reason to be in a
+// loopCount is how often one compiled function must fail, in one thread, at one place for one reason to be in a
 // loop. Meeting each of the four shapes that an inline cache holds takes fewer.
 const loopCount = 5
 
-// Deopt is every deoptimization of one compiled function at one place for one reason.
+// Deopt is every deoptimization at one place for one reason.
 type Deopt struct {
 	// Place is the position that failed, in the innermost function.
 	Place
@@ -22,7 +22,7 @@ type Deopt struct {
 	Function, Compiled profile.FunctionID
 	// Type is "eager" or "lazy".
 	Reason, Type string
-	// InlinedInto runs outwards, and ends with the compiled function.
+	// InlinedInto names the functions that the place was inlined into at any of those times, nearest first.
 	InlinedInto []string
 	Count       int64
 	First, Last time.Duration
@@ -76,15 +76,18 @@ type deoptEvent struct {
 	functions []profile.FunctionID
 }
 
+func (e *deoptEvent) compiled() profile.FunctionID { return e.functions[len(e.functions)-1] }
+
 // group fills d.Rows and returns each thread's events in time order.
 func (d *Deopts) group(p *profile.Profile, places places) [][]deoptEvent {
 	type key struct {
-		place              Place
-		reason, kind, into string
+		place        Place
+		reason, kind string
 	}
 	type onThread struct {
-		row    int32
-		thread profile.ThreadID
+		row      int32
+		thread   profile.ThreadID
+		compiled profile.FunctionID
 	}
 	var index rowIndex[key]
 	repeats := map[onThread]int64{}
@@ -93,14 +96,14 @@ func (d *Deopts) group(p *profile.Profile, places places) [][]deoptEvent {
 		if m.Kind != profile.MarkerDeopt {
 			continue
 		}
-		event, into := describeDeopt(p, &m)
+		event := describeDeopt(p, &m)
 		at := places.position(&p.Frames[p.Stacks[m.Stack].Frame])
 		if m.Stack == 0 {
 			at.Name = profile.NameUnknown
 		}
-		event.row = index.of(key{at.Place, m.Name, m.Detail, strings.Join(into, "\n")}, m.Stack)
+		event.row = index.of(key{at.Place, m.Name, m.Detail}, m.Stack)
 		if int(event.row) == len(d.Rows) {
-			row := Deopt{Place: at.Place, Source: at.Source, Reason: m.Name, Type: m.Detail, InlinedInto: into, First: m.Time}
+			row := Deopt{Place: at.Place, Source: at.Source, Reason: m.Name, Type: m.Detail, First: m.Time}
 			if n := len(event.functions); n > 0 {
 				row.Function, row.Compiled = event.functions[0], event.functions[n-1]
 			}
@@ -110,8 +113,17 @@ func (d *Deopts) group(p *profile.Profile, places places) [][]deoptEvent {
 		row.Count += count
 		d.Count += count
 		row.First, row.Last = min(row.First, m.Time), max(row.Last, m.Time)
-		repeats[onThread{event.row, m.Thread}] += count
-		row.Loop = row.Loop || m.Stack != 0 && repeats[onThread{event.row, m.Thread}] >= loopCount
+		for depth, function := range event.functions {
+			if name := p.Functions[function].Name; depth > 0 && len(row.InlinedInto) < maxInlining && !slices.Contains(row.InlinedInto, name) {
+				row.InlinedInto = append(row.InlinedInto, name)
+			}
+		}
+		// One invalidation is a lazy deoptimization for each frame of a recursion.
+		if m.Stack != 0 && m.Detail != "lazy" {
+			site := onThread{event.row, m.Thread, event.compiled()}
+			repeats[site] += count
+			row.Loop = row.Loop || repeats[site] >= loopCount
+		}
 		events[m.Thread] = append(events[m.Thread], event)
 	}
 	for _, thread := range events {
@@ -123,18 +135,15 @@ func (d *Deopts) group(p *profile.Profile, places places) [][]deoptEvent {
 // maxInlining is deeper than any engine inlines.
 const maxInlining = 256
 
-func describeDeopt(p *profile.Profile, m *profile.Marker) (event deoptEvent, into []string) {
-	event, into = deoptEvent{time: m.Time}, []string{}
-	for s := m.Stack; s != 0 && len(into) < maxInlining; s = p.Stacks[s].Parent {
+func describeDeopt(p *profile.Profile, m *profile.Marker) deoptEvent {
+	event := deoptEvent{time: m.Time}
+	for s := m.Stack; s != 0 && len(event.functions) < maxInlining; s = p.Stacks[s].Parent {
 		frame := &p.Frames[p.Stacks[s].Frame]
 		event.functions, event.tier = append(event.functions, frame.Function), frame.Tier
-		if s != m.Stack {
-			into = append(into, p.FunctionOf(s).Name)
-		}
 	}
 	// Whichever optimizing tier it was, the tiers below the middle one are lower.
 	event.tier = max(event.tier, profile.TierMid)
-	return event, into
+	return event
 }
 
 // chargeLowerTiers gives each sample to the latest deoptimization that demoted its function.
@@ -176,7 +185,7 @@ func (d *Deopts) chargeLowerTiers(p *profile.Profile, pending [][]deoptEvent) {
 // compiled function, no further away than it had been inlined.
 func (e *deoptEvent) reaches(p *profile.Profile, s profile.StackID) bool {
 	for range e.functions {
-		if p.Frames[p.Stacks[s].Frame].Function == e.functions[len(e.functions)-1] {
+		if p.Frames[p.Stacks[s].Frame].Function == e.compiled() {
 			return true
 		}
 		s = p.Stacks[s].Parent

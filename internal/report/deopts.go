@@ -82,11 +82,14 @@ func (p *page) deoptList(in *profile.Profile, rows []analysis.Deopt, s scale) {
 }
 
 func reasonCell(r *analysis.Deopt) string {
+	if r.Type == "lazy" && (r.Reason == "" || r.Reason == profile.NameUnknown) {
+		return "lazy deoptimization"
+	}
 	return when(r.Loop, "LOOP: ") + r.Reason + when(r.Type != "" && r.Type != "eager", " ("+r.Type+")")
 }
 
 func inlining(r *analysis.Deopt) string {
-	return r.Name + when(len(r.InlinedInto) > 0, ", inlined into "+strings.Join(r.InlinedInto, " < "))
+	return r.Name + when(len(r.InlinedInto) > 0, ", inlined into "+clip(strings.Join(r.InlinedInto, ", "), longestLine))
 }
 
 func (p *page) explain(rows []analysis.Deopt) {

@@ -124,7 +124,7 @@ const (
 func (p *page) widths(g *grid) []int {
 	widths := make([]int, len(g.columns))
 	for _, c := range g.shown() {
-		widths[c] = len(g.columns[c].title)
+		widths[c] = max(1, len(g.columns[c].title))
 		for _, row := range g.rows {
 			widths[c] = max(widths[c], ansi.StringWidth(safetext.Line(row[c])))
 		}

@@ -1,23 +1,23 @@
 package report
 
 import (
-	"bufio"
 	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/safetext"
 	"github.com/jsprof/jsprof/profile"
 )
 
 func writeJSON(w io.Writer, value any) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	if err := json.MarshalWrite(out, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)); err != nil {
+	text, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
 		return err
 	}
-	out.WriteByte('\n')
-	return out.Flush()
+	_, err = w.Write(append(safetext.JSON(text), '\n'))
+	return err
 }
 
 type jsonPlace struct {

@@ -97,6 +97,9 @@ func plural[N int | int64](n N, noun string) string {
 
 // duration gives three digits, or whole seconds from 100 s.
 func duration(d time.Duration) string {
+	if d == 0 {
+		return "0 s"
+	}
 	if d.Abs() >= 100*time.Second {
 		return d.Round(time.Second).String()
 	}
@@ -162,7 +165,12 @@ func (s *Style) path(file string) string {
 // where gives a place as editors take it, and what tells it from its namesakes.
 func (s *Style) where(p *analysis.Place) string {
 	text := s.path(p.File)
-	if p.Kind == profile.KindNative {
+	switch {
+	case p.Kind == profile.KindBuiltin && p.Line == 0:
+		text = "built-in"
+	case p.Kind == profile.KindHost && p.File == "":
+		text = "host"
+	case p.Kind == profile.KindNative, p.Kind == profile.KindHost:
 		text = text[strings.LastIndexByte(text, '/')+1:]
 	}
 	if p.Line > 0 {

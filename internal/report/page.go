@@ -51,9 +51,8 @@ type page struct {
 }
 
 const (
-	bold       = "\x1b[1m"
-	faint      = "\x1b[2m"
-	proseWidth = 100
+	bold  = "\x1b[1m"
+	faint = "\x1b[2m"
 )
 
 func (p *page) paint(code, text string) string {
@@ -74,7 +73,7 @@ func (p *page) heading(text string) {
 	if p.Format == Markdown {
 		p.out.WriteString("### " + markdownText(text) + "\n\n")
 	} else {
-		p.out.WriteString(p.paint(bold, safetext.Line(text)) + "\n")
+		p.out.WriteString(p.paint(bold, p.wrapped(text, 0)) + "\n")
 	}
 }
 
@@ -86,13 +85,16 @@ func (p *page) indented(indent, text string) {
 		p.out.WriteString(markdownText(text) + "\n\n")
 		return
 	}
-	text = safetext.Line(text)
-	if p.Width > 2*len(indent) {
-		text = ansi.Wordwrap(text, min(p.Width, proseWidth)-len(indent), "")
-	}
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range strings.SplitSeq(p.wrapped(text, len(indent)), "\n") {
 		p.out.WriteString(indent + line + "\n")
 	}
+}
+
+func (p *page) wrapped(text string, indent int) string {
+	if text = safetext.Line(text); p.Width > 2*indent {
+		return ansi.Wrap(text, p.Width-indent, "")
+	}
+	return text
 }
 
 func (p *page) writeTo(w io.Writer) error {

@@ -61,5 +61,5 @@ func ExplainDeopt(reason, kind string) (label, sentence string) {
 			}
 		}
 	}
-	return kind, when(kind == "lazy", lazyExplanation)
+	return "lazy deoptimization", when(kind == "lazy", lazyExplanation)
 }

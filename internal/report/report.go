@@ -41,6 +41,10 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	opts.By = cmp.Or(opts.By, analysis.ByFunction)
 	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
 	c.table = c.weights.Table(opts.By)
+	if c.table.Traced && opts.Format != JSON {
+		// Functions that are too small to time are the ones that are called most.
+		slices.SortStableFunc(c.table.Rows, func(a, b analysis.Row) int { return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Calls, a.Calls)) })
+	}
 	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
 	if opts.Filter.Focus != "" {
 		c.focus = analysis.Match(p, opts.Filter.Focus)

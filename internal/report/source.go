@@ -77,7 +77,7 @@ func (c *contents) listing(out *page) {
 		place.Line, place.Column, place.Realm = function.Line, function.Column, 0
 		out.heading(place.Name + "  " + out.where(&place))
 		g := newGrid(column{"self", number}, column{"total", number}, column{"heat", word}, column{"line", number}, column{"source", code})
-		numbers := f.linesShown(function.Line)
+		numbers := f.linesShown(function)
 		texts := make([]string, len(numbers))
 		for i, n := range numbers {
 			var column int32
@@ -99,15 +99,16 @@ func (c *contents) listing(out *page) {
 }
 
 // linesShown returns, in order, the function's first line, its warm lines and short gaps between them.
-func (f *hotFunction) linesShown(start int32) []int32 {
+func (f *hotFunction) linesShown(function *profile.Function) []int32 {
 	const warmParts = 100
 	var self, total int64
 	for _, sums := range f.lines {
 		self, total = max(self, sums.Self), max(total, sums.Total)
 	}
 	var warm, shown []int32
-	if start > 0 {
-		warm = append(warm, start)
+	// A script's top level has no first line worth reading.
+	if function.Line > 1 || function.Column > 1 {
+		warm = append(warm, function.Line)
 	}
 	for n, sums := range f.lines {
 		if sums.Self > self/warmParts || sums.Total > total/warmParts {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -28,9 +29,9 @@ func (c *contents) whySlow(out *page) {
 	// Waiting is no work, and would hide all of it.
 	busy := c.scale.whole - c.table.Waiting
 	sources := analysis.NewSources(c.profile)
-	g := newGrid(column{"", number}, column{"", number}, column{"", code}, column{"", location}, column{"", source})
-	site := func(weight int64, name string, at *analysis.Place, in profile.SourceID) {
-		g.add(c.scale.amount(weight), c.scale.share(weight), gutter+name, out.where(at), strings.TrimSpace(excerpt(sources, in, at.Line, at.Column)))
+	g := newGrid(column{"total", number}, column{"%", number}, column{"cause", code}, column{"location", location}, column{"", source})
+	site := func(weight int64, name string, at *analysis.Place, detail string) {
+		g.add(c.scale.amount(weight), c.scale.share(weight), gutter+clip(name, longestName), out.where(at), detail)
 	}
 	for _, cause := range c.weights.Causes() {
 		if cause.Weight < busy/causeParts {
@@ -39,7 +40,7 @@ func (c *contents) whySlow(out *page) {
 		g.addTitle(c.scale.amount(cause.Weight), c.scale.share(cause.Weight), c.causeTitle(&cause))
 		for _, s := range first(cause.Sites, sitesShown) {
 			if s.Self >= busy/siteParts {
-				site(s.Self, clip(s.Name, longestName), &s.Place, s.Source)
+				site(s.Self, s.Name, &s.Place, cmp.Or(clip(s.RegExp, longestLine), strings.TrimSpace(excerpt(sources, s.Source, s.Line, s.Column))))
 			}
 		}
 	}
@@ -47,7 +48,7 @@ func (c *contents) whySlow(out *page) {
 		g.addTitle(c.scale.amount(d.Slowed), c.scale.share(d.Slowed), "Lower tiers after "+plural(d.Count, "deoptimization")+" (see jsprof deopts)")
 		for _, row := range first(d.Rows, sitesShown) {
 			if row.Slowed >= busy/siteParts || row.Loop {
-				site(row.Slowed, row.Name+": "+row.Reason+when(row.Loop, ", in a loop"), &row.Place, row.Source)
+				site(row.Slowed, row.Name, &row.Place, reasonCell(&row))
 			}
 		}
 	}
@@ -63,10 +64,7 @@ func (c *contents) causeTitle(cause *analysis.Cause) string {
 		details = append(details, fmt.Sprintf("%s, the longest %s", plural(pauses.Count, "pause"), duration(pauses.Longest[0].Duration)))
 	}
 	if cause.Background > 0 && len(cause.Sites) > 0 {
-		details = append(details, c.scale.amount(cause.Background)+" in the background")
-	}
-	if cause.Category == profile.CategoryRegExp && len(cause.Sites) > 0 && cause.Sites[0].RegExp != "" {
-		details = append(details, "led by "+clip(cause.Sites[0].RegExp, 48))
+		details = append(details, c.scale.amount(cause.Background)+" with no JavaScript running")
 	}
 	return causeNames[cause.Category] + when(details != nil, " ("+strings.Join(details, "; ")+")")
 }

@@ -2,6 +2,8 @@
 package safetext
 
 import (
+	"bytes"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -31,6 +33,21 @@ func Lines(s string) string {
 		lines[i] = Line(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// JSON escapes the characters that JSON allows in a string and a terminal acts on.
+func JSON(text []byte) []byte {
+	var out []byte
+	for {
+		at := bytes.IndexFunc(text, func(r rune) bool { return r >= 0x7f && acts(r) })
+		if at < 0 && out == nil {
+			return text
+		} else if at < 0 {
+			return append(out, text...)
+		}
+		r, size := utf8.DecodeRune(text[at:])
+		out, text = fmt.Appendf(append(out, text[:at]...), `\u%04x`, r), text[at+size:]
+	}
 }
 
 func acts(r rune) bool {
