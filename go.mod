@@ -23,6 +23,8 @@ require (
 
 require github.com/chromedp/cdproto v0.160.1 // indirect
 
+require github.com/coder/websocket v1.8.15
+
 require (
 	github.com/charmbracelet/colorprofile v0.4.3 // indirect
 	github.com/charmbracelet/ultraviolet v0.0.0-20261008173134-6b8d4baf91b4 // indirect

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/record"
 	"github.com/jsprof/jsprof/internal/session"
 	"github.com/jsprof/jsprof/profile"
@@ -87,12 +86,12 @@ func samplingMeta(opts record.Options) (profile.Meta, error) {
 func pickRoute(what target, opts record.Options) (record.Route, error) {
 	switch {
 	case what.inspect != "":
-		return nil, errors.New("this build cannot attach to an inspector")
+		return record.Inspect(what.inspect, opts)
 	case what.pid != 0:
 		return record.OutsideAttach(what.pid, opts), nil
 	case what.script != nil:
 		return nil, errors.New("this build has no embedded engine")
 	default:
-		return record.OutsideLaunch(launch.Command{Args: what.command}, opts), nil
+		return record.Launch(what.command, opts)
 	}
 }

@@ -20,6 +20,10 @@ type Command struct {
 	// Pass are files that the program inherits under the numbers that they have
 	// in jsprof, so that they displace none of the user's. Windows has no such thing.
 	Pass []*os.File
+	// BeforeSignal, if set, is called before the program gets a signal that would end it.
+	// The program then has a process group of its own, and so cannot read the terminal.
+	// Windows ignores it.
+	BeforeSignal func()
 }
 
 // Process is a command that has started.

@@ -46,7 +46,7 @@ func (p *Process) start(path string, c Command) (err error) {
 		p.awaitExit()
 		close(p.done)
 	}()
-	go p.relay()
+	go p.relay(c.BeforeSignal)
 	return nil
 }
 
@@ -59,7 +59,7 @@ func forkExec(path string, c Command) (int, error) {
 		}
 		defer unix.CloseOnExec(int(file.Fd()))
 	}
-	attr := &syscall.ProcAttr{Env: c.Env, Files: []uintptr{0, 1, 2}}
+	attr := &syscall.ProcAttr{Env: c.Env, Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: c.BeforeSignal != nil}}
 	pid, err := syscall.ForkExec(path, c.Args, attr)
 	if errors.Is(err, unix.ENOEXEC) && isText(path) {
 		return syscall.ForkExec(shell, append([]string{"sh", path}, c.Args[1:]...), attr)
@@ -80,7 +80,7 @@ func isText(path string) bool {
 }
 
 // relay passes on each signal that did not reach the program by itself.
-func (p *Process) relay() {
+func (p *Process) relay(before func()) {
 	defer close(p.relayed)
 	witness := startWitness()
 	defer witness.stop()
@@ -90,6 +90,9 @@ func (p *Process) relay() {
 			return
 		case received := <-p.signals:
 			s := received.(unix.Signal)
+			if before != nil {
+				before()
+			}
 			group, _ := unix.Getpgid(p.PID)
 			if reached := witness.saw(s) && group == unix.Getpgrp(); !reached {
 				_ = unix.Kill(p.PID, s) // it may have just exited

@@ -4,6 +4,7 @@ package record
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/recording"
@@ -22,6 +23,11 @@ type Options struct {
 	// Launched is told of the command that a route has started, whose exit status
 	// becomes jsprof's. Routes call it through Start. It may be nil.
 	Launched func(*launch.Process)
+	// Afterwards is given work for when the launched command has ended, which may
+	// be long after its route has returned. It may be nil.
+	Afterwards func(func())
+	// Duration is when the route's context will end, for engines that must be told; 0 is no limit.
+	Duration time.Duration
 }
 
 // Start is how a route launches its command: [launch.Start], reported to the caller.

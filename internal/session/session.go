@@ -53,6 +53,7 @@ type Session struct {
 	programEnd atomic.Pointer[time.Time]
 	signals    chan os.Signal
 	watchers   sync.WaitGroup
+	afterwards []func()
 }
 
 // Summary is what a finished recording holds.
@@ -68,6 +69,8 @@ type Summary struct {
 func (s *Session) Options(opts record.Options) record.Options {
 	s.pause = make(chan bool)
 	opts.Pause, opts.Launched = s.pause, s.launched
+	opts.Duration = s.Duration
+	opts.Afterwards = func(work func()) { s.afterwards = append(s.afterwards, work) }
 	return opts
 }
 
@@ -86,6 +89,9 @@ func (s *Session) Run(route record.Route) (status int) {
 	}
 	if s.process != nil {
 		status = s.process.Wait()
+	}
+	for _, work := range s.afterwards {
+		work()
 	}
 	stopSignals()
 	if s.process != nil {
@@ -170,4 +176,3 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 	}
 	return restart, err
 }
-

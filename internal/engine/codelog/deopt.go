@@ -16,8 +16,9 @@ func (l *Log) deopt(f *fields) {
 	kind := strings.TrimPrefix(f.text(l.quoted), "deopt-")
 	f.next()
 	reason := f.text(l.quoted)
-	if f.bad || strings.HasPrefix(reason, "prepare for on stack replacement") {
-		return // the latter is a promotion to the next tier
+	// Leaving code for on-stack replacement is a promotion to the next tier.
+	if f.bad || l.Hidden() || strings.HasPrefix(reason, "prepare for on stack replacement") {
+		return
 	}
 	marker := profile.Marker{Kind: profile.MarkerDeopt, Category: profile.CategoryDeopt, Name: reason, Detail: "eager"}
 	found, ok := l.code.Find(start)
@@ -42,7 +43,7 @@ func (l *Log) deopt(f *fields) {
 // so it is taken to mean the latest function of that name.
 func (l *Log) disableOptimization(f *fields) {
 	name, reason := repairName(f.text(l.quoted)), f.text(l.quoted)
-	if fn := l.byName[name]; fn != nil && name != "" && !f.bad {
+	if fn := l.byName[name]; fn != nil && name != "" && !f.bad && !l.Hidden() {
 		stack := l.push(0, l.expand(&code{function: fn}, nowhere, 0))
 		l.builder.AddMarker(profile.Marker{Kind: profile.MarkerOptDisabled, Time: l.now, Name: reason, Thread: l.threadID(), Stack: stack})
 	}

@@ -32,6 +32,11 @@ type Options struct {
 	IsSystemCall func(library string, offset uint64) bool
 	// DropWaiting leaves out the ticks of a thread that was waiting.
 	DropWaiting bool
+	// DropLogging leaves out the time that V8 took to write this log, where it tells.
+	DropLogging bool
+	// IsHosts reports whether a script is part of a browser. If it is set, an isolate
+	// adds nothing to the profile for as long as it has run only such scripts.
+	IsHosts func(url string) bool
 }
 
 // Log is the state of one isolate, as far as its log has been applied.
@@ -48,6 +53,9 @@ type Log struct {
 	lastIdentity uint64
 	// unnamed are the scripts whose text the log lacks, by URL.
 	unnamed map[string]*script
+
+	// ran says which sorts of script the log has had; see Options.IsHosts.
+	ran struct{ hosts, pages, nameless bool }
 
 	// quoted is set for the older form of the log.
 	quoted bool
@@ -83,6 +91,11 @@ func (l *Log) Period() time.Duration { return l.period }
 
 // Interval returns the interval between ticks that V8 achieved.
 func (l *Log) Interval() time.Duration { return l.pace.Interval() }
+
+// Hidden reports whether the isolate has so far done only a browser's own work.
+func (l *Log) Hidden() bool {
+	return l.IsHosts != nil && !l.ran.pages && (l.ran.hosts || !l.ran.nameless)
+}
 
 func (l *Log) use(b *profile.Builder) {
 	if b != l.builder {
@@ -120,7 +133,9 @@ func (l *Log) Apply(b *profile.Builder, line []byte) error {
 	f := &fields{rest: line}
 	switch string(f.next()) {
 	case "tick":
-		l.tick(f)
+		if !l.Hidden() {
+			l.tick(f)
+		}
 	case "code-creation":
 		l.create(f)
 	case "code-source-info":
@@ -156,7 +171,11 @@ func (l *Log) Apply(b *profile.Builder, line []byte) error {
 	case "v8-version":
 		major, minor := f.number(), f.number()
 		l.quoted = major < 6 || major == 6 && minor < 4
-		l.fileURLsAreModules = bytes.Contains(line, []byte(",-node")) || bytes.Contains(line, []byte(",-rusty"))
+		if bytes.Contains(line, []byte(",-node")) {
+			l.Thread.Process, l.fileURLsAreModules = "node", true
+		} else if bytes.Contains(line, []byte(",-rusty")) {
+			l.Thread.Process, l.fileURLsAreModules = "deno", true
+		}
 	}
 	if f.bad {
 		return ErrMalformed

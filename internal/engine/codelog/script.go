@@ -28,8 +28,13 @@ type script struct {
 // addScript reads: id, name, text.
 func (l *Log) addScript(f *fields) {
 	id, url := f.number(), f.text(l.quoted)
-	if url == "<unknown>" {
-		url = ""
+	switch {
+	case url == "<unknown>" || url == "":
+		url, l.ran.nameless = "", true
+	case l.IsHosts != nil && l.IsHosts(url):
+		l.ran.hosts = true
+	default:
+		l.ran.pages = true
 	}
 	if text := f.rest; !f.bad {
 		if l.quoted && len(text) >= 2 {

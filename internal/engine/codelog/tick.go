@@ -18,7 +18,7 @@ const (
 	stateExternal
 	stateAtomicsWait
 	stateIdle
-	_
+	stateLogging
 	stateIdleExternal
 )
 
@@ -67,6 +67,9 @@ func (l *Log) tick(f *fields) {
 		// V8 says that its queue was full, but not for how long.
 		l.builder.AddMarker(profile.Marker{Kind: profile.MarkerLost, Time: sample.Time, Thread: sample.Thread, Count: 1})
 	}
+	if state == stateLogging && l.DropLogging {
+		return
+	}
 	if !inCallback {
 		callback = 0
 	}
@@ -80,7 +83,7 @@ func (l *Log) tick(f *fields) {
 			sample.Stack = l.label(0, profile.NameIdle, profile.CategoryIdle)
 		}
 	}
-	l.builder.AddSample(sample, int64(weight), int64(weight))
+	l.builder.AddSample(sample, int64(weight))
 }
 
 func (l *Log) tickStack(pc, callback uint64, state int64) (stack profile.StackID) {

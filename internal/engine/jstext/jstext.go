@@ -66,3 +66,11 @@ func (l Lines) Position(offset int32) (line, column int32) {
 	i := max(sort.Search(len(l), func(i int) bool { return l[i] > offset }), 1)
 	return int32(i), offset - l[i-1] + 1
 }
+
+// Offset returns the offset of a line and column, if the text has that line.
+func (l Lines) Offset(line, column int32) (int32, bool) {
+	if line < 1 || int(line) > len(l) {
+		return 0, false
+	}
+	return l[line-1] + max(column, 1) - 1, true
+}

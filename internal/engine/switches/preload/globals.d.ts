@@ -1,0 +1,13 @@
+// What the preloads use of Bun and of the jsc shell.
+interface SamplerTraces {
+  traces: unknown[];
+}
+declare module 'bun:jsc' {
+  export function startSamplingProfiler(): void;
+  export function samplingProfilerStackTraces(): SamplerTraces;
+}
+declare const Bun: { isMainThread: boolean };
+declare function startSamplingProfiler(): void;
+declare function samplingProfilerStackTraces(): SamplerTraces;
+declare function writeFile(path: string, text: string): void;
+declare const JSPROF_PATH: string;

@@ -1,0 +1,163 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/internal/engine/switches"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// writePatience is how long a browser may take to start on its profile, or to go on with it.
+const writePatience = 30 * time.Second
+
+// firefox runs Gecko's profiler, which keeps its samples until Firefox quits or is asked for them.
+func firefox(ctx context.Context, f *follower) error {
+	folder, err := f.command.Firefox()
+	if err != nil {
+		return err
+	}
+	started := make(chan struct{})
+	collect := sync.OnceValues(func() (*profile.Profile, error) {
+		<-started
+		if !f.exited() {
+			if err := askFirefoxToWrite(f.process.PID); err != nil {
+				return nil, err
+			}
+		}
+		return f.awaitProfile(filepath.Join(folder, "*.json"))
+	})
+	// A signal would end Firefox before it had written anything.
+	f.command.BeforeSignal = func() { _, _ = collect() }
+	if err := f.start(); err != nil {
+		return err
+	}
+	close(started)
+	f.awaitEnd(ctx)
+	p, err := collect()
+	if err != nil {
+		return fmt.Errorf("no profile from Firefox: %w; it writes none if it crashes, or if it only opens a window in one that already runs (add --new-instance)", err)
+	}
+	return f.appendPages(p)
+}
+
+// sandboxedChromium has Chromium trace V8's profiler.
+func sandboxedChromium(ctx context.Context, f *follower) error {
+	path, err := f.command.ChromiumTrace(f.opts.Duration)
+	if err == nil {
+		err = f.start()
+	}
+	if err != nil {
+		return err
+	}
+	f.awaitEnd(ctx)
+	p, err := f.awaitProfile(path)
+	if err != nil {
+		return fmt.Errorf("no profile from Chromium: %w; it writes none if it is killed, or if it only opens a window in one that already runs (add --user-data-dir=NEW)", err)
+	}
+	f.rec.Builder().Note("Chromium's sandbox lets V8 write no log, so this profile is from its tracing: " +
+		"it has no tiers or deoptimizations, and Chromium chose the rate.")
+	return f.appendPages(p)
+}
+
+func (f *follower) exited() bool {
+	select {
+	case <-f.process.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+func (f *follower) awaitEnd(ctx context.Context) {
+	defer f.pauses.set(f.rec.Builder(), false)
+	for {
+		select {
+		case paused := <-f.opts.Pause:
+			f.pauses.set(f.rec.Builder(), paused)
+		case <-ctx.Done():
+			return
+		case <-f.process.Done():
+			return
+		}
+	}
+}
+
+// awaitProfile reads the file that matches pattern, once the browser has written all of it.
+func (f *follower) awaitProfile(pattern string) (*profile.Profile, error) {
+	err := errors.New("it wrote no file")
+	var size, tried int64
+	for deadline := time.Now().Add(writePatience); time.Now().Before(deadline); time.Sleep(pollInterval) {
+		exited := f.exited()
+		path, info := firstMatch(pattern)
+		switch {
+		case info != nil && info.Size() != size && !exited:
+			size, deadline = info.Size(), time.Now().Add(writePatience)
+		case info != nil && info.Size() != tried && (exited || endsObject(path, size)):
+			var p *profile.Profile
+			if p, err = format.ReadFile(path); err == nil {
+				return p, os.Remove(path)
+			}
+			tried = info.Size()
+		}
+		if exited {
+			break
+		}
+	}
+	return nil, err
+}
+
+func firstMatch(pattern string) (string, os.FileInfo) {
+	folder, name := filepath.Split(pattern)
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if match, _ := filepath.Match(name, entry.Name()); match {
+			info, _ := entry.Info()
+			return folder + entry.Name(), info
+		}
+	}
+	return "", nil
+}
+
+// endsObject spares reading a JSON file that is plainly unfinished.
+func endsObject(path string, size int64) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var end [2]byte
+	_, err = file.ReadAt(end[:], size-2)
+	return err == nil && (end[0] == '}' || end[1] == '}')
+}
+
+// appendPages adds the threads that ran a page's scripts. The rest are the browser's own work.
+func (f *follower) appendPages(p *profile.Profile) error {
+	ranPage := make([]bool, len(p.Stacks))
+	for i, stack := range p.Stacks[1:] {
+		function := p.FunctionOf(profile.StackID(i + 1))
+		ranPage[i+1] = ranPage[stack.Parent] || function.Kind == profile.KindJS && !switches.IsBrowsersOwn(p.File(function))
+	}
+	var threads []bool
+	for i, stack := range p.Samples.Stack {
+		if ranPage[stack] {
+			if threads == nil {
+				threads = make([]bool, len(p.Threads))
+			}
+			threads[p.Samples.Thread[i]] = true
+		}
+	}
+	b := f.rec.Builder()
+	if threads == nil {
+		b.Note("No page ran any JavaScript that was sampled, so this profile shows the browser's own work.")
+	}
+	appendProfile(f.rec, p, appendOptions{start: p.Meta.Start, wall: f.opts.Wall, threads: threads, files: openLocal})
+	f.pauses.drop(b, 0)
+	return f.rec.Flush()
+}

@@ -1,0 +1,7 @@
+package record
+
+import "errors"
+
+func askFirefoxToWrite(int) error {
+	return errors.New("on Windows it must be quit from its menu before the recording ends")
+}
