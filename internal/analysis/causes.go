@@ -20,7 +20,9 @@ type Cause struct {
 
 // Site is a line of JavaScript that caused engine work.
 type Site struct {
-	Row
+	Place
+	Source profile.SourceID
+	Weight int64
 	// RegExp names the regular expression that ran, if one did.
 	RegExp string
 }
@@ -63,24 +65,25 @@ func (w *Weights) Causes() []Cause {
 			continue
 		}
 		k := key{lineKey(frame), regexp[s], categories[s]}
-		if _, ok := siteOf[k]; !ok {
-			siteOf[k] = len(cause.Sites)
-			site := Site{places.line(frame, k.onLine), p.Functions[k.regexp].Name}
+		site, ok := siteOf[k]
+		if !ok {
+			row := places.line(frame, k.onLine)
 			if frame.Line == 0 {
-				site.Row = places.function(frame)
+				row = places.function(frame)
 			}
-			cause.Sites = append(cause.Sites, site)
+			site, siteOf[k] = len(cause.Sites), len(cause.Sites)
+			cause.Sites = append(cause.Sites, Site{Place: row.Place, Source: row.Source, RegExp: p.Functions[k.regexp].Name})
 		}
-		cause.Sites[siteOf[k]].Self += w.Self[s]
+		cause.Sites[site].Weight += w.Self[s]
 	}
 	causes = slices.DeleteFunc(causes, func(c Cause) bool { return c.Weight == 0 })
 	slices.SortStableFunc(causes, func(a, b Cause) int { return cmp.Compare(b.Weight, a.Weight) })
 	for _, cause := range causes {
-		slices.SortStableFunc(cause.Sites, func(a, b Site) int {
-			if a.Self != b.Self {
-				return cmp.Compare(b.Self, a.Self)
+		slices.SortFunc(cause.Sites, func(a, b Site) int {
+			if a.Weight != b.Weight {
+				return cmp.Compare(b.Weight, a.Weight)
 			}
-			return a.Compare(&b.Place)
+			return cmp.Or(a.Compare(&b.Place), cmp.Compare(a.RegExp, b.RegExp))
 		})
 	}
 	return causes

@@ -58,7 +58,7 @@ func TestCausesAreChargedToTheLine(t *testing.T) {
 	for _, c := range analysis.Weigh(analysis.Fold(b.Profile)).Causes() {
 		got = append(got, fmt.Sprint(c.Category, c.Weight/ms, c.Background/ms))
 		for _, s := range c.Sites {
-			got = append(got, fmt.Sprintf("%s:%d %d%s", s.Name, s.Line, s.Self/ms, s.RegExp))
+			got = append(got, fmt.Sprintf("%s:%d %d%s", s.Name, s.Line, s.Weight/ms, s.RegExp))
 		}
 	}
 	check(t, got, []string{"ic-megamorphic 7 0", "f:7 5", "f:8 2", "regexp 3 0", "g:2 3a+", "gc 2 1", "g:3 1"})

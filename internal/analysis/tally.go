@@ -25,7 +25,6 @@ func (x *rowIndex[K]) of(key K, stack profile.StackID) int32 {
 }
 
 // tally puts each stack into the row that rowOf gives, numbered from 0, or into noRow.
-// Only a row's outermost stack adds to its total, so that recursion counts once.
 func (w *Weights) tally(rowOf func(profile.StackID) int32, describe func(row int) Row) []Row {
 	rowAt, count := make([]int32, len(w.Self)), int32(0)
 	for s := profile.StackID(1); int(s) < len(rowAt); s++ {
@@ -34,31 +33,36 @@ func (w *Weights) tally(rowOf func(profile.StackID) int32, describe func(row int
 			count = max(count, rowAt[s]+1)
 		}
 	}
-	rows, depth := make([]Row, count), make([]int32, count)
-	for i := range rows {
+	rows, engineOf := make([]Row, count), engines(w.Profile)
+	for i, total := range w.totals(rowAt, count) {
 		rows[i] = describe(i)
+		rows[i].Total = total
 	}
-	engineOf := engines(w.Profile)
+	for s := profile.StackID(1); int(s) < len(rowAt); s++ {
+		if w.sampled(s) && rowAt[s] != noRow {
+			row := &rows[rowAt[s]]
+			w.addSelf(&row.Sums, s)
+			row.Engine = engineOf(s)
+		}
+	}
+	return rows
+}
+
+// totals adds only each row's outermost stacks, so that recursion counts once.
+func (w *Weights) totals(rowAt []int32, count int32) []int64 {
+	totals, depth := make([]int64, count), make([]int32, count)
 	w.Walk(func(s profile.StackID) {
-		i := rowAt[s]
-		if i == noRow {
-			return
-		}
-		if depth[i]++; depth[i] == 1 {
-			rows[i].Total += w.Total[s]
-		}
-		if w.sampled(s) {
-			w.addSelf(&rows[i].Sums, s)
-			rows[i].Engine = engineOf(s)
-		} else if rows[i].Engine == "" {
-			rows[i].Engine = engineOf(s)
+		if i := rowAt[s]; i != noRow {
+			if depth[i]++; depth[i] == 1 {
+				totals[i] += w.Total[s]
+			}
 		}
 	}, func(s profile.StackID) {
 		if i := rowAt[s]; i != noRow {
 			depth[i]--
 		}
 	})
-	return rows
+	return totals
 }
 
 // tallyFrames is tally for keys that depend on the innermost frame alone.

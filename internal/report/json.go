@@ -131,7 +131,7 @@ func (c *contents) json() *jsonReport {
 	for _, cause := range c.weights.Causes() {
 		entry := jsonCause{Category: cause.Category.String(), Weight: c.value(cause.Weight), Background: c.value(cause.Background)}
 		for _, site := range first(cause.Sites, listedInJSON) {
-			entry.Sites = append(entry.Sites, jsonSite{placeJSON(&site.Place), site.RegExp, c.value(site.Self)})
+			entry.Sites = append(entry.Sites, jsonSite{placeJSON(&site.Place), site.RegExp, c.value(site.Weight)})
 		}
 		out.Causes = append(out.Causes, entry)
 	}

@@ -39,8 +39,8 @@ func (c *contents) whySlow(out *page) {
 		}
 		g.addTitle(c.scale.amount(cause.Weight), c.scale.share(cause.Weight), c.causeTitle(&cause))
 		for _, s := range first(cause.Sites, sitesShown) {
-			if s.Self >= busy/siteParts {
-				site(s.Self, s.Name, &s.Place, cmp.Or(clip(s.RegExp, longestLine), strings.TrimSpace(excerpt(sources, s.Source, s.Line, s.Column))))
+			if s.Weight >= busy/siteParts {
+				site(s.Weight, s.Name, &s.Place, cmp.Or(clip(s.RegExp, longestLine), strings.TrimSpace(excerpt(sources, s.Source, s.Line, s.Column))))
 			}
 		}
 	}
