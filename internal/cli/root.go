@@ -15,6 +15,7 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		recordCommand(),
+		traceCommand(),
 		topCommand(),
 		reportCommand(),
 		deoptsCommand(),

@@ -1,0 +1,71 @@
+'use strict';
+// Changes to a script's text. None adds a line, and each is bracketed by comments, so
+// that the original can be told from any part of the result.
+
+// The space keeps a division sign from turning the comment into a line comment.
+const OPEN = ' /*$jp';
+const CLOSE = '/*jp$*/';
+// An arrow function's text ends inside its last edit.
+const EDIT = / \/\*\$jp([^*]*)\*\/.*?(?:\/\*jp\$\*\/|$)/g;
+
+/** The order of edits at one position. */
+const Rank = { expressionEnd: 0, statementEnd: 1, start: 2 };
+
+/** @typedef {{at: number, rank: number, order: number, code: string, replaces: string}} Edit */
+
+/** Edits to one script. What is inside a construct must be edited before the construct is. */
+class Edits {
+  /** @type {Edit[]} */
+  list = [];
+
+  /**
+   * @param {number} at
+   * @param {number} rank
+   * @param {string} code
+   * @param {string} [replaces] the identifier that stands there
+   */
+  add(at, rank, code, replaces = '') {
+    const order = rank === Rank.start ? -this.list.length : this.list.length;
+    const edit = { at, rank, order, code, replaces };
+    this.list.push(edit);
+    return edit;
+  }
+
+  /**
+   * @param {number} start
+   * @param {number} end
+   * @param {string} before
+   * @param {string} after
+   * @param {number} [rank] of the end
+   */
+  wrap(start, end, before, after, rank = Rank.expressionEnd) {
+    if (start === end) {
+      const edit = this.add(end, rank, before + after);
+      return [edit, edit];
+    }
+    return [this.add(start, Rank.start, before), this.add(end, rank, after)];
+  }
+
+  /** @param {string} source */
+  apply(source) {
+    this.list.sort((a, b) => a.at - b.at || a.rank - b.rank || a.order - b.order);
+    let text = '';
+    let copied = 0;
+    for (const { at, code, replaces } of this.list) {
+      text += `${source.slice(copied, at)}${OPEN}${replaces}*/${code}${CLOSE}`;
+      copied = at + replaces.length;
+    }
+    return text + source.slice(copied);
+  }
+}
+
+/** @param {string} text */
+const isEdited = (text) => text.includes(OPEN);
+
+/**
+ * Takes the edits out of a function's text, or out of a line or its beginning.
+ * @param {string} text
+ */
+const original = (text) => (isEdited(text) ? text.replace(EDIT, '$1') : text);
+
+module.exports = { Edits, Rank, isEdited, original };

@@ -1,0 +1,111 @@
+'use strict';
+// The preload of `jsprof trace`. Node runs it in each process and worker ahead of the program.
+
+const { readFileSync } = require('node:fs');
+const { join } = require('node:path');
+const vm = require('node:vm');
+
+/**
+ * What preload.go leaves in config.json.
+ * @typedef {object} Config
+ * @property {import('node:net').NetConnectOpts} address
+ * @property {string} secret opens each connection
+ * @property {string} option loads this file, in NODE_OPTIONS
+ * @property {string} stackOption makes up for the probes' room on the stack; may be empty
+ * @property {boolean} timed
+ * @property {string} include
+ * @property {string} exclude
+ */
+
+/**
+ * @typedef {object} Tracer
+ * @property {import('./events.cjs').Events} events
+ * @property {unknown[]} probes
+ * @property {ReturnType<typeof import('./scripts.cjs')>} scripts
+ * @property {Tracer['scripts']['instrument']} instrument
+ * @property {Tracer['scripts']['giveUp']} giveUp
+ * @property {(context: object | null) => void} prepare a global object for code with probes
+ * @property {() => number} clockTime in milliseconds since 1970
+ */
+
+/** @param {string} name */
+const read = (name) => readFileSync(join(__dirname, name), 'utf8');
+
+/** Returns a function that runs CommonJS modules, all in one new context. */
+function isolatedLoader() {
+  const parsingContext = vm.createContext(Object.create(null), { name: 'jsprof' });
+  // A vm context's globals are slow to look up.
+  const globals = ['Object', 'Array', 'String', 'RegExp', 'Map', 'Set'];
+  const values = vm.runInContext(`[${globals}]`, parsingContext);
+  /** @type {Map<string, unknown>} */
+  const loaded = new Map();
+  /**
+   * @param {string} name
+   * @param {string} [source]
+   * @returns {any}
+   */
+  return function load(name, source) {
+    if (!loaded.has(name)) {
+      const module = { exports: {} };
+      const parameters = ['module', 'exports', 'require', ...globals];
+      vm.compileFunction(source ?? read(name), parameters, { parsingContext, filename: join(__dirname, name) })(module, module.exports, load, ...values);
+      loaded.set(name, module.exports);
+    }
+    return loaded.get(name);
+  };
+}
+
+/** @param {Config} config */
+function start(config) {
+  if (Number.parseInt(process.versions.node) < 20) throw new Error('version 20 or later is needed');
+  const { internalBinding, requireInternal } = require('./internals.cjs');
+  const { hideOptions, traceProcesses, traceWorkers } = require('./children.cjs');
+  const { hideProbes, trailer } = require('./errors.cjs');
+  const { createEvents, FIRST_ID } = require('./events.cjs');
+  const { Ring } = require('./ring.cjs');
+  const { connect, describeThread, drainAtExit, tellSender } = require('./thread.cjs');
+
+  hideOptions(config);
+  const ring = new Ring();
+  connect(ring, config);
+  const { now } = requireInternal('internal/perf/utils');
+  const events = createEvents(ring, now, config.timed);
+  events.send(JSON.stringify({ type: 'thread', ...describeThread() }));
+
+  const load = isolatedLoader();
+  const acorn = load('acorn', internalBinding('builtins').natives['internal/deps/acorn/acorn/dist/acorn']);
+  /** @type {Tracer['scripts']} */
+  const scripts = load('./scripts.cjs')(acorn, { ...config, trailer, firstID: FIRST_ID, send: events.send });
+  const { timeOrigin } = performance;
+  /** @type {Tracer} */
+  const tracer = {
+    events,
+    scripts,
+    probes: require('./probes.cjs')(events),
+    instrument: (url, source, kinds, place) => events.aside(() => scripts.instrument(url, source, kinds, place)),
+    giveUp: (url, error) => events.aside(() => scripts.giveUp(url, error)),
+    prepare: (context) => prepare(context),
+    clockTime: () => timeOrigin + now(),
+  };
+  const prepare = require('./realm.cjs')(tracer);
+  const traceLoaders = require('./loaders.cjs');
+
+  prepare(null);
+  hideProbes(scripts);
+  drainAtExit(ring, events);
+  traceProcesses(config);
+  traceWorkers(config, tellSender);
+  traceLoaders(tracer);
+}
+
+// Node's test runner passes its options on, and one jsprof may trace another.
+if (vm.runInThisContext('typeof $jp') === 'undefined' && !process.versions.bun && !process.versions.deno) {
+  try {
+    start(JSON.parse(read('config.json')));
+  } catch (error) {
+    process.stderr.write(`jsprof: cannot trace process ${process.pid} (Node.js ${process.version}): ${error}\n`);
+  }
+}
+for (const path of Object.keys(require.cache)) {
+  if (path.startsWith(__dirname)) delete require.cache[path];
+}

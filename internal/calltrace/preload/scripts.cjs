@@ -1,0 +1,119 @@
+'use strict';
+// The scripts that a thread has loaded. This module and those that it requires run in a
+// context of their own, out of reach of what the program does to built-ins, and leave
+// its RegExp.$1 alone.
+
+const { isEdited, original } = require('./edits.cjs');
+const createRewriter = require('./rewrite.cjs');
+
+/** @typedef {import('./rewrite.cjs').Kind} Kind */
+/**
+ * @typedef {object} Script
+ * @property {number} id of its top level
+ * @property {string} source
+ * @property {string} text with probes
+ * @property {Kind} kind
+ * @property {Place} place
+ * @property {string[]} [lines] of the text, once an error has needed them
+ */
+/** @typedef {{lineOffset?: number, columnOffset?: number}} Place */
+/**
+ * @typedef {object} Options
+ * @property {boolean} timed
+ * @property {string} include a regular expression for paths, or empty
+ * @property {string} exclude
+ * @property {string} trailer text to add to each script that names no source map
+ * @property {number} firstID
+ * @property {(json: string, text?: string) => void} send
+ */
+
+const LINE_BREAK = /\r\n?|[\n\u2028\u2029]/;
+
+/** @param {string} url */
+const pathOf = (url) => (url.startsWith('file://') ? decodeURIComponent(url.slice('file://'.length).replace(/[?#].*/, '')) : url);
+
+/**
+ * @param {any} acorn
+ * @param {Options} options
+ */
+module.exports = function createScripts(acorn, options) {
+  const rewrite = createRewriter(acorn, options.timed);
+  const include = new RegExp(options.include);
+  const exclude = new RegExp(options.exclude || '(?!)');
+  /** @type {Map<string, Script>} the latest script of each URL */
+  const latest = new Map();
+  let nextID = options.firstID;
+
+  /**
+   * @param {string} url
+   * @param {unknown} error
+   */
+  function giveUp(url, error) {
+    latest.delete(url);
+    options.send(JSON.stringify({ type: 'skipped', url, reason: String(error) }));
+  }
+
+  /**
+   * @param {string} url
+   * @param {string} source
+   * @param {Kind} kind
+   * @param {Place} place
+   */
+  function add(url, source, kind, { lineOffset, columnOffset }) {
+    const { text, rows } = rewrite(source, kind, nextID);
+    const trailer = text === source || kind === 'function' || source.includes('sourceMappingURL=') ? '' : options.trailer;
+    const mapURL = /\/\/[#@] sourceMappingURL=(\S+)\s*$/.exec(source.slice(source.lastIndexOf('sourceMappingURL=') - 4))?.[1];
+    const names = rows.map(({ name }) => name);
+    const offsets = rows.map(({ offset }) => offset);
+    options.send(JSON.stringify({ type: 'script', url, mapURL, firstID: nextID, names, offsets, lineOffset, columnOffset }), source);
+    /** @type {Script} */
+    const script = { id: nextID, source, text: text + trailer, kind, place: { lineOffset, columnOffset } };
+    nextID += rows.length;
+    latest.set(url, script);
+    return script;
+  }
+
+  /**
+   * Returns a script with probes, or nothing if it is to run as it is.
+   * @param {string} url
+   * @param {string} source
+   * @param {Kind[]} kinds to try, in order
+   * @param {Place} [place]
+   */
+  function instrument(url, source, kinds, place = {}) {
+    const path = pathOf(url).replaceAll('\\', '/');
+    if (isEdited(source) || !include.test(path) || exclude.test(path)) return undefined;
+    url = /\/\/[#@] sourceURL=(\S+)\s*$/.exec(source.slice(-1000))?.[1] ?? url;
+    const known = latest.get(url);
+    if (known?.source === source && known.kind === kinds[0]) return known;
+    let failure;
+    for (let i = 0; i < kinds.length; i++) {
+      try {
+        return add(url, source, kinds[i], place);
+      } catch (error) {
+        failure ??= error;
+      }
+    }
+    giveUp(url, failure);
+    return undefined;
+  }
+
+  /**
+   * Returns a line and a column in it as they were written, if probes have changed that line.
+   * @param {string} url
+   * @param {number} line from 1
+   * @param {number} column from 0
+   */
+  function originalPlace(url, line, column) {
+    const script = latest.get(url);
+    if (!script) return undefined;
+    const { lineOffset = 0, columnOffset = 0 } = script.place;
+    script.lines ??= script.text.split(LINE_BREAK);
+    const text = script.lines[line - lineOffset - 1];
+    if (text === undefined || !isEdited(text)) return undefined;
+    const shift = line - lineOffset === 1 ? columnOffset : 0;
+    return { text: original(text), column: original(text.slice(0, column - shift)).length + shift };
+  }
+
+  return { instrument, giveUp, original, originalPlace };
+};

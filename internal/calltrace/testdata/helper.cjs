@@ -1,0 +1,2 @@
+exports.helper = function () {};
+if (new.target === undefined) return;
