@@ -209,7 +209,7 @@ func (o *operands) classifyArithmetic() instruction {
 		return move(reg, rm)
 	case op == 0x8d && o.relative:
 		return instruction{effect: loadsTable}
-	case op == 0x8d && reg == SP && rm == FP:
+	case op == 0x8d && reg == SP && rm == FP, op == 0x8b && reg == FP && rm == FP:
 		return instruction{effect: leavesFrame}
 	case op == 0x8d && reg == SP && rm == SP && !o.indexed:
 		return instruction{effect: addsToSP, value: o.displacement}
