@@ -13,8 +13,8 @@ type Memory interface {
 const (
 	// A read costs far more than the bytes that it moves, and objects that were
 	// allocated together are read together, so the cache fetches whole lines.
-	lineSize  = 2048
-	lineCount = 512
+	lineSize  = 4096
+	lineCount = 64
 )
 
 // Cache serves small reads of a Memory from lines that are kept until Reset.
@@ -47,7 +47,7 @@ func (c *Cache) Memory() Memory { return c.memory }
 // valid until the next call.
 func (c *Cache) Rest(at uint64) []byte {
 	address := at &^ (lineSize - 1)
-	slot := (address/lineSize ^ address>>20) % lineCount
+	slot := (address/lineSize ^ address>>18) % lineCount
 	tag := &c.tags[slot]
 	if tag.address != address || tag.generation != c.generation {
 		c.Misses++
@@ -61,7 +61,7 @@ func (c *Cache) Rest(at uint64) []byte {
 
 // ReadAt implements [Memory].
 func (c *Cache) ReadAt(p []byte, at uint64) int {
-	if len(p) > 2*lineSize {
+	if len(p) > lineSize {
 		c.Misses++
 		return c.memory.ReadAt(p, at)
 	}

@@ -83,7 +83,7 @@ func (p *pipeline) run(ctx context.Context, each func(), untilGone bool) error {
 			handedOver = now
 		}
 		if !last {
-			p.sampler.Wait(pace.next(events, p.resolver.Urgent))
+			p.sampler.Wait(pace.next(events, p.resolver.Urgent, sampler.Now()-p.resolver.NewestProcess()))
 		}
 	}
 	close(batches)
@@ -136,27 +136,4 @@ func (p *pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch
 		p.rec.Builder().Note("No Node.js process was seen, so there are only native frames.")
 	}
 	return flush()
-}
-
-// pace decides how long the fast stage sleeps. Sleeping longer costs less, and lets
-// more pointers in the copied stacks go stale.
-type pace struct {
-	busy, idle, current time.Duration
-}
-
-func newPace(period time.Duration) *pace {
-	busy := min(max(4*period, 2*time.Millisecond), 20*time.Millisecond)
-	return &pace{busy: busy, idle: min(4*busy, 50*time.Millisecond), current: busy}
-}
-
-func (p *pace) next(events int, urgent bool) time.Duration {
-	switch {
-	case urgent:
-		p.current = p.busy / 8
-	case events > 0:
-		p.current = min(2*p.current, p.busy)
-	default:
-		p.current = min(p.current+p.current/4, p.idle)
-	}
-	return p.current
 }

@@ -30,11 +30,13 @@ type Resolver struct {
 	notes     map[string]bool
 	kernel    *thread
 
-	round  uint64
-	memory proc.Cache
+	lastExec time.Duration
+	round    uint64
+	memory   proc.Cache
 	// reading is the process whose memory is cached.
 	reading *process
 	walk    v8.Walk
+	trail   []checkpoint
 	splicer splicer
 }
 
@@ -48,6 +50,7 @@ type thread struct {
 	forked bool
 	deopt  deoptimization
 	deep   deepStack
+	memo   memo
 }
 
 // New returns a resolver for a recording that began at start. watch sets a breakpoint.
@@ -63,6 +66,9 @@ func (r *Resolver) NextRound() {
 	r.round++
 	r.reading, r.Urgent = nil, false
 }
+
+// NewestProcess returns when a process last began a program.
+func (r *Resolver) NewestProcess() time.Duration { return r.lastExec }
 
 // Following reports whether any sampled process is still there.
 func (r *Resolver) Following() bool { return len(r.processes) > 0 }
@@ -152,6 +158,7 @@ func (r *Resolver) Started(child, parent sampler.Task) {
 // Renamed implements [sampler.Handler].
 func (r *Resolver) Renamed(task sampler.Task, name string, exec bool) {
 	if exec {
+		r.lastExec = sampler.Now()
 		r.addThread(task, &process{pid: proc.PID(task.PID), name: name}, name)
 		return
 	}
@@ -212,6 +219,7 @@ func (r *Resolver) guarded(t *thread, f func()) {
 				panic(cause)
 			}
 			r.walk.Sites = append(r.walk.Sites[:0], r.labels.Unknown)
+			t.memo.forget()
 		}
 	}()
 	if r.reading != t.process {
@@ -221,9 +229,10 @@ func (r *Resolver) guarded(t *thread, f func()) {
 	const attempts = 3
 	for range attempts {
 		misses := r.memory.Misses
-		if f(); r.memory.Misses == misses || t.isolate == nil || !t.isolate.Collected() {
+		if f(); r.memory.Misses == misses || t.isolate == nil || !t.isolate.CollectedMeanwhile() {
 			return
 		}
+		t.memo.forget()
 	}
 }
 

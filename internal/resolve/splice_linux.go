@@ -33,8 +33,6 @@ type deepStack struct {
 // stack. That is evidence and not proof, so such samples are marked.
 type splicer struct {
 	buffer []byte
-	// frames are the stack pointers that the walk has passed.
-	frames []uint64
 	// inner is the number of sites that came from the copy, or -1 before a splice.
 	inner int
 	exact bool
@@ -44,14 +42,10 @@ type splicer struct {
 	shape, lastPC uint64
 }
 
-func (s *splicer) reset()       { s.frames, s.inner = s.frames[:0], -1 }
+func (s *splicer) reset()       { s.inner = -1 }
 func (s *splicer) active() bool { return s.inner >= 0 }
 
 func (s *splicer) passed(c *unwind.Cursor) {
-	if !s.active() {
-		s.frames = append(s.frames, c.Regs[unwind.SP])
-		return
-	}
 	// Only the places where the caller changes count, since a copy ends at another depth of a recursion each time.
 	const prime = 0x100000001b3
 	pc := c.Regs[unwind.PC]
@@ -63,7 +57,7 @@ func (s *splicer) passed(c *unwind.Cursor) {
 
 // extend replaces the walk's stack by one that goes on into the live stack. known is
 // the number of sites before the step that ran out of copy.
-func (s *splicer) extend(w *v8.Walk, t *thread, known int) bool {
+func (s *splicer) extend(w *v8.Walk, t *thread, trail []checkpoint, known int) bool {
 	copied, memory := w.Stack, t.process.pid
 	from := copied.End() - min(overlap, uint64(len(copied.Bytes)))
 	size := maxLiveStack / 16
@@ -84,7 +78,8 @@ func (s *splicer) extend(w *v8.Walk, t *thread, known int) bool {
 		return false
 	}
 	s.exact = bytes.Equal(again, copied.Bytes[kept:])
-	for _, sp := range slices.Backward(s.frames) {
+	for _, point := range slices.Backward(trail) {
+		sp := point.sp
 		if s.exact || sp-16 < from {
 			break
 		}

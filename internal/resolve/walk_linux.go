@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/jsprof/jsprof/internal/engine/v8"
 	"github.com/jsprof/jsprof/internal/sampler"
@@ -34,16 +35,25 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 		}
 	}
 	state := walkState{thread: t, sample: s}
-	splice := &r.splicer
+	splice, memo := &r.splicer, &t.memo
 	splice.reset()
+	memo.compare(s.Stack)
+	trail, resumed := r.trail[:0], false
 	outcome := unwind.Stepped
 	for steps := 0; outcome == unwind.Stepped && steps < maxFrames; steps++ {
 		known := len(w.Sites)
-		splice.passed(&w.Cursor)
+		if splice.active() {
+			splice.passed(&w.Cursor)
+		} else if point := checkpointOf(w); memo.resumes(&point) {
+			resumed = true
+			break
+		} else {
+			trail = append(trail, point)
+		}
 		outcome = r.step(&state)
 		if outcome == unwind.PastCopy && !splice.active() {
 			r.Urgent = true
-			if splice.extend(w, t, known) {
+			if splice.extend(w, t, trail, known) {
 				outcome = unwind.Stepped
 			}
 		}
@@ -51,14 +61,25 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 			outcome = unwind.Stepped
 		}
 	}
-	whole := outcome == unwind.Outermost
+	r.trail = trail
+	whole := resumed || outcome == unwind.Outermost
 	if splice.active() {
 		whole = splice.finish(w, t, whole)
 		spliced = whole
 	}
+	if whole && !resumed {
+		t.deep.top = w.Regs[unwind.SP]
+	}
+	if whole && !spliced && !slices.Contains(w.Sites, r.labels.Unknown) {
+		memo.finish(w, trail, resumed)
+		return false
+	}
+	if resumed {
+		memo.finish(w, trail, resumed)
+	}
+	memo.forget()
 	switch {
 	case whole:
-		t.deep.top = w.Regs[unwind.SP]
 	case s.InKernel && len(s.Stack.Bytes) == 0:
 		w.Sites = w.Sites[:1]
 	default:

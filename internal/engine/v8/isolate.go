@@ -44,6 +44,7 @@ type Isolate struct {
 	missed    bool
 	settled   bool
 	changedAt time.Duration
+	checkedAt time.Duration
 	batch     uint64
 
 	scripts map[int32]*script
@@ -98,7 +99,7 @@ func (i *Isolate) readCollections() (uint32, bool) {
 func (i *Isolate) Begin(batch uint64, at time.Duration, running bool) {
 	if batch != i.batch {
 		i.batch = batch
-		if !i.Collected() && !i.settled {
+		if !i.collectedSinceCheck() && !i.settled {
 			i.forget()
 		}
 	}
@@ -109,9 +110,17 @@ func (i *Isolate) Begin(batch uint64, at time.Duration, running bool) {
 	}
 }
 
-// Collected reports whether a major collection has begun since the last check. What
-// was read since then is void. Once the process is gone, what is known stays in force.
-func (i *Isolate) Collected() bool {
+// CollectedMeanwhile reports whether a major collection has got in the way of what was just read.
+func (i *Isolate) CollectedMeanwhile() bool {
+	// No collection gets as far as moving or freeing anything in this time.
+	const moment = 500 * time.Microsecond
+	return i.process.Now()-i.checkedAt > moment && i.collectedSinceCheck()
+}
+
+// collectedSinceCheck unsettles the isolate if a major collection has begun. Once the
+// process is gone, what is known stays in force.
+func (i *Isolate) collectedSinceCheck() bool {
+	i.checkedAt = i.process.Now()
 	count, ok := i.readCollections()
 	if !ok || count == i.collected {
 		return false

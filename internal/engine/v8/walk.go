@@ -34,6 +34,9 @@ func (w *Walk) Reset(regs *unwind.Regs, stack unwind.Stack) {
 	*w = Walk{Cursor: unwind.Cursor{Regs: *regs, Stack: stack, Interrupted: true}, Sites: w.Sites[:0]}
 }
 
+// AtCall reports whether the walk is at a plain call, so that the frames from here on depend on the stack alone.
+func (w *Walk) AtCall() bool { return !w.Interrupted && !w.frameless && !w.inHandler }
+
 func (w *Walk) add(s *site.Site) { w.Sites = append(w.Sites, s) }
 
 // slot returns a word of the current frame, below the frame pointer, or zero if it has not been pushed yet.

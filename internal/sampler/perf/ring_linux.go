@@ -18,6 +18,7 @@ var le = binary.LittleEndian
 // ring is one CPU's buffer. An event of jsprof's own holds it, so it outlives any target.
 type ring struct {
 	cpu, fd int
+	file    *os.File
 	mapping []byte
 	control *unix.PerfEventMmapPage
 	data    []byte
@@ -41,12 +42,23 @@ func openRing(cpu, size int) (*ring, error) {
 		unix.Close(fd)
 		return nil, fmt.Errorf("locking %d KB for samples: %w", size>>10, err)
 	}
-	return &ring{cpu: cpu, fd: fd, mapping: mapping, control: (*unix.PerfEventMmapPage)(unsafe.Pointer(&mapping[0])), data: mapping[page:]}, nil
+	_ = unix.SetNonblock(fd, true)
+	return &ring{cpu: cpu, fd: fd, file: os.NewFile(uintptr(fd), "perf ring"), mapping: mapping, control: (*unix.PerfEventMmapPage)(unsafe.Pointer(&mapping[0])), data: mapping[page:]}, nil
 }
 
 func (r *ring) close() {
 	_ = unix.Munmap(r.mapping)
-	unix.Close(r.fd)
+	r.file.Close()
+}
+
+// notify calls wake whenever the ring has filled by half, until it is closed.
+func (r *ring) notify(wake func()) {
+	if conn, err := r.file.SyscallConn(); err == nil {
+		go conn.Read(func(uintptr) bool { //nolint:errcheck // it fails when the ring is closed
+			wake()
+			return false
+		})
+	}
 }
 
 func (r *ring) word(at uint64) uint64 { return le.Uint64(r.data[at&uint64(len(r.data)-1):]) }

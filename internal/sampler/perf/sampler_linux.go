@@ -13,12 +13,12 @@ import (
 
 // Sampler implements [sampler.Sampler].
 type Sampler struct {
+	*sampler.Alarm
 	period     time.Duration
 	stackCopy  uint32
 	seesKernel bool
 
 	rings []*ring
-	polls []unix.PollFd // the rings, then the descriptor that Wake writes to
 	// roots are the threads that clocks were opened on. All others inherit theirs.
 	roots       map[int]*root
 	breakpoints map[int][]event // by thread
@@ -56,7 +56,7 @@ func New(period time.Duration) (*Sampler, error) {
 		return nil, &DeniedError{err}
 	}
 	s := &Sampler{
-		period: period, seesKernel: true, roots: map[int]*root{}, breakpoints: map[int][]event{},
+		Alarm: sampler.NewAlarm(), period: period, seesKernel: true, roots: map[int]*root{}, breakpoints: map[int][]event{},
 		watchIDs: map[uint64]bool{}, clockOf: map[uint64]uint8{}, owners: map[int]map[clockSlot]uint64{},
 		scratch: make([]byte, 1<<16),
 	}
@@ -84,15 +84,9 @@ func New(period time.Duration) (*Sampler, error) {
 		copySize /= 2
 	}
 	s.stackCopy = uint32(min(copySize, largestCopy))
-	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
 	for _, r := range s.rings {
-		s.polls = append(s.polls, unix.PollFd{Fd: int32(r.fd), Events: unix.POLLIN})
+		r.notify(s.Wake)
 	}
-	s.polls = append(s.polls, unix.PollFd{Fd: int32(wake), Events: unix.POLLIN})
 	return s, nil
 }
 
@@ -214,20 +208,6 @@ func (s *Sampler) SetPaused(paused bool) {
 	}
 }
 
-// Wait implements [sampler.Sampler].
-func (s *Sampler) Wait(d time.Duration) {
-	timeout := unix.NsecToTimespec(int64(d))
-	_, _ = unix.Ppoll(s.polls, &timeout, nil)
-	if wake := &s.polls[len(s.polls)-1]; wake.Revents != 0 {
-		_, _ = unix.Read(int(wake.Fd), s.scratch[:8])
-	}
-}
-
-// Wake implements [sampler.Sampler].
-func (s *Sampler) Wake() {
-	_, _ = unix.Write(int(s.polls[len(s.polls)-1].Fd), le.AppendUint64(nil, 1))
-}
-
 func (s *Sampler) closeRoot(t *root) {
 	for clock, events := range t.clocks {
 		for _, e := range events {
@@ -251,9 +231,6 @@ func (s *Sampler) Close() {
 	for _, r := range s.rings {
 		r.close()
 	}
-	if len(s.polls) > 0 {
-		unix.Close(int(s.polls[len(s.polls)-1].Fd))
-	}
 	clear(s.roots)
-	s.rings, s.polls = nil, nil
+	s.rings = nil
 }

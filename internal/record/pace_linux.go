@@ -1,0 +1,32 @@
+package record
+
+import "time"
+
+// pace decides how long the fast stage sleeps. Sleeping longer costs less, and lets
+// more pointers in the copied stacks go stale.
+type pace struct {
+	busy, idle, current time.Duration
+}
+
+func newPace(period time.Duration) *pace {
+	busy := min(max(10*period, 2*time.Millisecond), 40*time.Millisecond)
+	return &pace{busy: busy, idle: min(4*busy, 100*time.Millisecond), current: busy}
+}
+
+// next follows a round that had some events. urgent says that a stack outgrew its copy,
+// and age how old the newest process is.
+func (p *pace) next(events int, urgent bool, age time.Duration) time.Duration {
+	// A young process may be a short one, and what is unread when it exits stays unknown.
+	const youth = 500 * time.Millisecond
+	switch {
+	case urgent:
+		p.current = p.busy / 10
+	case age < youth:
+		p.current = p.busy / 4
+	case events > 0:
+		p.current = min(2*p.current, p.busy)
+	default:
+		p.current = min(p.current+p.current/4, p.idle)
+	}
+	return p.current
+}
