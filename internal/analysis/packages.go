@@ -12,6 +12,7 @@ import (
 // Names of rows for code that has no file or package.
 const (
 	NameApp     = "(app)"
+	NameIgnored = "(third party)" // on a source map's ignore list
 	NameBuiltin = "(built-in)"
 	NameNoFile  = "(no file)"
 )
@@ -78,6 +79,9 @@ func packageNames(p *profile.Profile) func(*profile.Frame) string {
 func PackageOf(source *profile.Source) string {
 	if name := cmp.Or(source.Package, installedPackage(source.URL)); name != "" {
 		return name
+	}
+	if source.Ignored {
+		return NameIgnored
 	}
 	switch scheme, _, _ := strings.Cut(source.URL, ":"); scheme {
 	case "node", "bun", "ext", "deno", "internal":

@@ -146,10 +146,10 @@ type places struct {
 }
 
 func newPlaces(p *profile.Profile) places {
-	// A source that holds no function, such as a bundle whose map was applied, is never shown.
+	// A source that holds no frame, such as a bundle whose map was applied, is never shown.
 	used := make([]bool, len(p.Sources))
-	for i := range p.Functions {
-		used[p.Functions[i].Source] = true
+	for i := range p.Frames {
+		used[p.Functions[p.Frames[i].Function].Source] = true
 	}
 	versions, count := make([]int32, len(p.Sources)), map[string]int32{}
 	for id := 1; id < len(versions); id++ {

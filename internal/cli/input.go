@@ -15,6 +15,7 @@ import (
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -22,6 +23,8 @@ import (
 type input struct {
 	filter analysis.Filter
 	frames framesFlag
+	// mapFolders hold source maps that the user supplies.
+	mapFolders []string
 	// totalsSuffice is set by a command that looks at times only to filter by them.
 	totalsSuffice bool
 }
@@ -52,6 +55,8 @@ func addInputFlags(command *cobra.Command) *input {
 	flags.StringVar(&in.filter.Title, "title", "", "keep the profile with this `title`, as given to console.profile")
 	flags.Var(&in.frames, "frames", "js charges native frames to the JavaScript that called them; all shows every frame")
 	flags.BoolVar(&in.filter.MergeRealms, "merge-realms", false, "add up a function's runs in all vm contexts")
+	flags.StringArrayVar(&in.mapFolders, "source-maps", nil, "take source maps from this `folder` and those below it; may be repeated")
+	command.MarkFlagDirname("source-maps")                                                                                          //nolint:errcheck // the flag exists
 	command.RegisterFlagCompletionFunc("frames", cobra.FixedCompletions([]string{"js", "all"}, cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
 	return in
 }
@@ -75,11 +80,19 @@ func (in *input) load(args ...string) (*profile.Profile, error) {
 
 // read is load without the filters.
 func (in *input) read(args ...string) (*profile.Profile, error) {
+	maps, err := sourcemap.OpenFolders(in.mapFolders...)
+	if err != nil {
+		return nil, err
+	}
 	profiles, err := in.readEach(args...)
 	if err != nil {
 		return nil, err
 	}
-	return profile.Merge(profiles...)
+	p, err := profile.Merge(profiles...)
+	if err == nil {
+		sourcemap.Apply(p, maps)
+	}
+	return p, err
 }
 
 func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {

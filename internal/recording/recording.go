@@ -3,13 +3,12 @@
 package recording
 
 import (
-	"io/fs"
-
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
 // Files opens a file that a profiled process named, as that process would see it.
-type Files func(path string) (fs.File, error)
+type Files = sourcemap.Files
 
 // Store keeps what a recording has gathered.
 type Store interface {
@@ -23,6 +22,7 @@ type Store interface {
 type Recording struct {
 	builder *profile.Builder
 	store   Store
+	maps    sourcemap.Live
 }
 
 // New starts a recording. Until the first Flush, a sampler may still complete meta through the builder.
@@ -35,12 +35,19 @@ func New(meta profile.Meta, store Store) *Recording {
 func (r *Recording) Builder() *profile.Builder { return r.builder }
 
 // AddSource adds a script whose source map and package are to be looked up in files.
-func (r *Recording) AddSource(source profile.Source, _ Files) profile.SourceID {
-	return r.builder.Source(source)
+func (r *Recording) AddSource(source profile.Source, files Files) profile.SourceID {
+	known := len(r.builder.Sources)
+	id := r.builder.Source(source)
+	if int(id) >= known {
+		r.maps.Add(id, files)
+	}
+	return id
 }
 
 // Flush saves what was added. Samplers call it at least once a second, and at their end.
+// It rewrites the frames of scripts that have source maps, so a sampler must not read those back.
 func (r *Recording) Flush() error {
+	r.maps.Update(r.builder.Profile)
 	restart, err := r.store.Save(r.builder.Profile)
 	if restart {
 		r.builder = profile.NewBuilder(r.builder.Meta)

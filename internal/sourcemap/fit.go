@@ -1,0 +1,98 @@
+package sourcemap
+
+import "errors"
+
+// A map has no checksum of its script. But its mappings point at tokens, and
+// those of a map from another build point into the middle of words and past the ends of lines.
+
+var errStale = errors.New("it was made for another build of the script")
+
+// misplaced reports whether no token can start or end at p.
+func (t *text) misplaced(p Position) bool {
+	offset, ok := t.offset(p)
+	if !ok {
+		// TypeScript maps the end of a block one column too far.
+		_, ok = t.offset(Position{p.Line, max(p.Column-1, 0)})
+		return !ok
+	}
+	before, after := t.at(offset-1), t.at(offset)
+	return isWordByte(before) && isWordByte(after) && before < 0x80 && after < 0x80
+}
+
+// tally counts the checks that failed.
+type tally struct{ failed, all int }
+
+func (t *tally) add(failed bool) {
+	if t.all++; failed {
+		t.failed++
+	}
+}
+
+func (t tally) above(percent int) bool { return 100*t.failed > percent*t.all }
+
+// fitsText reports whether the script's map was made for its text.
+func (s *script) fitsText() bool {
+	if id := directive(s.text.string, "debugId"); id != "" && s.DebugID != "" {
+		return id == s.DebugID
+	}
+	const runs = 24
+	var all, last tally
+	for _, run := range s.runs(runs) {
+		last = tally{}
+		for i, at := range run {
+			// Some tools map every character, and the second half of a word tells nothing.
+			if i > 0 && (run[i-1] == at || run[i-1] == Position{at.Line, at.Column - 1}) {
+				continue
+			}
+			misplaced := s.text.misplaced(at)
+			all.add(misplaced)
+			last.add(misplaced)
+		}
+	}
+	// An edit shifts all that follows it, so the end shows one however late it is.
+	return !all.above(10) && !last.above(15)
+}
+
+// fitsOriginal reports whether the mappings that lead up to m suit a text that was read from disk.
+func (s *script) fitsOriginal(m Mapping, original *text) bool {
+	const mappings = 32
+	var checks tally
+	file := m.File
+	for n, ok := 0, true; ok && n < mappings; n++ {
+		previous, more := s.Find(Position{m.Generated.Line, m.Generated.Column - 1})
+		if m.File == file && (!more || previous.Generated.Column != m.Generated.Column-1) {
+			checks.add(original.misplaced(m.Original))
+		}
+		if !more {
+			previous, more = s.Find(Position{m.Generated.Line - 1, 1<<31 - 1})
+		}
+		m, ok = previous, more
+	}
+	return !checks.above(20)
+}
+
+// fitsFunctions reports whether the functions of a profile start where the script, or else its originals, have functions.
+func (l *loader) fitsFunctions(s *script, starts []Position) bool {
+	const sampled = 100
+	var checks tally
+	for _, i := range spread(len(starts), sampled) {
+		at := place{s, starts[i]}
+		if s.text == nil {
+			m, ok := s.Find(at.Position)
+			if !ok {
+				// Bundlers add helpers that have no original.
+				continue
+			}
+			if at = (place{l.original(s, m, 0), m.Original}); at.text == nil {
+				continue
+			}
+		}
+		_, declared := at.declaration()
+		checks.add(!declared)
+	}
+	if s.text == nil {
+		// Compilers make functions, too, out of loops, enums and async code.
+		return !checks.above(60)
+	}
+	return !checks.above(30)
+}

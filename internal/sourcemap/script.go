@@ -1,0 +1,174 @@
+package sourcemap
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+// script is a text that ran, or that one which ran was made from. If it has a
+// map, it was in turn made from other scripts.
+type script struct {
+	url     string
+	ignored bool
+	// text is nil if it is not known. It is private if it must stay out of the profile.
+	text    *text
+	private bool
+
+	*Map
+	// mapURL is what the map's own URLs are relative to.
+	mapURL    string
+	originals map[*File]*script
+}
+
+// place is a position in a script.
+type place struct {
+	*script
+	Position
+}
+
+// function is a function as one script has it.
+type function struct {
+	place
+	name string
+}
+
+// original returns the script that a mapping points into.
+func (l *loader) original(s *script, m Mapping, depth int) *script {
+	o := s.originals[m.File]
+	if o == nil {
+		o = l.loadOriginal(s, m, depth)
+		s.originals[m.File] = o
+	}
+	return o
+}
+
+// trace follows a position through every map to the script that it began in.
+func (l *loader) trace(from place) (to place, ok bool) {
+	for depth := 0; from.Map != nil; depth++ {
+		m, found := from.find(from.Position)
+		if !found {
+			break
+		}
+		from, ok = place{l.original(from.script, m, depth), m.Original}, true
+	}
+	return from, ok
+}
+
+// noColumn stands for the column of a profile that has only lines.
+const noColumn = -1
+
+func (s *script) find(at Position) (Mapping, bool) {
+	if at.Column != noColumn {
+		return s.Find(at)
+	}
+	// A line alone is enough only where the line is not minified.
+	const maxMappings = 64
+	last, ok := s.Find(Position{at.Line, math.MaxInt32})
+	for first, n := last, 0; ok && n < maxMappings; n++ {
+		previous, more := s.Find(Position{at.Line, first.Generated.Column - 1})
+		if !more {
+			first.Original.Column = noColumn
+			return first, true
+		}
+		first, ok = previous, previous.File == last.File && previous.Original.Line == last.Original.Line
+	}
+	return Mapping{}, false
+}
+
+// traceFunction is trace for the start of a function, which also recovers its name.
+func (l *loader) traceFunction(f function) (_ function, ok bool) {
+	for depth := 0; f.Map != nil; depth++ {
+		m, found := f.find(f.Position)
+		if !found {
+			break
+		}
+		original := function{place{l.original(f.script, m, depth), m.Original}, f.name}
+		if f.Column != noColumn {
+			original.rename(f)
+		}
+		f, ok = original, true
+	}
+	return f, ok
+}
+
+func (p place) declaration() (declaration, bool) {
+	if p.text != nil {
+		if offset, ok := p.text.offset(p.Position); ok {
+			return p.text.declarationAt(offset)
+		}
+	}
+	return declaration{}, false
+}
+
+// rename gives f the name and start of its declaration. The original text says
+// best what that is; failing that, the map may name the token that named generated.
+func (f *function) rename(generated function) {
+	own, declared := f.declaration()
+	if declared {
+		f.Position = f.text.position(own.parameters)
+	}
+	accessor, owner, name := splitName(generated.name)
+	var token span
+	if d, ok := generated.declaration(); ok {
+		token = d.name
+	}
+	hasToken := token.end > token.start
+	switch {
+	case strings.HasPrefix(name, "<"):
+		// The engine's own, such as <static_initializer>.
+	case hasToken && name != "" && name != unquoted(generated.text.of(token)) && !strings.HasPrefix(generated.text.of(token), "["):
+		// The program named the function as it ran, as with displayName.
+	case declared && own.name.end > own.name.start:
+		if own.isMethod && owner != "" {
+			own.owner = cmp.Or(f.text.of(f.text.classBefore(own.parameters)), strings.TrimSuffix(owner, ".")) + "."
+		}
+		f.name = own.accessor + own.owner + unquoted(f.text.of(own.name))
+	case hasToken:
+		at := generated.text.position(token.start)
+		if m, ok := generated.Find(at); ok && m.Generated == at && m.Name != "" {
+			f.name = accessor + owner + m.Name
+		} else if declared {
+			f.name = profile.NameAnonymous
+		}
+	case declared:
+		f.name = profile.NameAnonymous
+	case generated.text == nil && name != "":
+		f.name = accessor + owner + cmp.Or(generated.guessName(name), name)
+	}
+}
+
+// guessName looks for a named mapping just where name would stand in each way of declaring a function.
+func (f function) guessName(name string) string {
+	for _, between := range []string{"", "=", "=function", "=async function", " = ", " = function "} {
+		at := Position{f.Line, f.Column - int32(utf16Len(name)+len(between))}
+		if m, ok := f.Find(at); ok && m.Generated == at {
+			return m.Name
+		}
+	}
+	return ""
+}
+
+// splitName takes apart a name such as "get Point.x".
+func splitName(full string) (accessor, owner, name string) {
+	if full == profile.NameAnonymous {
+		return "", "", ""
+	}
+	if strings.HasPrefix(full, "get ") || strings.HasPrefix(full, "set ") {
+		accessor, full = full[:4], full[4:]
+	}
+	dot := strings.LastIndexByte(full, '.')
+	if strings.HasSuffix(full, "]") {
+		dot = strings.LastIndexByte(full[:max(strings.IndexByte(full, '['), 0)], '.')
+	}
+	return accessor, full[:dot+1], full[dot+1:]
+}
+
+func unquoted(key string) string {
+	if len(key) > 2 && isQuote(key[0]) {
+		return key[1 : len(key)-1]
+	}
+	return key
+}
