@@ -19,7 +19,7 @@ const (
 )
 
 // StartBrowser starts the chromium on PATH. Tabs are opened with chromedp.NewContext.
-func StartBrowser() (browser context.Context, stop func(), err error) {
+func StartBrowser(more ...chromedp.ExecAllocatorOption) (browser context.Context, stop func(), err error) {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; run scripts/setup", err)
@@ -30,7 +30,7 @@ func StartBrowser() (browser context.Context, stop func(), err error) {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	)
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	browser, stopBrowser := chromedp.NewContext(allocator)
 	stop = func() {
 		stopBrowser()
@@ -70,5 +70,8 @@ func View(jsprof string, args ...string) (url string, stop func(), err error) {
 // Settled is an expression whose promise resolves once the page has drawn all that it asked for.
 const Settled = `new Promise(function check(resolve) {
 	if (document.body?.ariaBusy === 'false') resolve(true);
-	else requestAnimationFrame(() => check(resolve));
+	else new MutationObserver((_, observer) => {
+		observer.disconnect();
+		check(resolve);
+	}).observe(document, { subtree: true, attributeFilter: ['aria-busy'] });
 })`
