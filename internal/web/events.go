@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/report"
@@ -109,7 +110,10 @@ func (s *selection) rankDeopts() []deoptAnswer {
 		if f := &s.doc.Functions[row.Function]; row.Line == 0 {
 			row.Line, row.Column = f.Line, f.Column
 		}
-		rows = append(rows, deoptAnswer{row.Function, row.Line, cmp.Or(row.Reason, row.Type), explanation, row.Count, row.InlinedInto, row.Column, row.Compiled})
+		if row.Reason == "" || row.Reason == profile.NameUnknown {
+			row.Reason = strings.TrimPrefix(row.Type+", reason unknown", ", ")
+		}
+		rows = append(rows, deoptAnswer{row.Function, row.Line, row.Reason, explanation, row.Count, row.InlinedInto, row.Column, row.Compiled})
 	}
 	return rows
 }

@@ -28,7 +28,7 @@ function classOf(layout, box, color = state.color) {
 export const boxTint = (layout, box) => classOf(layout, box)[0];
 
 /**
- * Lists the colours in a graph, those of the widest boxes first.
+ * Lists the colours in a graph, tiers in their order and others by their widest box.
  * @param {Layout} layout
  */
 export function legend(layout) {
@@ -39,7 +39,8 @@ export function legend(layout) {
     const [tint, name] = classOf(layout, box);
     if (layout.size[box] > (found.get(name)?.widest ?? 0)) found.set(name, { tint, widest: layout.size[box] });
   });
-  const keys = [...found].sort(([, a], [, b]) => b.widest - a.widest).slice(0, 10).map(([name, { tint }]) => keyed(tint, name));
+  const ordered = [...found].sort(([x, a], [y, b]) => (state.color === 'tier' ? profile.tiers.indexOf(x) - profile.tiers.indexOf(y) : b.widest - a.widest));
+  const keys = ordered.slice(0, 10).map(([name, { tint }]) => keyed(tint, name));
   const inlined = layout.inlined.some((share) => share >= 50) && el('span', 'label', el('i', 'swatch inlined'), el('span', 'name', 'inlined'));
   return [inlined, ...keys];
 }

@@ -68,6 +68,6 @@ export const solid = ({ hue, vivid }) => `oklch(${hue > 70 && hue < 120 ? 0.8 : 
  * @param {number} shade from 0 to 3
  */
 export function backdrop({ hue, vivid }, shade) {
-  const lightness = isDark() ? 0.42 + 0.02 * shade : 0.88 - 0.018 * shade - 0.1 * Math.max(0, vivid - 1);
+  const lightness = isDark() ? 0.455 + 0.016 * shade : 0.88 - 0.018 * shade - 0.1 * Math.max(0, vivid - 1);
   return `oklch(${lightness} ${(isDark() ? 0.085 : 0.09) * vivid} ${hue})`;
 }

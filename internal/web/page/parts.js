@@ -28,7 +28,7 @@ export function functionLabel(fn, line, shorten) {
     { className: 'label', title: `${nameOf(fn)}\n${fullPlaceOf(fn)}` },
     swatch(packageTint(fileOf(fn).package)),
     el('span', 'name', nameOf(fn)),
-    el('span', 'place', placeOf(fn, line, shorten)),
+    el('span', 'place', el('bdi', {}, placeOf(fn, line, shorten))),
   );
 }
 
