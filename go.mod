@@ -21,7 +21,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/chromedp/cdproto v0.160.1 // indirect
+require github.com/chromedp/cdproto v0.160.1
 
 require github.com/coder/websocket v1.8.15
 

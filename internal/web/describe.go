@@ -31,6 +31,7 @@ type profileAnswer struct {
 		File []int    `json:"file"`
 		Line []int32  `json:"line"`
 		Kind []string `json:"kind"`
+		Own  int      `json:"own"`
 	} `json:"functions"`
 	Files      []fileAnswer    `json:"files"`
 	Packages   []packageAnswer `json:"packages"`
@@ -106,7 +107,7 @@ func (d *document) listFunctions(a *profileAnswer) {
 		functions.Name, functions.File = append(functions.Name, nameOf(f)), append(functions.File, index)
 		functions.Line, functions.Kind = append(functions.Line, f.Line), append(functions.Kind, f.Kind.String())
 	}
-	functions.Name[0] = analysis.NameNoStack
+	functions.Name[0], functions.Own = analysis.NameNoStack, len(d.Functions)
 
 	// Scripts that share a URL are told apart by a number.
 	count, seen := map[string]int{}, map[string]int{}

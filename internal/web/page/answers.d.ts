@@ -19,7 +19,8 @@ export interface Profile {
   foldable: boolean;
   allFrames: boolean;
   notes: string[];
-  functions: { name: string[]; file: number[]; line: number[]; kind: string[] };
+  /** Those from `own` on ran only in the profile that this one is compared with. */
+  functions: { name: string[]; file: number[]; line: number[]; kind: string[]; own: number };
   files: { path: string; package: number; script: boolean }[];
   packages: { name: string; hue: number }[];
   categories: string[];

@@ -28,7 +28,7 @@ const open = (view) => view !== state.view && navigate({ view, sort: '', left: 0
 
 function sourceOfSelection() {
   const file = profile.functions.file[state.fn];
-  return profile.files[file].script && file !== state.file && { file, line: 0 };
+  return profile.files[file]?.script && file !== state.file && { file, line: 0 };
 }
 
 const tabs = views.map(({ id, title }, i) => el('button', { role: 'tab', value: id, title: `Key ${i + 1}`, onclick: () => open(id) }, title));
@@ -98,10 +98,10 @@ if (profile.before && !location.hash) state.view = 'compare';
 onRedraw(() => {
   // The other choice of frames has other functions, which every view has to forget.
   if (state.frames !== frames) return location.reload();
-  if (!profile.functions.name[state.fn]) state.fn = 0;
   document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
   if (search.value !== state.search) search.value = state.search;
   const current = currentView();
+  if (!profile.functions.name[state.fn] || (state.fn >= profile.functions.own && current.view !== compare)) state.fn = 0;
   for (const tab of tabs) tab.ariaSelected = String(tab.value === current.id);
   for (const { view } of views) view.element.hidden = view !== current.view;
   timeline.render(current.view !== compare);
