@@ -91,11 +91,12 @@ func (d *Deopts) group(p *profile.Profile, places places) [][]deoptEvent {
 	}
 	var index rowIndex[key]
 	repeats := map[onThread]int64{}
-	events := make([][]deoptEvent, len(p.Threads))
+	events, latest := make([][]deoptEvent, len(p.Threads)), latestRows(p)
 	for _, m := range p.Markers {
 		if m.Kind != profile.MarkerDeopt {
 			continue
 		}
+		m.Thread = latest[m.Thread]
 		event := describeDeopt(p, &m)
 		at := places.position(&p.Frames[p.Stacks[m.Stack].Frame])
 		if m.Stack == 0 {
@@ -154,8 +155,9 @@ func (d *Deopts) chargeLowerTiers(p *profile.Profile, pending [][]deoptEvent) {
 	}
 	// A function is demoted on its own, and as a part of another that had inlined it.
 	own, inlined := map[key]*deoptEvent{}, map[key]*deoptEvent{}
+	latest := latestRows(p)
 	for i, stack := range p.Samples.Stack {
-		thread := p.Samples.Thread[i]
+		thread := latest[p.Samples.Thread[i]]
 		for ; len(pending[thread]) > 0 && pending[thread][0].time <= p.Samples.Time[i]; pending[thread] = pending[thread][1:] {
 			event := &pending[thread][0]
 			for depth, function := range event.functions {

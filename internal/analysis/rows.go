@@ -94,9 +94,9 @@ func (p *Place) Compare(other *Place) int {
 		cmp.Compare(p.Version, other.Version), cmp.Compare(p.Realm, other.Realm), cmp.Compare(p.Kind, other.Kind))
 }
 
-// SortRows orders rows by a weight, descending, and then by place. Rows that still
-// tie keep their order.
-func SortRows(rows []Row, weight func(*Row) int64) {
+// SortRows orders rows by a weight, descending, then by any further weights, and then by
+// place. Rows that still tie keep their order.
+func SortRows(rows []Row, weight func(*Row) int64, further ...func(*Row) int64) {
 	// Rows are large, so they move only once.
 	type entry struct {
 		weight int64
@@ -111,6 +111,11 @@ func SortRows(rows []Row, weight func(*Row) int64) {
 			return cmp.Compare(b.weight, a.weight)
 		}
 		x, y := &rows[a.row], &rows[b.row]
+		for _, weight := range further {
+			if c := cmp.Compare(weight(y), weight(x)); c != 0 {
+				return c
+			}
+		}
 		if c := x.Compare(&y.Place); c != 0 {
 			return c
 		}
@@ -130,8 +135,13 @@ func SortRows(rows []Row, weight func(*Row) int64) {
 	}
 }
 
-// SelfOf and TotalOf are weights for [SortRows].
-func SelfOf(r *Row) int64  { return r.Self }
+// SelfOf is a weight for [SortRows].
+func SelfOf(r *Row) int64 { return r.Self }
+
+// CallsOf is a weight for [SortRows].
+func CallsOf(r *Row) int64 { return r.Calls }
+
+// TotalOf is a weight for [SortRows].
 func TotalOf(r *Row) int64 { return r.Total }
 
 func sorted(rows []Row) []Row {

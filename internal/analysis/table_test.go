@@ -88,6 +88,15 @@ func TestScriptsWithOneURLAndRealmsStayApart(t *testing.T) {
 	check(t, summary(table(b.Profile, analysis.ByFile)), "a.js 5/5, a.js 1/1")
 }
 
+func TestARenamedThreadIsOneRow(t *testing.T) {
+	b := analysistest.New().Run(1, "start").On(1, "MainThread").Run(2, "f").On(2, "other").Run(1, "g")
+	p, err := (&analysis.Filter{Threads: []string{"MainThread"}}).Apply(b.Profile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	check(t, summary(table(p, analysis.ByThread)), "MainThread 3/3")
+}
+
 func TestPackageOf(t *testing.T) {
 	for url, want := range map[string]string{
 		"/app/node_modules/lodash/fp/map.js":                              "lodash",

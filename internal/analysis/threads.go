@@ -22,6 +22,20 @@ func ThreadName(t *profile.Thread) string {
 	return "main"
 }
 
+// latestRows maps each row of the thread table to the last one for the same thread,
+// which has the name that it ended with.
+func latestRows(p *profile.Profile) []profile.ThreadID {
+	latest, byID := make([]profile.ThreadID, len(p.Threads)), map[[2]int]profile.ThreadID{}
+	for i, t := range slices.Backward(p.Threads) {
+		latest[i] = profile.ThreadID(i)
+		if id := [2]int{t.PID, t.TID}; t.PID != 0 && t.TID != 0 {
+			byID[id] = cmp.Or(byID[id], latest[i])
+			latest[i] = byID[id]
+		}
+	}
+	return latest
+}
+
 // threadTests are tried in turn, so that "Worker 1" does not also select "Worker 10".
 var threadTests = []func(t *profile.Thread, want string) bool{
 	func(t *profile.Thread, want string) bool {
@@ -43,12 +57,12 @@ func MatchThreads(p *profile.Profile, wanted []string) ([]bool, error) {
 	if slices.Contains(p.Samples.Thread, 0) {
 		first = 0
 	}
-	set := make([]bool, len(p.Threads))
+	set, latest := make([]bool, len(p.Threads)), latestRows(p)
 	for _, want := range wanted {
 		found := false
 		for _, test := range threadTests {
 			for i := first; i < len(set); i++ {
-				if test(&p.Threads[i], want) {
+				if test(&p.Threads[latest[i]], want) {
 					set[i], found = true, true
 				}
 			}
@@ -59,7 +73,7 @@ func MatchThreads(p *profile.Profile, wanted []string) ([]bool, error) {
 		if !found {
 			var names []string
 			for i := first; i < len(set); i++ {
-				names = append(names, ThreadName(&p.Threads[i]))
+				names = append(names, ThreadName(&p.Threads[latest[i]]))
 			}
 			slices.Sort(names)
 			return nil, fmt.Errorf("no thread matches %q; %s", want, choices("threads", slices.Compact(names)))
@@ -70,8 +84,11 @@ func MatchThreads(p *profile.Profile, wanted []string) ([]bool, error) {
 
 func threadRows(p *profile.Profile) []Row {
 	var rows []Row
-	for id, sums := range sumSamples(p, p.Samples.Thread, len(p.Threads)) {
-		if sums != (Sums{}) {
+	all := sumSamples(p, p.Samples.Thread, len(p.Threads))
+	for id, latest := range latestRows(p) {
+		if sums := all[id]; int(latest) != id {
+			all[latest].Add(&sums)
+		} else if sums != (Sums{}) {
 			thread := &p.Threads[id]
 			rows = append(rows, Row{Place: Place{Name: ThreadName(thread)}, Thread: thread, Sums: sums})
 		}
@@ -118,8 +135,9 @@ func engines(p *profile.Profile) func(profile.StackID) profile.Engine {
 // CountThreads counts the threads and the processes that have samples.
 func CountThreads(p *profile.Profile) (threads, processes int) {
 	sampled, pids := make([]bool, len(p.Threads)), map[int]bool{}
+	latest := latestRows(p)
 	for _, id := range p.Samples.Thread {
-		if !sampled[id] {
+		if id = latest[id]; !sampled[id] {
 			sampled[id], pids[p.Threads[id].PID] = true, true
 			threads++
 		}

@@ -14,8 +14,9 @@ type role int
 
 const (
 	number role = iota
+	// Optional columns go, from right to left, on a narrow terminal.
+	optionalNumber
 	word
-	// optional columns are the first to go on a narrow terminal.
 	optional
 	// code is cut at its end, and location at its start.
 	code
@@ -92,7 +93,7 @@ func (p *page) markdownGrid(g *grid) {
 	}
 	line(func(c int) string { return g.columns[c].title })
 	line(func(c int) string {
-		if g.columns[c].role == number {
+		if g.columns[c].role <= optionalNumber {
 			return "---:"
 		}
 		return "---"
@@ -179,7 +180,7 @@ func (p *page) cell(text string, r role, width int, painted bool) string {
 	}
 	padding := strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
 	switch {
-	case r == number:
+	case r <= optionalNumber:
 		return padding + text
 	case r == location && painted:
 		return p.paint(faint, text) + padding
@@ -202,7 +203,7 @@ func (g *grid) fit(widths []int, available int) {
 		return sum
 	}
 	for c := len(widths) - 1; c >= 0 && needed(comfortable) > available; c-- {
-		if r := g.columns[c].role; r == optional || r == source {
+		if r := g.columns[c].role; r == optionalNumber || r == optional || r == source {
 			widths[c] = 0
 		}
 	}

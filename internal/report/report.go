@@ -41,9 +41,9 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	opts.By = cmp.Or(opts.By, analysis.ByFunction)
 	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
 	c.table = c.weights.Table(opts.By)
-	if c.table.Traced && opts.Format != JSON {
-		// Functions that are too small to time are the ones that are called most.
-		slices.SortStableFunc(c.table.Rows, func(a, b analysis.Row) int { return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Calls, a.Calls)) })
+	if opts.Format != JSON {
+		// A reader wants the busiest of the rows that have no weight of their own.
+		analysis.SortRows(c.table.Rows, analysis.SelfOf, analysis.CallsOf, analysis.TotalOf)
 	}
 	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
 	if opts.Filter.Focus != "" {
@@ -125,11 +125,7 @@ func (c *contents) threadsPhrase() string {
 }
 
 func (c *contents) mainTable(out *page) {
-	rows := c.rows
-	if c.By == analysis.ByLine || c.By == analysis.ByBytecode {
-		// Every caller has a row, but only code that ran itself is hot.
-		rows = slices.DeleteFunc(slices.Clone(rows), func(r analysis.Row) bool { return r.Self == 0 && r.Calls == 0 })
-	}
+	rows := slices.DeleteFunc(slices.Clone(c.rows), c.isClutter)
 	var histories []analysis.History
 	if c.By == analysis.ByFunction {
 		histories = analysis.Histories(c.profile, rows, c.span, historySteps)
@@ -149,6 +145,14 @@ func (c *contents) mainTable(out *page) {
 	if histories != nil && out.shows(g, "over time") {
 		out.indented(gutter, historyLegend(rows))
 	}
+}
+
+// isClutter finds rows that only call others and say little: every line of a stack, and the runtime's loader.
+func (c *contents) isClutter(r analysis.Row) bool {
+	if r.Self != 0 || r.Calls != 0 || c.Top == 0 {
+		return false
+	}
+	return c.By == analysis.ByLine || c.By == analysis.ByBytecode || c.By == analysis.ByFunction && strings.HasPrefix(r.File, "node:")
 }
 
 // neighboursShown limits the callers and the callees.

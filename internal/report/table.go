@@ -54,7 +54,7 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 		tierRole = word
 	}
 	g := newGrid(
-		column{selfTitle, number}, column{"%", number}, column{"total", number}, column{"%", number},
+		column{selfTitle, number}, column{"%", number}, column{"total", number}, column{"%", optionalNumber},
 		column{"waiting", number}, column{"calls", number}, column{"per call", number},
 		column{"bytecode", number}, column{"tier", tierRole}, column{"over time", optional},
 		column{nameTitle, nameRole(t.By)}, column{"inlined into", code}, column{"location", location}, column{"pid/tid", word},

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/analysis"
@@ -24,6 +25,9 @@ var causeNames = map[profile.Category]string{
 	profile.CategoryRegExp:      "Regular expressions",
 }
 
+// isOwn passes over the deoptimizations that Node's own start-up always has.
+func isOwn(d analysis.Deopt) bool { return !strings.HasPrefix(d.File, "node:") }
+
 // whySlow lists the engine's work, each kind with the lines that caused the most of it.
 func (c *contents) whySlow(out *page) {
 	// Waiting is no work, and would hide all of it.
@@ -39,15 +43,15 @@ func (c *contents) whySlow(out *page) {
 		}
 		g.addTitle(c.scale.amount(cause.Weight), c.scale.share(cause.Weight), c.causeTitle(&cause))
 		for _, s := range first(cause.Sites, sitesShown) {
-			if s.Weight >= busy/siteParts {
+			if s.Weight >= max(busy/siteParts, cause.Sites[0].Weight/10) {
 				site(s.Weight, s.Name, &s.Place, cmp.Or(clip(s.RegExp, longestLine), strings.TrimSpace(excerpt(sources, s.Source, s.Line, s.Column))))
 			}
 		}
 	}
-	if d := analysis.FindDeopts(c.profile); d.Count > 0 {
+	if d := analysis.FindDeopts(c.profile); d.Slowed > 0 || slices.ContainsFunc(d.Rows, isOwn) {
 		g.addTitle(c.scale.amount(d.Slowed), c.scale.share(d.Slowed), "Lower tiers after "+plural(d.Count, "deoptimization")+" (see jsprof deopts)")
 		for _, row := range first(d.Rows, sitesShown) {
-			if row.Slowed >= busy/siteParts || row.Loop {
+			if row.Slowed >= max(busy/siteParts, 1) || row.Loop {
 				site(row.Slowed, row.Name, &row.Place, reasonCell(&row))
 			}
 		}

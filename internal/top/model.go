@@ -183,10 +183,12 @@ func (m *model) refresh() {
 	m.table = m.weights.Table(m.by)
 	m.rows = m.table.Rows
 	switch m.order {
+	case "self":
+		analysis.SortRows(m.rows, analysis.SelfOf, analysis.TotalOf)
 	case "total":
 		analysis.SortRows(m.rows, analysis.TotalOf)
 	case "now":
-		analysis.SortRows(m.rows, func(r *analysis.Row) int64 { return int64(m.now[keyOf(r)] * length) })
+		analysis.SortRows(m.rows, func(r *analysis.Row) int64 { return int64(m.now[keyOf(r)] * length) }, analysis.SelfOf, analysis.TotalOf)
 	}
 	if m.followed != nil {
 		m.cursor = slices.IndexFunc(m.rows, func(r analysis.Row) bool { return keyOf(&r) == *m.followed })
