@@ -14,6 +14,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -142,7 +143,7 @@ func (t *tracer) flush(rec *recording.Recording) error {
 
 // gather adds what each stream has read to the recording, and forgets those that have ended.
 func (t *tracer) gather(rec *recording.Recording) {
-	addSource := func(source profile.Source) profile.SourceID { return rec.AddSource(source, openLocal) }
+	addSource := func(source profile.Source) profile.SourceID { return rec.AddSource(source, sourcemap.LocalFiles) }
 	ended := map[*stream]bool{}
 	for _, s := range t.snapshot() {
 		var traced bool

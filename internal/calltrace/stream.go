@@ -4,9 +4,7 @@ import (
 	"crypto/subtle"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -99,5 +97,3 @@ func (s *stream) flush(b *profile.Builder, addSource func(profile.Source) profil
 	s.notes = nil
 	return s.tree != nil, s.ended
 }
-
-func openLocal(path string) (fs.File, error) { return os.Open(path) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/engine/switches"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -157,7 +158,7 @@ func (f *follower) appendPages(p *profile.Profile) error {
 	if threads == nil {
 		b.Note("No page ran any JavaScript that was sampled, so this profile shows the browser's own work.")
 	}
-	appendProfile(f.rec, p, appendOptions{start: p.Meta.Start, wall: f.opts.Wall, threads: threads, files: openLocal})
+	appendProfile(f.rec, p, appendOptions{start: p.Meta.Start, wall: f.opts.Wall, threads: threads, files: sourcemap.LocalFiles})
 	f.pauses.drop(b, 0)
 	return f.rec.Flush()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/jsprof/jsprof/internal/engine/switches"
 	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -174,7 +175,7 @@ func (f *follower) newV8Log(pid int, started time.Time) *codelog.Log {
 		if source.MapURL == "" && log.Thread.Process == "deno" {
 			source.MapURL = switches.DenoSourceMap(source)
 		}
-		return f.rec.AddSource(source, openLocal)
+		return f.rec.AddSource(source, sourcemap.LocalFiles)
 	}
 	return log
 }
@@ -192,7 +193,7 @@ func (f *follower) newJSC(thread profile.Thread) *jsc.Sampler {
 	return jsc.New(jsc.Options{
 		Thread: thread, Period: f.command.Period, Helper: f.command.Helper,
 		Load:      loadSource,
-		AddSource: func(source profile.Source) profile.SourceID { return f.rec.AddSource(source, openLocal) },
+		AddSource: func(source profile.Source) profile.SourceID { return f.rec.AddSource(source, sourcemap.LocalFiles) },
 	})
 }
 
@@ -212,7 +213,7 @@ func (f *follower) readNodeProfile(pid int, started time.Time) spool.Reader {
 			thread := threadOf("node", pid, 0)
 			thread.Engine = profile.V8
 			p.Threads = slices.Repeat([]profile.Thread{thread}, len(p.Threads))
-			appendProfile(f.rec, p, appendOptions{start: started, wall: f.opts.Wall, files: openLocal})
+			appendProfile(f.rec, p, appendOptions{start: started, wall: f.opts.Wall, files: sourcemap.LocalFiles})
 			f.rec.Builder().Note("A Node.js process was started by its full path from a shell, so V8's flags did not reach it. " +
 				"Its main thread was sampled through the inspector, which has no tiers and may charge inlined functions to their callers.")
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/engine/inspector"
 	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -97,7 +98,7 @@ func (in *inspection) round(ctx context.Context, first bool) (last bool, err err
 	}
 	options := appendOptions{start: started, wall: in.opts.Wall}
 	if host := in.client.URL.Hostname(); host == "localhost" || net.ParseIP(host).IsLoopback() {
-		options.files = openLocal
+		options.files = sourcemap.LocalFiles
 	}
 	p.Threads = slices.Repeat([]profile.Thread{{Name: "main", Engine: in.profiler.Engine}}, len(p.Threads))
 	appendProfile(in.rec, p, options)

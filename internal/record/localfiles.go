@@ -2,24 +2,14 @@ package record
 
 import (
 	"bytes"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/engine/jstext"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
-
-// openLocal opens a file that a launched program named. Opening a pipe could block.
-func openLocal(path string) (fs.File, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(err, fs.ErrNotExist)
-	}
-	return os.Open(path)
-}
 
 // maxScriptSize is about the longest string that an engine can hold.
 const maxScriptSize = 512 << 20
@@ -27,7 +17,7 @@ const maxScriptSize = 512 << 20
 // loadSource returns a script with the text of its file, for engines that do not give what ran.
 func loadSource(url string) profile.Source {
 	source := profile.Source{URL: jstext.LocalPath(url)}
-	file, err := openLocal(source.URL)
+	file, err := sourcemap.LocalFiles(source.URL)
 	if err != nil {
 		return source
 	}
@@ -56,7 +46,7 @@ func (known systemCalls) at(library string, offset uint64) bool {
 	found, ok := known[place{library, offset}]
 	if !ok {
 		var around [8]byte
-		if file, err := openLocal(library); err == nil {
+		if file, err := sourcemap.LocalFiles(library); err == nil {
 			_, _ = file.(io.ReaderAt).ReadAt(around[:], int64(offset)-4) // zeros are no system call
 			file.Close()
 		}
