@@ -36,9 +36,33 @@ func (pid PID) Threads() ([]PID, error) { return numberedEntries(pid.Path("task"
 // Status returns the value of one field of /proc/PID/status, or "".
 func (pid PID) Status(field string) string {
 	text, _ := os.ReadFile(pid.Path("status"))
-	_, rest, _ := strings.Cut(string(text), "\n"+field+":")
+	return statusField(string(text), field)
+}
+
+func statusField(status, field string) string {
+	_, rest, _ := strings.Cut(status, "\n"+field+":")
 	value, _, _ := strings.Cut(rest, "\n")
 	return strings.TrimSpace(value)
+}
+
+// Lineage returns a thread's process and that process's parent.
+func (pid PID) Lineage() (process, parent int, exists bool) {
+	text, err := os.ReadFile(pid.Path("status"))
+	process, _ = strconv.Atoi(statusField(string(text), "Tgid"))
+	parent, _ = strconv.Atoi(statusField(string(text), "PPid"))
+	return process, parent, err == nil
+}
+
+// MappingEnd returns where the mapping that holds an address ends, or 0.
+func (pid PID) MappingEnd(address uint64) uint64 {
+	text, _ := os.ReadFile(pid.Path("maps"))
+	for line := range strings.Lines(string(text)) {
+		span, _, _ := strings.Cut(line, " ")
+		if start, end, _ := strings.Cut(span, "-"); hex(start) <= address && address < hex(end) {
+			return hex(end)
+		}
+	}
+	return 0
 }
 
 // All returns every process that this PID namespace shows.
@@ -49,7 +73,7 @@ func (pid PID) Family() []PID {
 	all, _ := All()
 	children := map[PID][]PID{}
 	for _, other := range all {
-		parent, _ := strconv.Atoi(other.Status("PPid"))
+		_, parent, _ := other.Lineage()
 		// jsprof may have been started by its own target.
 		if int(other) != os.Getpid() && other != pid {
 			children[PID(parent)] = append(children[PID(parent)], other)

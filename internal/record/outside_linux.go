@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"time"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -13,41 +13,17 @@ import (
 	"github.com/jsprof/jsprof/internal/proc"
 	"github.com/jsprof/jsprof/internal/recording"
 	"github.com/jsprof/jsprof/internal/resolve"
-	"github.com/jsprof/jsprof/internal/sampler"
 	"github.com/jsprof/jsprof/internal/sampler/perf"
 )
-
-func (o Options) period() time.Duration { return time.Second / time.Duration(o.Rate) }
-
-func (o Options) checkOutside() error {
-	if runtime.GOARCH != "amd64" {
-		return errNoOutside
-	}
-	return nil
-}
 
 // OutsideLaunch starts a command and samples it, and all that it starts, from outside.
 func OutsideLaunch(command launch.Command, opts Options) Route {
 	return func(ctx context.Context, rec *recording.Recording) error {
-		if err := opts.checkOutside(); err != nil {
-			return err
-		}
-		s, err := perf.New(opts.period())
+		pipe, process, err := launchSampled(command, rec, opts)
 		if err != nil {
 			return err
 		}
-		defer s.Close()
-		// The command inherits its events from the thread that forks it.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		if err := s.FollowNextChild(); err != nil {
-			return err
-		}
-		pipe := newPipeline(s, rec, opts)
-		process, err := opts.Start(command)
-		if err != nil {
-			return err
-		}
+		defer pipe.sampler.Close()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		go func() {
@@ -57,14 +33,36 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 			case <-ctx.Done():
 			}
 		}()
-		return pipe.run(ctx, nil, false)
+		return pipe.run(ctx, nil)
 	}
 }
 
-// OutsideAttach samples a running Node.js process and its descendants until they are gone.
+func launchSampled(command launch.Command, rec *recording.Recording, opts Options) (*pipeline, *launch.Process, error) {
+	// The command inherits its events from the thread that forks it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	s, err := openSampler(opts, (*perf.Sampler).FollowNextChild)
+	if err != nil {
+		return nil, nil, err
+	}
+	pipe := newPipeline(s, rec, opts)
+	process, err := opts.Start(command)
+	if err == nil && s.poller != nil {
+		if err = s.poller.Attach(process.PID); errors.Is(err, unix.ESRCH) {
+			err = nil
+		}
+		err = explain(process.PID, err)
+	}
+	if err != nil {
+		s.Close()
+	}
+	return pipe, process, err
+}
+
+// OutsideAttach samples a running Node.js process and its descendants until it is gone.
 func OutsideAttach(pid int, opts Options) Route {
 	return func(ctx context.Context, rec *recording.Recording) error {
-		s, err := newAttachSampler(opts)
+		s, err := openSampler(opts, func(s *perf.Sampler) error { return s.Probe(pid) })
 		if err != nil {
 			return err
 		}
@@ -78,10 +76,21 @@ func OutsideAttach(pid int, opts Options) Route {
 			case err != nil && int(member) == pid:
 				return explain(pid, err)
 			case err != nil && !errors.Is(err, unix.ESRCH):
-				rec.Builder().Note(fmt.Sprintf("Child process %d is left out: %v.", member, err))
+				pipe.resolver.Note(fmt.Sprintf("Child process %d is left out: %v.", member, err))
 			}
 		}
-		return pipe.run(ctx, nil, true)
+		if strings.HasPrefix(proc.PID(pid).Status("State"), "T") {
+			pipe.resolver.Note(fmt.Sprintf("Process %d was stopped when the recording began; 'kill -CONT %[1]d' lets it run.", pid))
+		}
+		pipe.resolver.Target = pid
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		return pipe.run(ctx, func() {
+			if !pipe.resolver.Follows(pid) {
+				pipe.resolver.Note(fmt.Sprintf("Process %d exited, which ended the recording.", pid))
+				cancel()
+			}
+		})
 	}
 }
 
@@ -90,7 +99,7 @@ func OutsideAttach(pid int, opts Options) Route {
 // failed is told of a process that cannot be sampled.
 func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options) Route {
 	return func(ctx context.Context, rec *recording.Recording) error {
-		s, err := newAttachSampler(opts)
+		s, err := openSampler(opts, func(*perf.Sampler) error { return nil })
 		if err != nil {
 			return err
 		}
@@ -117,15 +126,8 @@ func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options
 					return
 				}
 			}
-		}, false)
+		})
 	}
-}
-
-func newAttachSampler(opts Options) (sampler.Sampler, error) {
-	if err := opts.checkOutside(); err != nil {
-		return nil, err
-	}
-	return perf.New(opts.period())
 }
 
 // checkTarget returns why a process cannot be profiled from outside, before anything is done to it.

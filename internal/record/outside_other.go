@@ -19,3 +19,6 @@ func OutsideAttach(int, Options) Route { return noOutside }
 
 // OutsideWatch fails on this system.
 func OutsideWatch(<-chan int, func(int, error), Options) Route { return noOutside }
+
+// Snapshot fails on this system.
+func Snapshot(int) Route { return noOutside }

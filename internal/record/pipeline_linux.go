@@ -31,17 +31,22 @@ type pipeline struct {
 	pausedAt time.Duration
 }
 
-func newPipeline(s sampler.Sampler, rec *recording.Recording, opts Options) *pipeline {
+func newPipeline(s chosen, rec *recording.Recording, opts Options) *pipeline {
 	meta := &rec.Builder().Meta
 	if meta.Sampler = s.Name(); meta.Start.IsZero() {
 		meta.Start = time.Now()
 	}
 	start := sampler.At(meta.Start)
-	return &pipeline{sampler: s, resolver: resolve.New(start, s.Watch), rec: rec, opts: opts, start: start}
+	resolver := resolve.New(start, s.Watch)
+	resolver.PollsMappings = s.Name() == "ptrace"
+	if s.note != "" {
+		resolver.Note(s.note)
+	}
+	return &pipeline{sampler: s, resolver: resolver, rec: rec, opts: opts, start: start}
 }
 
-// run samples until ctx is done or, with untilGone, no process is left. each is called on every round, if set.
-func (p *pipeline) run(ctx context.Context, each func(), untilGone bool) error {
+// run samples until ctx is done. each, if set, is called after every round.
+func (p *pipeline) run(ctx context.Context, each func()) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var waker sync.WaitGroup
 	waker.Go(func() {
@@ -64,13 +69,10 @@ func (p *pipeline) run(ctx context.Context, each func(), untilGone bool) error {
 	handedOver := sampler.Now()
 	for last := false; !last; {
 		last = ctx.Err() != nil
-		if each != nil {
-			each()
-		}
 		p.resolver.NextRound()
 		events := p.sampler.Drain(p.resolver, last)
-		if !last && untilGone && !p.resolver.Following() {
-			cancel()
+		if each != nil && !last {
+			each()
 		}
 		p.followPause(last)
 		if now := sampler.Now(); last || now-handedOver >= handOverEvery && (!p.resolver.Batch.Empty() || now-handedOver >= flushEvery) {

@@ -33,6 +33,8 @@ type place struct {
 	site    *site.Site
 	rule    unwind.Rule
 	hasRule bool
+	// start is where the function starts that the rule is of.
+	start uint64
 }
 
 type imageKey struct {
@@ -92,11 +94,10 @@ func (im *image) placeOf(pc uint64, interrupted bool) *place {
 		p.builtin = im.engine.Builtin(pc, interrupted, &im.mapping)
 		return p
 	}
-	var start uint64
 	if im.file != nil {
-		p.rule, start, p.hasRule = im.frames.Find(address)
+		p.rule, p.start, p.hasRule = im.frames.Find(address)
 	}
-	p.site = &site.Site{Frames: []site.Frame{{Function: im.function(address, start), Address: address}}}
+	p.site = &site.Site{Frames: []site.Frame{{Function: im.function(address, p.start), Address: address}}}
 	return p
 }
 

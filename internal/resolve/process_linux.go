@@ -24,7 +24,10 @@ type process struct {
 	engine *v8.Process
 	// searched is set while no region has come since V8 was last looked for.
 	searched bool
-	rereadAt time.Duration
+	// stale is set when reports of mappings may have been lost.
+	stale bool
+	// rereadDebt is when the time spent on reading mappings will have been made up for.
+	rereadDebt time.Duration
 }
 
 // region is executable memory.
@@ -76,22 +79,26 @@ func (p *process) addRegion(m proc.Mapping) {
 // reread takes the mappings from /proc, for a sampler that does not report them
 // and for reports that were lost. It says whether it did.
 func (p *process) reread() bool {
-	const interval = 20 * time.Millisecond
+	// Reading holds a lock that the target needs, so over time it gets at most a two-hundredth.
+	const share, burst = 200, 4 * time.Second
 	now := sampler.Now()
-	if now-p.rereadAt < interval {
+	if p.rereadDebt > now+burst {
 		return false
 	}
 	mappings, _ := p.pid.Mappings()
 	for _, m := range mappings {
 		p.addRegion(m)
 	}
-	// Reading holds a lock that the target needs, so give it at most a hundredth of the time.
-	p.rereadAt = sampler.Now() + 100*(sampler.Now()-now)
+	p.rereadDebt, p.stale = max(p.rereadDebt, now)+share*(sampler.Now()-now), false
 	return len(mappings) > 0
 }
 
-// isCode reports whether an address is in V8's built-ins or in generated code.
-func (r *Resolver) isCode(p *process, address uint64) bool {
+// isCode reports whether an address is in V8's built-ins or in generated code. If
+// that is expected, it is worth a look at whether the mappings have changed.
+func (r *Resolver) isCode(p *process, address uint64, expected bool) bool {
+	if expected && r.PollsMappings && p.regionAt(address) == nil && address > 1<<32 && address < 1<<47 {
+		p.reread()
+	}
 	region := p.regionAt(address)
 	if region == nil || region.Path == "" {
 		return region != nil
@@ -160,14 +167,14 @@ func (r *Resolver) findEngine(p *process) error {
 		if region.image.engine != nil {
 			p.engine = &v8.Process{
 				Binary: region.image.engine, Bias: region.bias, Memory: &r.memory, Files: filesOf(p.pid), Labels: r.labels,
-				Now: sampler.Now, IsCode: func(address uint64) bool { return r.isCode(p, address) },
+				Now: sampler.Now, IsCode: func(address uint64, expected bool) bool { return r.isCode(p, address, expected) },
 			}
 			r.SawEngine = true
 			return nil
 		}
 		if region.image.problem != nil {
 			problem = fmt.Errorf("%s: %w", region.Path, region.image.problem)
-			r.note(fmt.Sprintf("JavaScript frames are missing for %v.", problem))
+			r.Note(fmt.Sprintf("JavaScript frames are missing for %v.", problem))
 		}
 	}
 	return problem

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"fmt"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -18,6 +19,12 @@ type Resolver struct {
 	Batch *site.Batch
 	// SawEngine is set once any process turned out to run a V8 that can be read.
 	SawEngine bool
+	// Snapshot keeps the samples of helper threads that wait for work, and sets no breakpoint.
+	Snapshot bool
+	// Target is the process that the user named, if any.
+	Target int
+	// PollsMappings is for a sampler that does not report them.
+	PollsMappings bool
 	// Urgent is set when a sample needed the live stack, which pays only if samples are read at once.
 	Urgent bool
 
@@ -49,8 +56,11 @@ type thread struct {
 	// forked is set in a child process until it runs exec.
 	forked bool
 	deopt  deoptimization
-	deep   deepStack
-	memo   memo
+	loop   eventLoop
+	// waiting is the stack of its last sample, if that found it waiting.
+	waiting []*site.Site
+	deep    deepStack
+	memo    memo
 }
 
 // New returns a resolver for a recording that began at start. watch sets a breakpoint.
@@ -70,9 +80,6 @@ func (r *Resolver) NextRound() {
 // NewestProcess returns when a process last began a program.
 func (r *Resolver) NewestProcess() time.Duration { return r.lastExec }
 
-// Following reports whether any sampled process is still there.
-func (r *Resolver) Following() bool { return len(r.processes) > 0 }
-
 // Follows reports whether a process is being sampled.
 func (r *Resolver) Follows(pid int) bool { return r.processes[pid] != nil }
 
@@ -83,7 +90,8 @@ func (r *Resolver) Check(pid int) error {
 	return r.findEngine(p)
 }
 
-func (r *Resolver) note(text string) {
+// Note implements [sampler.Handler].
+func (r *Resolver) Note(text string) {
 	if !r.notes[text] {
 		r.notes[text] = true
 		r.Batch.Notes = append(r.Batch.Notes, text)
@@ -126,6 +134,9 @@ func (r *Resolver) removeThread(tid int) {
 		return
 	}
 	delete(r.threads, tid)
+	if t.loop.address != 0 {
+		r.Batch.Add(site.Event{Thread: t.timeline, Exited: true})
+	}
 	if t.process.threads--; t.process.threads == 0 && r.processes[t.identity.PID] == t.process {
 		delete(r.processes, t.identity.PID)
 	}
@@ -133,6 +144,7 @@ func (r *Resolver) removeThread(tid int) {
 
 // Attached implements [sampler.Handler].
 func (r *Resolver) Attached(pid int) {
+	r.lastExec = sampler.Now()
 	threads, _ := proc.PID(pid).Threads()
 	for _, tid := range threads {
 		r.thread(sampler.Task{PID: pid, TID: int(tid)})
@@ -158,7 +170,9 @@ func (r *Resolver) Started(child, parent sampler.Task) {
 // Renamed implements [sampler.Handler].
 func (r *Resolver) Renamed(task sampler.Task, name string, exec bool) {
 	if exec {
-		r.lastExec = sampler.Now()
+		if r.lastExec = sampler.Now(); task.PID == r.Target {
+			r.Note(fmt.Sprintf("Process %d replaced its program with %s, and the recording went on with that.", task.PID, name))
+		}
 		r.addThread(task, &process{pid: proc.PID(task.PID), name: name}, name)
 		return
 	}
@@ -185,7 +199,7 @@ func (r *Resolver) Lost(at time.Duration, count int64) {
 		if proc.PID(tid).Name() == "" {
 			r.removeThread(tid)
 		} else if !t.forked {
-			t.process.rereadAt = 0
+			t.process.stale = true
 		}
 	}
 }
@@ -194,7 +208,7 @@ func (r *Resolver) Lost(at time.Duration, count int64) {
 func (r *Resolver) Unsampled(at, weight time.Duration) {
 	if r.kernel == nil {
 		r.kernel = &thread{timeline: &site.Thread{}, identity: &profile.Thread{Name: profile.NameKernel}}
-		r.note("Time in the kernel is one row, since only root may sample it here (kernel.perf_event_paranoid is above 1).")
+		r.Note("Time in the kernel is one row, since only root may sample it here (kernel.perf_event_paranoid is above 1).")
 	}
 	r.Batch.Add(site.Event{Thread: r.kernel.timeline, Identity: r.kernel.identity, Time: at - r.start, Weight: weight}, r.labels.Kernel)
 }
@@ -203,10 +217,30 @@ func (r *Resolver) Unsampled(at, weight time.Duration) {
 func (r *Resolver) Sample(s *sampler.Sample) {
 	t := r.thread(s.Task)
 	event := site.Event{Thread: t.timeline, Time: s.Time - r.start, Weight: s.Weight, Waiting: s.Waiting}
-	r.guarded(t, func() { event.Spliced = r.walkStack(t, s) })
-	event.Identity = t.identity
-	r.Batch.Add(event, r.walk.Sites...)
+	r.read(t.process)
+	sites := t.waiting
+	if !s.Unchanged {
+		r.guarded(t, func() { event.Spliced = r.walkStack(t, s) })
+		if t.waiting = t.waiting[:0]; s.Waiting && !r.classifyWait(t) {
+			return
+		}
+		if sites = r.walk.Sites; s.Waiting {
+			t.waiting = append(t.waiting, sites...)
+		}
+	} else if len(sites) == 0 {
+		return
+	}
+	event.Identity, event.Turn = t.identity, t.loop.turnAt(&r.memory, r.round, s.Time, sampler.Now())
+	r.Batch.Add(event, sites...)
 	r.takeFindings(t, event.Time)
+}
+
+// read turns the cache of memory to a process.
+func (r *Resolver) read(p *process) {
+	if r.reading != p {
+		r.reading = p
+		r.memory.Reset(p.pid)
+	}
 }
 
 // guarded runs f, which reads the target, and again if a major collection got in its way.
@@ -222,10 +256,7 @@ func (r *Resolver) guarded(t *thread, f func()) {
 			t.memo.forget()
 		}
 	}()
-	if r.reading != t.process {
-		r.reading = t.process
-		r.memory.Reset(t.process.pid)
-	}
+	r.read(t.process)
 	const attempts = 3
 	for range attempts {
 		misses := r.memory.Misses

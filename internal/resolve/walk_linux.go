@@ -34,6 +34,9 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 			return false
 		}
 	}
+	if t.process.stale {
+		t.process.reread()
+	}
 	state := walkState{thread: t, sample: s}
 	splice, memo := &r.splicer, &t.memo
 	splice.reset()
@@ -119,8 +122,14 @@ func (r *Resolver) step(state *walkState) unwind.Outcome {
 	function := place.site.Function()
 	w.Sites, w.Callee = append(w.Sites, place.site), function
 	state.mayCollect = state.mayCollect || function.Category == profile.CategoryGC || !function.Mangled && region.image.engine != nil
+	if t := state.thread; t.loop.address == 0 && t.isolate != nil && function.Name == loopFunction {
+		t.loop.find(&r.memory, &w.Regs)
+	}
 	switch {
 	case place.hasRule:
+		if state.sample.Waiting && w.Regs[unwind.FP] == 0 && place.rule.NeedsFramePointer() {
+			w.RecoverFramePointer(region.image.file.Bytes(place.start), func(pc uint64) bool { return p.regionAt(pc) != nil })
+		}
 		return place.rule.Step(&w.Cursor)
 	case w.Interrupted && p.regionAt(w.Stack.Word(w.Regs[unwind.SP])) != nil:
 		// Hand-written code without a table, or a stub.
@@ -162,7 +171,7 @@ func (r *Resolver) enter(state *walkState, hasRoot bool) bool {
 		return false
 	}
 	root := r.walk.Regs[v8.RootRegister]
-	if t.isolate != nil && !hasRoot {
+	if t.isolate != nil && (!hasRoot || root == 0) {
 		root = t.isolate.Root()
 	}
 	state.isolate = r.isolateOf(t, root)
@@ -176,16 +185,16 @@ func (r *Resolver) isolateOf(t *thread, root uint64) *v8.Isolate {
 	}
 	engine := t.process.engine
 	t.isolate = v8.NewIsolate(engine, root)
-	if t.watched {
+	if t.watched || r.Snapshot {
 		return t.isolate
 	}
 	identity := *t.identity
 	identity.Engine, t.identity, t.watched = profile.V8, &identity, true
 	const notRecorded = "Deoptimizations were not recorded: %v."
 	if engine.Binary.DeoptEntry == 0 {
-		r.note(fmt.Sprintf(notRecorded, "this build of Node.js is stripped of its symbols"))
+		r.Note(fmt.Sprintf(notRecorded, "this build of Node.js is stripped of its symbols"))
 	} else if err := r.watch(sampler.Task{PID: identity.PID, TID: identity.TID}, engine.Bias+engine.Binary.DeoptEntry); err != nil {
-		r.note(fmt.Sprintf(notRecorded, fmt.Errorf("the kernel gave no hardware breakpoint (%w)", err)))
+		r.Note(fmt.Sprintf(notRecorded, fmt.Errorf("no hardware breakpoint could be set (%w)", err)))
 	}
 	return t.isolate
 }

@@ -24,8 +24,10 @@ type Sample struct {
 	Stack  unwind.Stack
 	// InKernel is set when the thread ran in the kernel. Regs are then those with which it entered.
 	InKernel bool
-	// Waiting is set when the thread was off the CPU.
+	// Waiting is set when the thread was off the CPU. Of Regs, only the stack pointer and the program counter are known then.
 	Waiting bool
+	// Unchanged is set when a thread is waiting as in its previous sample. Regs and Stack are empty.
+	Unchanged bool
 }
 
 // Handler takes a sampler's events, in time order.
@@ -41,6 +43,8 @@ type Handler interface {
 	Renamed(task Task, name string, exec bool)
 	Mapped(pid int, m proc.Mapping)
 	Exited(task Task)
+	// Note passes on a sentence for the reader of the recording.
+	Note(text string)
 	// Lost reports records that the sampler had no room for.
 	Lost(at time.Duration, count int64)
 	// Unsampled reports time in the kernel that could be measured but not sampled.

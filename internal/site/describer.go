@@ -25,7 +25,7 @@ type Describer struct {
 	// texts lets the processes and workers that load one script share its text and lines.
 	texts sync.Map // hash to weak.Pointer[lineIndex]
 	seed  maphash.Seed
-	// unfinished are the threads that are in a pause.
+	// unfinished are the threads that are in a pause or a turn of their event loop.
 	unfinished map[*Thread]bool
 }
 
@@ -45,11 +45,14 @@ func (d *Describer) Add(batch *Batch) {
 		event := &batch.events[i]
 		stack := batch.stacks[start:event.stackEnd]
 		start = event.stackEnd
-		if event.Marker != nil {
+		switch {
+		case event.Marker != nil:
 			marker := *event.Marker
 			marker.Time = event.Time
 			d.addMarker(marker, event.Identity, stack)
-		} else {
+		case event.Exited:
+			d.finish(event.Thread)
+		default:
 			d.addSample(event, stack)
 		}
 	}

@@ -109,6 +109,10 @@ type Event struct {
 	// Time counts from the start of the recording.
 	Time, Weight     time.Duration
 	Waiting, Spliced bool
+	// Exited is set for the end of a thread, which is no sample.
+	Exited bool
+	// Turn numbers the turn of the thread's event loop; 0 if unknown.
+	Turn uint32
 	// Marker has all fields but the time, thread and stack.
 	Marker *profile.Marker
 

@@ -14,6 +14,7 @@ type timeline struct {
 	// last is the previous stack, outermost first. The next one mostly shares its outer part.
 	last  []step
 	pause *pause
+	turn  turn
 }
 
 type step struct {
@@ -21,6 +22,9 @@ type step struct {
 	stack profile.StackID
 	// pause is the depth, from 1, of the innermost function so far that names a pause.
 	pause int
+	// script is likewise that of the innermost frame that JavaScript can name, once inLoop is set.
+	script int
+	inLoop bool
 }
 
 // pause is a run of samples within one garbage collection.
@@ -34,6 +38,7 @@ func (d *Describer) addSample(event *Event, stack []*Site) {
 	t := event.Thread
 	if t.row.generation != d.generation || t.identity != event.Identity {
 		t.identity, t.last = event.Identity, t.last[:0]
+		clear(t.turn.stacks)
 		t.row = cached[profile.ThreadID]{d.builder.Thread(*event.Identity), d.generation}
 	}
 	shared := 0
@@ -46,8 +51,13 @@ func (d *Describer) addSample(event *Event, stack []*Site) {
 	}
 	for _, s := range slices.Backward(stack[:len(stack)-shared]) {
 		top.site, top.stack = s, d.push(top.stack, s)
-		if s.Function().Pause != "" {
+		switch f := s.Function(); {
+		case f.Pause != "":
 			top.pause = len(t.last) + 1
+		case f.Category == profile.CategoryEvents:
+			top.inLoop = true
+		case top.inLoop && !f.Internal && f.Kind >= profile.KindJS && f.Kind <= profile.KindHost:
+			top.script = len(t.last) + 1
 		}
 		t.last = append(t.last, top)
 	}
@@ -60,6 +70,11 @@ func (d *Describer) addSample(event *Event, stack []*Site) {
 	}
 	d.builder.AddSample(sample, int64(event.Weight))
 	d.trackPause(event, stack[len(stack)-top.pause:])
+	var scriptStack profile.StackID
+	if top.script > 0 {
+		scriptStack = t.last[top.script-1].stack
+	}
+	d.trackTurn(event, stack[len(stack)-top.script:], scriptStack)
 }
 
 // AnyPause is the Pause of a function that collects garbage in one of several ways.
@@ -101,14 +116,26 @@ func (d *Describer) endPause(t *Thread) {
 		p.marker.Duration = p.last - p.marker.Time
 		d.addMarker(p.marker, t.identity, p.cause)
 		t.pause = nil
+		d.settle(t)
+	}
+}
+
+func (d *Describer) settle(t *Thread) {
+	if t.pause == nil && t.turn.number == 0 {
 		delete(d.unfinished, t)
 	}
+}
+
+// finish closes a thread's markers.
+func (d *Describer) finish(t *Thread) {
+	d.endPause(t)
+	d.endTurn(t)
 }
 
 // Finish adds the markers that were still open when the recording ended.
 func (d *Describer) Finish() {
 	d.followBuilder()
 	for t := range d.unfinished {
-		d.endPause(t)
+		d.finish(t)
 	}
 }

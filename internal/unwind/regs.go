@@ -24,3 +24,6 @@ const (
 	PC
 	regCount
 )
+
+// CalleeSaved are the registers that a function keeps across its calls.
+var CalleeSaved = [...]int{RBX, R12, R13, R14, R15}

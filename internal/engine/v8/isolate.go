@@ -19,7 +19,8 @@ type Process struct {
 	// Now reads the clock that samples are stamped with.
 	Now func() time.Duration
 	// IsCode reports whether an address is in V8's built-ins or its generated code.
-	IsCode func(address uint64) bool
+	// expected says that it is more than a guess.
+	IsCode func(address uint64, expected bool) bool
 }
 
 // Isolate is the V8 heap that one thread runs in.
@@ -88,9 +89,12 @@ func NewIsolate(p *Process, root uint64) *Isolate {
 // Root returns the value of the root register.
 func (i *Isolate) Root() uint64 { return i.root }
 
+// countsCollections is false for an unknown build, and for a thread that was only ever seen asleep.
+func (i *Isolate) countsCollections() bool { return i.collections != 0 && i.root != 0 }
+
 func (i *Isolate) readCollections() (uint32, bool) {
 	var count [4]byte
-	ok := i.collections != 0 && i.mem.Memory().ReadAt(count[:], i.root-rootBias+i.collections) == len(count)
+	ok := i.countsCollections() && i.mem.Memory().ReadAt(count[:], i.root-rootBias+i.collections) == len(count)
 	return le.Uint32(count[:]), ok
 }
 
@@ -103,7 +107,7 @@ func (i *Isolate) Begin(batch uint64, at time.Duration, running bool) {
 			i.forget()
 		}
 	}
-	if !i.settled && running && at > i.changedAt && i.collections != 0 {
+	if !i.settled && running && at > i.changedAt && i.countsCollections() {
 		i.forget()
 		i.settled, i.previous = true, newEpoch()
 		i.dropUnusedScripts()

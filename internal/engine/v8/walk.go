@@ -61,7 +61,7 @@ func (w *Walk) frameType() uint64 {
 // leave steps out of a frame that has no frame pointer of its own, if the return address is plausible.
 func (i *Isolate) leave(w *Walk, exit unwind.Exit, native bool) bool {
 	if exit.Kind == unwind.Frameless {
-		if pc, sp := exit.ReturnAddress(&w.Cursor); native && pc != 0 || i.process.IsCode(pc) {
+		if pc, sp := exit.ReturnAddress(&w.Cursor); native && pc != 0 || i.process.IsCode(pc, true) {
 			w.Return(pc, sp)
 			return true
 		}
@@ -76,7 +76,7 @@ func (i *Isolate) leave(w *Walk, exit unwind.Exit, native bool) bool {
 		top = min(top, w.Regs[unwind.SP]+8)
 	}
 	for at := w.Regs[unwind.SP]; at < top; at += 8 {
-		if pc := w.Stack.Word(at); i.process.IsCode(pc) {
+		if pc := w.Stack.Word(at); i.process.IsCode(pc, false) {
 			w.Return(pc, at+8)
 			return true
 		}
@@ -141,7 +141,7 @@ func (i *Isolate) stepBaselinePrologue(w *Walk, b *Builtin) unwind.Outcome {
 	w.add(b.site)
 	sp := w.Regs[unwind.SP]
 	for _, candidate := range [...]struct{ pc, sp uint64 }{{w.Stack.Word(sp), sp + 8}, {w.Regs[unwind.R11], sp}, {w.Regs[unwind.R15], sp}} {
-		if !i.process.IsCode(candidate.pc) {
+		if !i.process.IsCode(candidate.pc, false) {
 			continue
 		}
 		caller := w.Cursor
@@ -277,7 +277,7 @@ func (i *Isolate) leaveGenerated(w *Walk, l *location, frameless bool) bool {
 	if l.prologue && (frameless || w.Interrupted) {
 		// The frame pointer may have been pushed already.
 		for _, at := range [...]uint64{w.Regs[unwind.SP], w.Regs[unwind.SP] + 8} {
-			if pc := w.Stack.Word(at); i.process.IsCode(pc) {
+			if pc := w.Stack.Word(at); i.process.IsCode(pc, at == w.Regs[unwind.SP]) {
 				w.Return(pc, at+8)
 				return true
 			}

@@ -137,6 +137,19 @@ func (s *Sampler) openClocks(tid int, bits uint64) error {
 	return nil
 }
 
+// Probe returns a [DeniedError] if the kernel would not let this process be sampled.
+func (s *Sampler) Probe(pid int) error {
+	attr := baseAttr()
+	attr.Config, attr.Bits = unix.PERF_COUNT_SW_DUMMY, attr.Bits|unix.PerfBitDisabled
+	e, err := s.rings[0].open(&attr, pid)
+	if err == nil {
+		unix.Close(e.fd)
+	} else if isDenial(err) {
+		return &DeniedError{err}
+	}
+	return nil
+}
+
 // Attach implements [sampler.Sampler].
 func (s *Sampler) Attach(pid int) error {
 	// A thread that starts meanwhile may or may not inherit, so go round until none is new.
