@@ -138,7 +138,8 @@ func checkTarget(resolver *resolve.Resolver, pid int) error {
 	if leader := proc.PID(pid).Status("Tgid"); leader != "" && leader != fmt.Sprint(pid) {
 		return fmt.Errorf("%d is a thread; its process is %s", pid, leader)
 	}
-	return explain(pid, resolver.Check(pid))
+	_, err := resolver.Check(pid)
+	return explain(pid, err)
 }
 
 func explain(pid int, err error) error {

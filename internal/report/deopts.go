@@ -16,7 +16,7 @@ func WriteDeopts(w io.Writer, p *profile.Profile, top int, style Style) error {
 	d := analysis.FindDeopts(p)
 	recorded, notes := deoptNotes(p, d)
 	if style.Format == JSON {
-		return writeJSON(w, deoptsJSON(p, d, top, recorded, notes))
+		return WriteJSON(w, deoptsJSON(p, d, top, recorded, notes))
 	}
 	out := &page{Style: style}
 	s := newScale(p.Meta.ValueTypes[0], analysis.Weigh(p).Weight)

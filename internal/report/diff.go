@@ -14,7 +14,7 @@ import (
 // WriteDiff reports what changed between two runs. top limits the rows; 0 shows all.
 func WriteDiff(w io.Writer, d *analysis.Diff, top int, style Style) error {
 	if style.Format == JSON {
-		return writeJSON(w, diffJSON(d, top))
+		return WriteJSON(w, diffJSON(d, top))
 	}
 	out := &page{Style: style}
 	s := newScale(d.Before.Type, cmp.Or(d.Before.Weight, d.After.Weight))

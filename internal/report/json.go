@@ -11,7 +11,8 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-func writeJSON(w io.Writer, value any) error {
+// WriteJSON writes a value as every command does: indented, and safe for a terminal.
+func WriteJSON(w io.Writer, value any) error {
 	text, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 		c.focus = analysis.Match(p, opts.Filter.Focus)
 	}
 	if opts.Format == JSON {
-		return writeJSON(w, c.json())
+		return WriteJSON(w, c.json())
 	}
 	out := &page{Style: opts.Style}
 	c.header(out)

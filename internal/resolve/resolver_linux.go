@@ -83,11 +83,14 @@ func (r *Resolver) NewestProcess() time.Duration { return r.lastExec }
 // Follows reports whether a process is being sampled.
 func (r *Resolver) Follows(pid int) bool { return r.processes[pid] != nil }
 
-// Check returns why a running process's JavaScript cannot be read, if it cannot.
-func (r *Resolver) Check(pid int) error {
+// Check returns the version of a running process's V8, or why its JavaScript cannot be read.
+func (r *Resolver) Check(pid int) (version string, err error) {
 	p := &process{pid: proc.PID(pid)}
 	p.reread()
-	return r.findEngine(p)
+	if err := r.findEngine(p); err != nil {
+		return "", err
+	}
+	return p.engine.Binary.Version, nil
 }
 
 // Note implements [sampler.Handler].

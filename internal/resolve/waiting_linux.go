@@ -23,7 +23,11 @@ func (r *Resolver) classifyWait(t *thread) bool {
 	if runsScripts && has(func(f *site.Function) bool { return f.Name == loopFunction }) && !has(func(f *site.Function) bool { return f.Pause != "" }) {
 		r.walk.Sites = slices.Insert(sites, 0, r.labels.Idle)
 	}
-	return runsScripts || r.Snapshot || has(func(f *site.Function) bool {
+	working := has(func(f *site.Function) bool {
 		return f.Category == profile.CategoryStorage || f.Category == profile.CategoryNetwork
 	})
+	if r.Snapshot && !runsScripts && !working {
+		r.walk.Sites = slices.Insert(sites, 0, r.labels.Idle)
+	}
+	return runsScripts || working || r.Snapshot
 }

@@ -60,8 +60,10 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 				outcome = unwind.Stepped
 			}
 		}
-		if w.Deoptimizing && t.deopt.resume(w) {
-			outcome = unwind.Stepped
+		if w.Deoptimizing {
+			if outcome = unwind.Stepped; !t.deopt.resume(w) {
+				outcome = r.leftEngine(state.isolate.LeaveDeoptimizer(w))
+			}
 		}
 	}
 	r.trail = trail

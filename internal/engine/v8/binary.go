@@ -16,6 +16,7 @@ var le = binary.LittleEndian
 type Binary struct {
 	*layout
 	constants
+	Version string
 	// DeoptEntry is the function that every deoptimization calls first; zero if it has no symbol.
 	DeoptEntry uint64
 
@@ -122,7 +123,7 @@ func Inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	if found.major == 0 {
 		unsupported.Version = "of an unknown version"
 	}
-	b := &Binary{layout: layouts[found], file: file, builtins: map[uint64]*builtin{}}
+	b := &Binary{layout: layouts[found], Version: unsupported.Version, file: file, builtins: map[uint64]*builtin{}}
 	if b.layout == nil {
 		return nil, unsupported
 	}

@@ -135,6 +135,42 @@ func (i *Isolate) StepBuiltin(w *Walk, b *Builtin) unwind.Outcome {
 	return w.StepFrame()
 }
 
+// LeaveDeoptimizer continues a walk that ended in the deoptimizer, without knowing how that began.
+func (i *Isolate) LeaveDeoptimizer(w *Walk) unwind.Outcome {
+	const savedRegisters, reach = 0x100, 4096
+	sp, fp := w.Regs[unwind.SP], w.Regs[unwind.FP]
+	// At first the optimized frame is still there, and its return address lies just below it.
+	if fp > sp+savedRegisters && fp-sp < reach {
+		for at := fp - frameFunction; at > sp+savedRegisters; at -= 8 {
+			if pc := w.Stack.Word(at); i.process.IsCode(pc, false) {
+				w.Return(pc, at+8)
+				return unwind.Stepped
+			}
+		}
+	}
+	// Then it is gone, and with it the place from which its caller called.
+	for fp = sp; fp < sp+reach; fp += 8 {
+		if next := w.Stack.Word(fp); next > fp && next < w.Stack.End() && next%8 == 0 && i.process.IsCode(w.Stack.Word(fp+8), false) {
+			w.Regs[unwind.FP] = fp
+			if w.frameType() == noType {
+				i.addByClosure(w)
+			}
+			return w.StepFrame()
+		}
+	}
+	return unwind.Broken
+}
+
+// addByClosure adds the function of a frame whose program counter is lost.
+func (i *Isolate) addByClosure(w *Walk) {
+	closure := i.follow(w.slot(frameFunction))
+	if f := i.function(i.sharedOf(closure)); f != nil && i.isClosure(closure) {
+		w.add(site.Of(f.Function))
+	} else if s := i.publicSite(closure); s != nil {
+		w.add(s)
+	}
+}
+
 // stepBaselinePrologue leaves the built-in that builds its caller's frame. On the
 // way it holds the return address in a register.
 func (i *Isolate) stepBaselinePrologue(w *Walk, b *Builtin) unwind.Outcome {

@@ -49,6 +49,9 @@ const (
 	allRings     = 32 << 20
 )
 
+// ErrLockedMemory means that not even the smallest rings fit.
+var ErrLockedMemory = errors.New("the limit on locked memory is used up")
+
 // New prepares to sample at a period. It fails with a [DeniedError] if perf events are not allowed.
 func New(period time.Duration) (*Sampler, error) {
 	cpus, err := onlineCPUs()
@@ -74,7 +77,7 @@ func New(period time.Duration) (*Sampler, error) {
 			return nil, err
 		}
 		if size <= smallestRing/8 {
-			return nil, &DeniedError{fmt.Errorf("%w; raise the limit with ulimit -l", err)}
+			return nil, &DeniedError{fmt.Errorf("%w (%w)", ErrLockedMemory, err)}
 		}
 	}
 	// In a small ring, shorter copies lose less: the rest of a stack can be read later.

@@ -56,11 +56,21 @@ type DeniedError struct{ Cause error }
 func (e *DeniedError) Error() string { return fmt.Sprintf("ptrace is not available: %v", e.Cause) }
 func (e *DeniedError) Unwrap() error { return e.Cause }
 
+// Allowed returns a [DeniedError] if the ptrace call is denied whatever its target.
+func Allowed() error {
+	// No thread has id 0, so any other answer comes from a filter.
+	if err := request(unix.PTRACE_SEIZE, 0, 0, 0); !errors.Is(err, unix.ESRCH) {
+		return &DeniedError{err}
+	}
+	return nil
+}
+
 // New starts a sampler that watches nothing yet.
 func New(period time.Duration, mode Mode) (*Sampler, error) {
-	// No thread has id 0, so any other answer comes from a filter.
-	if err := request(unix.PTRACE_SEIZE, 0, 0, 0); mode.Running && !errors.Is(err, unix.ESRCH) {
-		return nil, &DeniedError{err}
+	if mode.Running {
+		if err := Allowed(); err != nil {
+			return nil, err
+		}
 	}
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
 	if err != nil {
@@ -88,7 +98,7 @@ func (s *Sampler) Attach(pid int) error {
 	if err := proc.PID(pid).CheckReadable(); err != nil {
 		return err
 	}
-	if err := heldBy(pid); err != nil && s.mode.Running && !s.mode.Once {
+	if err := HeldBy(pid); err != nil && s.mode.Running && !s.mode.Once {
 		return err
 	}
 	s.busy.Lock()
@@ -110,8 +120,8 @@ func (s *Sampler) lookOnce(t *thread) error {
 	for range attempts {
 		before := s.samples
 		t.running = true
-		if err := s.look(t, s.period); errors.Is(err, unix.EPERM) && heldBy(t.TID) != nil {
-			return heldBy(t.TID)
+		if err := s.look(t, s.period); errors.Is(err, unix.EPERM) && HeldBy(t.TID) != nil {
+			return HeldBy(t.TID)
 		}
 		if s.samples != before || s.threads[t.TID] == nil {
 			break

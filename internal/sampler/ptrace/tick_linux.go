@@ -106,7 +106,7 @@ func (s *Sampler) sampleRunning(t *thread, elapsed time.Duration, measured bool)
 
 // noteHeld explains a thread that could not be seized, unless it was just exiting.
 func (s *Sampler) noteHeld(t *thread) {
-	if err := heldBy(t.TID); err != nil {
+	if err := HeldBy(t.TID); err != nil {
 		s.emit(func(h sampler.Handler) { h.Note(fmt.Sprintf("Samples are missing: %v.", err)) }, true)
 	}
 }
@@ -118,7 +118,8 @@ func (e *HeldError) Error() string {
 	return fmt.Sprintf("process %d (%s) is tracing thread %d, as a debugger does", e.Tracer, proc.PID(e.Tracer).Name(), e.TID)
 }
 
-func heldBy(tid int) error {
+// HeldBy returns a [HeldError] if a thread has a tracer.
+func HeldBy(tid int) error {
 	if tracer, _ := strconv.Atoi(proc.PID(tid).Status("TracerPid")); tracer != 0 {
 		return &HeldError{tid, tracer}
 	}

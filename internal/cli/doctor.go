@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/survey"
+)
+
+func doctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what works here, and the exact fix for what does not",
+		Long:  "Try each thing that jsprof needs of the system. It fails if nothing could be profiled.",
+		Args:  cobra.NoArgs,
+	}
+	pid := command.Flags().IntP("pid", "p", 0, "also check the process with this `PID`")
+	command.RunE = func(*cobra.Command, []string) error {
+		if *pid < 0 {
+			return usageError("--pid must be positive")
+		}
+		var failure error
+		for _, f := range survey.Diagnose(*pid) {
+			verdict := "ok  "
+			switch {
+			case f.Needed && !f.Works:
+				verdict, failure = "FAIL", &exitError{status: exitFailure}
+			case !f.Works:
+				verdict = "no  "
+			}
+			fmt.Printf("%s  %s: %s\n", verdict, f.Subject, safetext.Line(f.Detail))
+			for _, fix := range f.Fixes {
+				fmt.Printf("        %s\n", safetext.Line(fix))
+			}
+		}
+		return failure
+	}
+	return command
+}

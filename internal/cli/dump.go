@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/record"
+	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/profile"
+)
+
+func dumpCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "dump --pid PID",
+		Short: "Print each thread's stack, now",
+		Long:  "Print where each thread of a running Node.js process is, innermost frame first.\nA running thread stops for some microseconds, and a waiting one not at all.",
+		Args:  cobra.NoArgs,
+	}
+	var frames framesFlag
+	pid := command.Flags().IntP("pid", "p", 0, "read the process with this `PID`")
+	asJSON := command.Flags().Bool("json", false, "write JSON")
+	command.Flags().Var(&frames, "frames", "js leaves out native frames and the engine's own; all shows every frame")
+	command.RunE = func(c *cobra.Command, _ []string) error {
+		if *pid <= 0 {
+			return usageError("name a process with --pid; jsprof ps lists them")
+		}
+		var kept keeper
+		rec := recording.New(profile.Meta{ValueTypes: []profile.ValueType{profile.WallTime}}, &kept)
+		if err := record.Snapshot(*pid)(c.Context(), rec); err != nil {
+			return err
+		}
+		p, style := kept.profile(), report.StyleFor(os.Stdout, report.Text)
+		if frames != "all" {
+			p = analysis.Fold(p)
+		}
+		if *asJSON {
+			style = report.Style{Format: report.JSON}
+		}
+		return report.WriteDump(os.Stdout, p, style)
+	}
+	return command
+}
+
+// keeper is a store that keeps a short recording in memory.
+type keeper struct{ parts []*profile.Profile }
+
+func (k *keeper) Save(p *profile.Profile) (restart bool, err error) {
+	k.parts = append(k.parts, p)
+	return true, nil
+}
+
+// profile returns the part that has the samples, which a snapshot hands over all at once.
+func (k *keeper) profile() *profile.Profile {
+	return slices.MaxFunc(k.parts, func(a, b *profile.Profile) int { return a.Samples.Len() - b.Samples.Len() })
+}
