@@ -171,14 +171,14 @@ func (t *tables) addFrames(im *mozilla.Importer, meta *mozilla.Meta, sources []p
 	if categories == nil {
 		categories, subcategories = t.categoriesFromStacks(len(indexes))
 	}
-	isInlined := f.is("inlineDepth", 1)
+	isInlined, realms := f.is("inlineDepth", 1), mozilla.Realms(meta, windows)
 	frames := make([]profile.FrameID, len(indexes))
 	for i := range int64(len(frames)) {
 		if indexes[i] < 0 || indexes[i] >= int64(len(functions)) {
 			return nil, fmt.Errorf("the function of frame %d is out of range: there are %d", i, len(functions))
 		}
 		code := functions[indexes[i]]
-		code.Category, code.Subcategory, code.Window = categories.At(i), subcategories.At(i), windows.At(i)
+		code.Category, code.Subcategory, code.Frame.Realm = categories.At(i), subcategories.At(i), realms[windows.At(i)]
 		code.Implementation = mozilla.Optional(t.texts, implementations.At(i))
 		line, column := lines.At(i), columns.At(i)
 		if at := originals.At(i); at >= 0 {

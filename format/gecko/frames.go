@@ -35,7 +35,7 @@ func (r *frameReader) read(th *thread) ([]profile.FrameID, error) {
 	locations, relevant, windows, implementations := t.ints("location"), t.ints("relevantForJS"), t.ints("innerWindowID"), t.ints("implementation")
 	lines, columns, categories, subcategories := t.ints("line"), t.ints("column"), t.ints("category"), t.ints("subcategory")
 	kinds, flags := t.column(kindColumn).texts, t.ints(flagsColumn)
-	frames := make([]profile.FrameID, t.len())
+	frames, realms := make([]profile.FrameID, t.len()), mozilla.Realms(&r.process.meta, windows)
 	for i := range int64(len(frames)) {
 		location, err := mozilla.Lookup(th.texts, locations.At(i), "a frame's location")
 		if err != nil {
@@ -43,12 +43,13 @@ func (r *frameReader) read(th *thread) ([]profile.FrameID, error) {
 		}
 		code := mozilla.Code{
 			RelevantForJS: relevant.At(i) > 0, OwnKind: mozilla.Optional(kinds, i),
-			Category: categories.At(i), Subcategory: subcategories.At(i), Window: windows.At(i),
+			Category: categories.At(i), Subcategory: subcategories.At(i),
 		}
 		r.parse(location, &code)
 		if code.JS || code.OwnKind != "" { // the line of a label is in Firefox's own source
 			code.Frame.Line, code.Frame.Column = interchange.Position(lines.At(i)), interchange.Position(columns.At(i))
 		}
+		code.Frame.Realm = realms[windows.At(i)]
 		code.Frame.Flags = profile.FrameFlags(max(0, flags.At(i))) & keptFlags
 		if code.Implementation = mozilla.Optional(th.texts, implementations.At(i)); code.Implementation == "" && code.Subcategory == mozilla.None {
 			code.Implementation = profile.TierInterpreter.String()

@@ -182,11 +182,14 @@ func NewThread(b *profile.Builder, thread profile.Thread) profile.ThreadID {
 	return profile.ThreadID(len(b.Threads) - 1)
 }
 
+// RootName is the node that all stacks of a file share. It is a frame only of the samples that have no other.
+const RootName = "(root)"
+
 // Root is the index of the parent of a node that has none.
 const Root = -1
 
 // Stacks turns a tree whose nodes come in any order into stacks. parent returns
-// a node's parent or [Root], and frame returns 0 for a node that is left out.
+// a node's parent or [Root], and frame returns 0 for a [RootName].
 func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) profile.FrameID) ([]profile.StackID, error) {
 	const unseen, climbing, done = 0, 1, 2
 	stacks, state := make([]profile.StackID, n), make([]uint8, n)
@@ -210,6 +213,11 @@ func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) pro
 				stack = b.Stack(stack, f)
 			}
 			stacks[node], state[node] = stack, done
+		}
+	}
+	for node, stack := range stacks {
+		if stack == 0 {
+			stacks[node] = b.Stack(0, b.Label(RootName, profile.CategoryOther))
 		}
 	}
 	return stacks, nil

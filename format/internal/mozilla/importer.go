@@ -3,6 +3,7 @@ package mozilla
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -50,7 +51,6 @@ func Optional[T any](table []T, index int64) (row T) {
 type Importer struct {
 	*profile.Builder
 	Scripts *interchange.Scripts
-	realms  map[int64]uint32
 	// starts finds the functions that deoptimizations name. Column 0 stands for any, if only one starts on the line.
 	starts            map[start]profile.FunctionID
 	weightType        string
@@ -67,7 +67,7 @@ type start struct {
 // NewImporter starts a profile.
 func NewImporter(format string) *Importer {
 	b := profile.NewBuilder(profile.Meta{Sampler: format, ValueTypes: []profile.ValueType{profile.WallTime, profile.SampleCount, profile.CPUTime}})
-	return &Importer{Builder: b, Scripts: interchange.NewScripts(b), realms: map[int64]uint32{}, starts: map[start]profile.FunctionID{}, origin: math.MaxInt64}
+	return &Importer{Builder: b, Scripts: interchange.NewScripts(b), starts: map[start]profile.FunctionID{}, origin: math.MaxInt64}
 }
 
 // Code is a frame as either format describes it.
@@ -78,8 +78,26 @@ type Code struct {
 	// OwnKind is set in jsprof's exports.
 	OwnKind string
 	// Implementation is the tier, where the category does not tell it.
-	Implementation                string
-	Category, Subcategory, Window int64
+	Implementation        string
+	Category, Subcategory int64
+}
+
+// Realms numbers the windows of a table of frames. The one with the most frames
+// is the main realm, 0, as is code that runs in none.
+func Realms(meta *Meta, windows Column) map[int64]uint32 {
+	frames := map[int64]int{}
+	for _, window := range windows {
+		if window > 0 {
+			frames[window]++
+		}
+	}
+	realms := map[int64]uint32{}
+	for i, window := range slices.SortedFunc(maps.Keys(frames), func(a, b int64) int { return cmp.Or(frames[b]-frames[a], cmp.Compare(a, b)) }) {
+		if realms[window] = uint32(i); meta.Own != nil {
+			realms[window] = uint32(window)
+		}
+	}
+	return realms
 }
 
 // FrameOf returns the frame that code describes, and 0 for the root that all stacks share.
@@ -89,7 +107,7 @@ func (im *Importer) FrameOf(meta *Meta, c *Code) profile.FrameID {
 	case c.OwnKind != "":
 		kind, internal := strings.CutPrefix(c.OwnKind, internalKind)
 		function.Kind, function.Internal = interchange.Named[profile.Kind](kind), internal
-	case function.Name == "(root)" && !c.JS:
+	case function.Name == interchange.RootName && !c.JS:
 		return 0
 	default:
 		function.Kind = im.kindOf(c, said)
@@ -107,12 +125,6 @@ func (im *Importer) FrameOf(meta *Meta, c *Code) profile.FrameID {
 		} else if frame.Category == profile.CategoryOther {
 			frame.Category = function.Kind.Category()
 		}
-	}
-	if c.Window > 0 {
-		if im.realms[c.Window] == 0 {
-			im.realms[c.Window] = uint32(len(im.realms) + 1)
-		}
-		frame.Realm = im.realms[c.Window]
 	}
 	if c.JS {
 		im.noteStart(frame.Function)

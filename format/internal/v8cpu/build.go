@@ -74,6 +74,9 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 	if err != nil {
 		return 0, err
 	}
+	if root := t.index(rootNode); root >= 0 && parts[0].Own != nil {
+		t.stacks[root], t.leaves[root] = 0, 0
+	}
 	seen := map[disabled]bool{}
 	for _, d := range all.disabled {
 		if !seen[d] && d.frame != 0 {

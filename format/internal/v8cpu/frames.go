@@ -8,8 +8,6 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-const rootName = "(root)"
-
 // Frames reads the call frames of one file into a builder.
 type Frames struct {
 	b       *profile.Builder
@@ -88,7 +86,7 @@ func (f *Frames) source(c *callFrame) profile.SourceID {
 func (f *Frames) frame(c *callFrame) profile.FrameID {
 	fn := profile.Function{Name: c.name, Source: f.source(c), Line: interchange.Position(c.line), Column: interchange.Position(c.column)}
 	if fn.Source == 0 && c.kind == "" {
-		if c.name == rootName {
+		if c.name == interchange.RootName {
 			return 0
 		}
 		if label, ok := interchange.Label(f.b, c.name); ok {

@@ -214,7 +214,7 @@ func (e *Export) WriteNodes(w *jsonwrite.Writer, chunk bool) {
 func (e *Export) callFrame(node int) []byte {
 	switch node {
 	case rootNode:
-		return e.appendCallFrame(nil, &profile.Function{Name: rootName, Kind: profile.KindHost})
+		return e.appendCallFrame(nil, &profile.Function{Name: interchange.RootName, Kind: profile.KindHost})
 	case gapNode:
 		return e.appendCallFrame(nil, &profile.Function{Name: profile.NameIdle, Kind: profile.KindLabel})
 	}

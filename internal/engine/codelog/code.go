@@ -185,6 +185,17 @@ func (l *Log) nativeFrame(lib *library, category profile.Category) profile.Frame
 	return id
 }
 
+// addressFrame is one instruction of a library. Without it the library as a
+// whole would rank as one function, above the ones that are really hot.
+func (l *Log) addressFrame(library profile.FrameID, offset uint64) profile.FrameID {
+	b := l.builder
+	frame := b.Frames[library]
+	function := b.Functions[frame.Function]
+	function.Name = "0x" + strconv.FormatUint(offset, 16)
+	frame.Function = b.Function(function)
+	return b.Frame(frame)
+}
+
 func (l *Log) functionID(fn *function) profile.FunctionID {
 	if fn.epoch != l.epoch {
 		row := fn.Function

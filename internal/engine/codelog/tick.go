@@ -117,7 +117,8 @@ func (l *Log) tickStack(pc, callback uint64, state int64) (stack profile.StackID
 		return l.push(stack, l.framesAt(found.Code, uint32(pc-found.Start)))
 	}
 	if lib, ok := l.libraries.Find(pc); ok {
-		return l.builder.Stack(stack, l.nativeFrame(lib.Code, category))
+		library := l.nativeFrame(lib.Code, category)
+		return l.builder.Stack(l.builder.Stack(stack, library), l.addressFrame(library, pc-lib.Start))
 	}
 	if state != stateJS {
 		return l.builder.Stack(stack, l.nativeFrame(&l.ticks.nameless, category))
