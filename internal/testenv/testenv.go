@@ -52,3 +52,12 @@ func StaticNode(t testing.TB, major string) string {
 	t.Helper()
 	return Tool(t, "npm/nodes/node_modules/node"+major+"/bin/node")
 }
+
+// WriteFile creates a file, and returns its path.
+func WriteFile(t testing.TB, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

@@ -74,7 +74,7 @@ func (e *Exporter) WriteLib(m *profile.Mapping) {
 
 // WriteThread writes the members that describe a thread, but for its process id.
 func (e *Exporter) WriteThread(t *interchange.Track) {
-	e.Raw(`"name":`).Text(t.Name).Raw(`,"processType":"default","processName":`).Text(t.Process).Raw(`,"engine":`).Text(string(t.Engine))
+	e.Raw(`"name":`).Text(t.Name).Raw(`,"processType":`).Text(t.Process).Raw(`,"processName":`).Text(t.Process).Raw(`,"engine":`).Text(string(t.Engine))
 	e.Raw(`,"tid":`).Int(int64(t.TID)).Raw(`,"registerTime":0,"unregisterTime":null`)
 }
 
