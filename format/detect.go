@@ -54,7 +54,7 @@ const maxJSONPreamble = 128 << 20
 
 // recogniseJSON reads only as far as it must, and keeps what it read.
 func recogniseJSON(content io.Reader) (codec, io.Reader, error) {
-	table := codecs()
+	table, heapSnapshot := codecs(), new(codec)
 	finder := pathFinder{paths: map[string]*codec{}}
 	for i := range table {
 		for _, path := range table[i].jsonPaths {
@@ -66,9 +66,12 @@ func recogniseJSON(content io.Reader) (codec, io.Reader, error) {
 			finder.paths[path] = &table[i]
 		}
 	}
+	finder.paths["snapshot"] = heapSnapshot
 	replay := &replayer{r: io.LimitReader(content, maxJSONPreamble)}
 	finder.s = jsonscan.New(replay)
-	if c := finder.find(nil); c != nil {
+	if c := finder.find(nil); c == heapSnapshot {
+		return codec{}, nil, fmt.Errorf("it is a heap snapshot, which is %w", ErrUnknown)
+	} else if c != nil {
 		return *c, io.MultiReader(append(replay.seen, content)...), nil
 	}
 	if err := finder.s.Err(); err != nil && finder.s.Offset() < maxJSONPreamble {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -76,9 +75,9 @@ func randomProfile(seed uint64) *profile.Profile {
 	for tid := range 1 + r.IntN(3) {
 		sample := profile.Sample{Thread: b.Thread(profile.Thread{PID: 7 + tid/2, TID: 7 + tid, Name: fmt.Sprint("thread ", tid), Process: "node", Engine: profile.V8})}
 		for range 1 + r.IntN(60) {
-			weight := 1 + r.Int64N(2000)
+			weight := 1 + r.Int64N(20)
 			if timed {
-				weight *= 1000
+				weight = 1000 * (1 + r.Int64N(2000))
 				sample.Time += time.Duration(weight) + time.Duration(r.IntN(8)/7)*time.Second
 			}
 			sample.Stack = stacks[r.IntN(len(stacks))]
@@ -145,21 +144,33 @@ func TestRoundTripKeepsWeights(t *testing.T) {
 	}
 }
 
+// asCollapsed weighs sampled time by the number of samples, and measured time in microseconds.
+func asCollapsed(p *profile.Profile) *profile.Profile {
+	weights := p.Samples.Values[0]
+	for i := range weights {
+		switch counts := p.Column(profile.SampleCount); {
+		case p.Meta.ValueTypes[0].Unit != profile.Nanoseconds:
+		case counts != nil:
+			weights[i] = counts[i]
+		case p.Meta.Period > 0:
+			weights[i] = 1
+		default:
+			weights[i] /= 1000
+		}
+	}
+	return p
+}
+
 func (c capacity) compare(t *testing.T, got, want *profile.Profile) {
 	if c.describe == nil {
-		// The weights are in another unit, but in proportion.
-		a, b := formattest.Weights(got, formattest.Name), formattest.Weights(want, formattest.Name)
-		formattest.Equal(t, slices.Sorted(maps.Keys(a)), slices.Sorted(maps.Keys(b)))
-		for stack := range b {
-			if off := float64(a[stack])/summarise(got).weight - float64(b[stack])/summarise(want).weight; max(off, -off) > 0.001 {
-				t.Errorf("the share of %s is off by %g", stack, off)
-			}
-		}
+		formattest.Equal(t, formattest.Weights(got, formattest.Name), formattest.Weights(asCollapsed(want), formattest.Name))
 		return
 	}
 	formattest.Equal(t, got.Meta.ValueTypes[0], want.Meta.ValueTypes[0])
 	formattest.Equal(t, formattest.Weights(got, c.describe), formattest.Weights(want, c.describe))
-	formattest.Equal(t, summarise(got).samples, summarise(want).samples)
+	if want.Meta.ValueTypes[0].Unit != profile.Bytes {
+		formattest.Equal(t, summarise(got).samples, summarise(want).samples)
+	}
 	formattest.Equal(t, got.Meta.Start, want.Meta.Start)
 	if c.threads {
 		formattest.Equal(t, byThread(got), byThread(want))

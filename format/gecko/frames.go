@@ -83,7 +83,7 @@ func (r *frameReader) parse(location string, code *mozilla.Code) {
 	url, line, column := interchange.CutPosition(position)
 	// Labels also end in URLs, ports and indexes, so it takes more to be a script.
 	isURL := !strings.Contains(strings.SplitN(url, ":", 2)[0], " ") && (strings.Contains(url, ":/") || url == "self-hosted")
-	indexed := index >= 0 && index < int64(len(r.sources)) && (line > 0 || isURL || code.OwnKind != "")
+	indexed := index >= 0 && index < int64(len(r.sources)) && (line > 0 || isURL || code.OwnKind != "" && strings.HasSuffix(position, ":0:0"))
 	if code.OwnKind != "" && !indexed || code.OwnKind == "" && code.RelevantForJS || !indexed && (line == 0 || name == "" && !isURL) {
 		return
 	}

@@ -1,0 +1,68 @@
+package format_test
+
+import (
+	"bytes"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jsprof/jsprof/internal/testenv"
+)
+
+// repeated yields a block n times over.
+func repeated(block []byte, n int) io.Reader {
+	readers := make([]io.Reader, n)
+	for i := range readers {
+		readers[i] = bytes.NewReader(block)
+	}
+	return io.MultiReader(readers...)
+}
+
+// reportFrom returns how jsprof report ends, and its peak memory in megabytes.
+func reportFrom(t *testing.T, input ...io.Reader) (testenv.Result, int64) {
+	command := exec.Command(testenv.Binary(t), "report", "--json", "-")
+	command.Stdin = io.MultiReader(input...)
+	result := testenv.Run(t, command)
+	return result, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+}
+
+// Each bomb would unpack to 100 GB: compressed files may be joined end to end.
+func TestBombs(t *testing.T) {
+	for name, bomb := range map[string]struct{ start, filler, cause string }{
+		"zeros":   {"", "\x00", "not a profile"},
+		"blanks":  {`{"nodes":[{"id":1`, " ", "decompression bomb"},
+		"string":  {`{"nodes":[{"id":1,"callFrame":{"url":"`, "a", "decompression bomb"},
+		"samples": {`{"nodes":[{"id":1,"callFrame":{}}],"samples":[`, "1,", "decompression bomb"},
+		"nodes":   {`{"nodes":[`, `{"id":1,"callFrame":{}},`, "decompression bomb"},
+		"unknown": {`{"a":[`, "1,", "not a profile"},
+		"nesting": {`{"a":`, "[", "nests more than"},
+		"events":  {`[`, `{"ph":"X","ts":1,"dur":1},`, "decompression bomb"},
+		"gecko":   {`{"threads":[{"samples":{"data":[`, "[1,1],", "decompression bomb"},
+		"firefox": {`{"threads":[{"samples":{"stack":[`, "1,", "decompression bomb"},
+		"stacks":  {"", "a;b 1\n", "decompression bomb"},
+	} {
+		block := bytes.Repeat([]byte(bomb.filler), 10<<20/len(bomb.filler))
+		for layer, pack := range map[string]func([]byte) []byte{"gzip": gzipped, "zstd": zstded} {
+			t.Run(name+"/"+layer, func(t *testing.T) {
+				result, peak := reportFrom(t, bytes.NewReader(pack([]byte(bomb.start+bomb.filler))), repeated(pack(block), 10_000))
+				t.Log(peak, "MB")
+				if result.Status != 1 || !strings.Contains(result.Stderr, bomb.cause) || peak > 1000 {
+					t.Errorf("status %d in %d MB: %s", result.Status, peak, result.Stderr)
+				}
+			})
+		}
+	}
+}
+
+func TestTwoGigabytes(t *testing.T) {
+	const blocks, perBlock = 2000, 100_000
+	block := func(text string) []byte { return bytes.Repeat([]byte(text), perBlock) }
+	result, peak := reportFrom(t,
+		strings.NewReader(`{"nodes":[{"id":10001,"callFrame":{"functionName":"f"}}],"samples":[`), repeated(block("10001,"), blocks),
+		strings.NewReader(`10001],"timeDeltas":[`), repeated(block("1000,"), blocks), strings.NewReader("1000]}"))
+	if text := strings.Join(strings.Fields(result.Stdout), ""); !strings.Contains(text, `"samples":200000001,"weight":200000001`) || peak > 1000 {
+		t.Errorf("in %d MB: %s%s", peak, result.Stdout, result.Stderr)
+	}
+}
