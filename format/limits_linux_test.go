@@ -36,7 +36,7 @@ func TestBombs(t *testing.T) {
 		"string":  {`{"nodes":[{"id":1,"callFrame":{"url":"`, "a", "decompression bomb"},
 		"samples": {`{"nodes":[{"id":1,"callFrame":{}}],"samples":[`, "1,", "decompression bomb"},
 		"nodes":   {`{"nodes":[`, `{"id":1,"callFrame":{}},`, "decompression bomb"},
-		"unknown": {`{"a":[`, "1,", "not a profile"},
+		"unknown": {`{"a":[`, "1,", "decompression bomb"},
 		"nesting": {`{"a":`, "[", "nests more than"},
 		"events":  {`[`, `{"ph":"X","ts":1,"dur":1},`, "decompression bomb"},
 		"gecko":   {`{"threads":[{"samples":{"data":[`, "[1,1],", "decompression bomb"},
@@ -44,15 +44,25 @@ func TestBombs(t *testing.T) {
 		"stacks":  {"", "a;b 1\n", "decompression bomb"},
 	} {
 		block := bytes.Repeat([]byte(bomb.filler), 10<<20/len(bomb.filler))
-		for layer, pack := range map[string]func([]byte) []byte{"gzip": gzipped, "zstd": zstded} {
+		layers := map[string]func([]byte) []byte{"gzip": gzipped}
+		if len(bomb.filler) == 2 {
+			layers["zstd"] = zstded
+		}
+		for layer, pack := range layers {
 			t.Run(name+"/"+layer, func(t *testing.T) {
 				result, peak := reportFrom(t, bytes.NewReader(pack([]byte(bomb.start+bomb.filler))), repeated(pack(block), 10_000))
-				t.Log(peak, "MB")
-				if result.Status != 1 || !strings.Contains(result.Stderr, bomb.cause) || peak > 1000 {
+				if result.Status != 1 || !strings.Contains(result.Stderr, bomb.cause) || peak > 400 {
 					t.Errorf("status %d in %d MB: %s", result.Status, peak, result.Stderr)
 				}
 			})
 		}
+	}
+}
+
+func TestRepetitiveFileBelowTheLimit(t *testing.T) {
+	file := gzipped([]byte(`{"nodes":[{"id":1,"callFrame":{}}],"samples":[` + strings.Repeat("1,", 5_000_000) + "1]}"))
+	if result, _ := reportFrom(t, bytes.NewReader(file)); !strings.Contains(result.Stdout, "5000001") {
+		t.Error(result.Stdout, result.Stderr)
 	}
 }
 

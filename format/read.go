@@ -46,8 +46,7 @@ func readFile(path string, totals bool) (*profile.Profile, error) {
 func Read(r io.Reader) (*profile.Profile, error) { return read(r, false) }
 
 func read(r io.Reader, totals bool) (*profile.Profile, error) {
-	content, release, err := unwrap(r)
-	defer release()
+	content, err := unwrap(r)
 	if err != nil {
 		return nil, err
 	}

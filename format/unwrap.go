@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A compressed file may unpack to ExpansionAllowance bytes plus MaxExpansion
-// times its own size. Real profiles expand about 5 to 100 times.
+// A compressed file is refused once it has expanded more than MaxExpansion times
+// for ExpansionAllowance bytes on end. Real profiles expand about 5 to 100 times.
 const (
 	ExpansionAllowance = 128 << 20
 	MaxExpansion       = 300
@@ -34,20 +34,15 @@ const (
 	maxLayers = 3
 )
 
-// unwrap undoes compression and text encoding. The caller calls release, also after an error.
-func unwrap(r io.Reader) (content *bufio.Reader, release func(), err error) {
-	var decoders []*zstd.Decoder
-	release = func() {
-		for _, d := range decoders {
-			d.Close()
-		}
-	}
-	packed := &countingReader{Reader: r}
-	content = bufio.NewReaderSize(packed, headSize)
+// unwrap undoes compression and text encoding.
+func unwrap(r io.Reader) (*bufio.Reader, error) {
+	counter := &countingReader{Reader: r}
+	file := bufio.NewReaderSize(counter, headSize)
+	content, packed := file, func() int64 { return counter.count - int64(file.Buffered()) }
 	for range maxLayers + 1 {
 		head, err := peek(content, len(zstdMagic))
 		if err != nil {
-			return nil, release, err
+			return nil, err
 		}
 		layer := &unpacker{packed: packed}
 		switch {
@@ -56,22 +51,20 @@ func unwrap(r io.Reader) (content *bufio.Reader, release func(), err error) {
 			layer.Reader, err = gzip.NewReader(content)
 		case string(head) == zstdMagic, string(head) == zstdSkippableMagic:
 			layer.name = "zstd"
-			var d *zstd.Decoder
-			if d, err = zstd.NewReader(content, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderConcurrency(1)); err == nil {
-				layer.Reader, decoders = d, append(decoders, d)
-			}
+			// With a concurrency of 1 it starts no goroutine, and needs no closing.
+			layer.Reader, err = zstd.NewReader(content, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderConcurrency(1))
 		case len(head) > 0 && head[0] >= 0xef:
 			// Only these bytes can start a byte-order mark; other files are spared the copying.
-			return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), headSize), release, nil
+			return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), headSize), nil
 		default:
-			return content, release, nil
+			return content, nil
 		}
 		if err != nil {
-			return nil, release, layer.explain(err)
+			return nil, layer.explain(err)
 		}
 		content = bufio.NewReaderSize(layer, headSize)
 	}
-	return nil, release, fmt.Errorf("the file is compressed more than %d times over: %w", maxLayers, ErrBomb)
+	return nil, fmt.Errorf("the file is compressed more than %d times over: %w", maxLayers, ErrBomb)
 }
 
 // peek returns up to n bytes. An error that follows some data is left for the
@@ -95,27 +88,57 @@ func (r *countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// unpacker reads one layer of compression, and stops when it yields too much.
+// unpacker reads one layer of compression. While that expands suspiciously, it
+// holds the data back: a reader would turn it into tables many times its size.
 type unpacker struct {
 	io.Reader
-	name     string
-	packed   *countingReader
+	name string
+	// packed returns how much of the file has been used.
+	packed   func() int64
 	unpacked int64
+	held     [][]byte
 	err      error
 }
 
-func (u *unpacker) Read(p []byte) (n int, err error) {
+func (u *unpacker) Read(p []byte) (int, error) {
+	if len(u.held) == 0 && u.err == nil && u.suspicious() {
+		u.holdBack()
+	}
+	if len(u.held) > 0 {
+		n := copy(p, u.held[0])
+		if u.held[0] = u.held[0][n:]; len(u.held[0]) == 0 {
+			u.held[0], u.held = nil, u.held[1:]
+		}
+		return n, nil
+	}
 	if u.err != nil {
 		return 0, u.err
 	}
-	n, err = u.Reader.Read(p)
-	u.unpacked += int64(n)
-	if u.unpacked > ExpansionAllowance+MaxExpansion*u.packed.count {
-		u.err = fmt.Errorf("the %s data expands more than %d times: %w; if you trust it, decompress it first", u.name, MaxExpansion, ErrBomb)
-	} else if err != nil {
+	n := u.unpack(p)
+	return n, u.err
+}
+
+func (u *unpacker) unpack(p []byte) int {
+	n, err := u.Reader.Read(p)
+	if u.unpacked += int64(n); err != nil {
 		u.err = u.explain(err)
 	}
-	return n, u.err
+	return n
+}
+
+func (u *unpacker) suspicious() bool {
+	const harmless = 1 << 20
+	return u.unpacked > harmless+MaxExpansion*u.packed()
+}
+
+func (u *unpacker) holdBack() {
+	buffer := make([]byte, headSize)
+	for limit := u.unpacked + ExpansionAllowance; u.err == nil && u.suspicious(); {
+		if u.held = append(u.held, bytes.Clone(buffer[:u.unpack(buffer)])); u.unpacked > limit {
+			u.held = nil
+			u.err = fmt.Errorf("the %s data expands more than %d times: %w; if you trust it, decompress it first", u.name, MaxExpansion, ErrBomb)
+		}
+	}
 }
 
 func (u *unpacker) explain(err error) error {

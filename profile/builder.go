@@ -13,15 +13,16 @@ type Builder struct {
 	// Profile is the result so far.
 	*Profile
 
-	sources   map[sourceKey]SourceID
-	mappings  map[Mapping]MappingID
-	functions map[Function]FunctionID
-	frames    map[Frame]FrameID
-	stacks    stackIndex
-	threads   map[Thread]ThreadID
-	attrSets  map[string]AttrSetID
-	notes     map[string]bool
-	seed      maphash.Seed
+	sources    map[sourceKey]SourceID
+	lookalikes map[SourceID][]SourceID
+	mappings   map[Mapping]MappingID
+	functions  map[Function]FunctionID
+	frames     map[Frame]FrameID
+	stacks     stackIndex
+	threads    map[Thread]ThreadID
+	attrSets   map[string]AttrSetID
+	notes      map[string]bool
+	seed       maphash.Seed
 }
 
 // sourceKey holds a hash in place of the text, so a writer can let go of text that it has saved.
@@ -44,14 +45,15 @@ func NewBuilder(meta Meta) *Builder {
 			AttrSets:  make([][]Attr, 1),
 			Samples:   Samples{Values: make([][]int64, len(meta.ValueTypes))},
 		},
-		sources:   map[sourceKey]SourceID{{}: 0},
-		mappings:  map[Mapping]MappingID{{}: 0},
-		functions: map[Function]FunctionID{{}: 0},
-		frames:    map[Frame]FrameID{{}: 0},
-		threads:   map[Thread]ThreadID{{}: 0},
-		attrSets:  map[string]AttrSetID{"": 0},
-		notes:     map[string]bool{},
-		seed:      maphash.MakeSeed(),
+		sources:    map[sourceKey]SourceID{{}: 0},
+		lookalikes: map[SourceID][]SourceID{},
+		mappings:   map[Mapping]MappingID{{}: 0},
+		functions:  map[Function]FunctionID{{}: 0},
+		frames:     map[Frame]FrameID{{}: 0},
+		threads:    map[Thread]ThreadID{{}: 0},
+		attrSets:   map[string]AttrSetID{"": 0},
+		notes:      map[string]bool{},
+		seed:       maphash.MakeSeed(),
 	}
 }
 
@@ -80,6 +82,18 @@ func (b *Builder) Source(s Source) SourceID {
 func (b *Builder) DistinctSource(s Source) SourceID {
 	b.Sources = append(b.Sources, s)
 	return SourceID(len(b.Sources) - 1)
+}
+
+// Lookalike returns the nth, from 0, of the distinct scripts whose rows equal that
+// of first. Callers that each keep such scripts apart can so share them.
+func (b *Builder) Lookalike(first SourceID, n int) SourceID {
+	if b.lookalikes[first] == nil && first != 0 {
+		b.lookalikes[first] = []SourceID{first}
+	}
+	for len(b.lookalikes[first]) <= n {
+		b.lookalikes[first] = append(b.lookalikes[first], b.DistinctSource(b.Sources[first]))
+	}
+	return b.lookalikes[first][n]
 }
 
 // Mapping returns the id of a binary.

@@ -171,14 +171,11 @@ func (m *merger) add(p *Profile, offset time.Duration) {
 
 func (m *merger) addStacks(p *Profile) []StackID {
 	// Scripts that one profile keeps apart stay apart, though their rows look alike.
-	taken := map[SourceID]bool{}
+	taken := map[SourceID]int{}
 	sources := remap(p.Sources, func(s Source) SourceID {
-		id := m.Source(s)
-		if taken[id] {
-			return m.DistinctSource(s)
-		}
-		taken[id] = true
-		return id
+		first := m.Source(s)
+		taken[first]++
+		return m.Lookalike(first, taken[first]-1)
 	})
 	mappings := remap(p.Mappings, m.Mapping)
 	functions := remap(p.Functions, func(f Function) FunctionID {

@@ -19,8 +19,7 @@ import (
 // scope, such as a process, while equal scripts of different scopes are one.
 type Scripts struct {
 	b *profile.Builder
-	// alike holds the rows that look the same, in the order in which a scope takes them.
-	alike map[profile.SourceID][]profile.SourceID
+	// taken counts the scripts of this scope that look like each row.
 	taken map[profile.SourceID]int
 	known map[scriptKey]profile.SourceID
 }
@@ -29,7 +28,7 @@ type scriptKey struct{ id, url string }
 
 // NewScripts returns the first scope.
 func NewScripts(b *profile.Builder) *Scripts {
-	s := &Scripts{b: b, alike: map[profile.SourceID][]profile.SourceID{}}
+	s := &Scripts{b: b}
 	s.NextScope()
 	return s
 }
@@ -47,20 +46,13 @@ func (s *Scripts) Source(id string, source profile.Source) profile.SourceID {
 		return row
 	}
 	source.URL = jstext.LocalPath(source.URL)
-	first := s.b.Source(source)
-	if first != 0 && s.alike[first] == nil {
-		s.alike[first] = []profile.SourceID{first}
+	row = s.b.Source(source)
+	if id != "" {
+		s.taken[row]++
+		row = s.b.Lookalike(row, s.taken[row]-1)
 	}
-	if id == "" {
-		s.known[key] = first
-		return first
-	}
-	if s.taken[first] == len(s.alike[first]) {
-		s.alike[first] = append(s.alike[first], s.b.DistinctSource(source))
-	}
-	s.known[key] = s.alike[first][s.taken[first]]
-	s.taken[first]++
-	return s.known[key]
+	s.known[key] = row
+	return row
 }
 
 // Label returns the frame of a name that stands for no function, if name is one.
