@@ -22,6 +22,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/jsprof/jsprof/bench/internal/synthetic"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/internal/web/webtest"
@@ -68,7 +69,7 @@ func prepare(dir string) error {
 	var commands []*exec.Cmd
 	if *file == "" {
 		*file = filepath.Join(dir, "generated.cpuprofile")
-		if err := format.WriteFile(*file, generate(*samples), "cpuprofile", format.Options{}); err != nil {
+		if err := format.WriteFile(*file, synthetic.Profile(*samples), "cpuprofile", format.Options{}); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,5 @@
-package main
+// Package synthetic makes large profiles for benchmarks.
+package synthetic
 
 import (
 	"fmt"
@@ -8,9 +9,9 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// generate returns a large program's profile: a random walk over a call graph of
+// Profile returns a large program's profile: a random walk over a call graph of
 // 5,000 functions, about 30 frames deep, with a stack for every three samples.
-func generate(samples int) *profile.Profile {
+func Profile(samples int) *profile.Profile {
 	const functions, callees, depth = 5000, 6, 30
 	random := rand.New(rand.NewPCG(1, 2))
 	b := profile.NewBuilder(profile.Meta{Program: "generated", Period: time.Millisecond, ValueTypes: []profile.ValueType{profile.CPUTime}})
