@@ -27,7 +27,7 @@ func Apply(p *profile.Profile, folders *Folders) {
 	}
 }
 
-// functionStarts lists where each source's functions are known to start. It has nil for a source with no JavaScript frame.
+// functionStarts lists where each source's named functions are known to start. It has nil for a source with no JavaScript frame.
 func functionStarts(p *profile.Profile) [][]Position {
 	starts, seen := make([][]Position, len(p.Sources)), make([]bool, len(p.Functions))
 	for _, frame := range p.Frames {
@@ -39,7 +39,7 @@ func functionStarts(p *profile.Profile) [][]Position {
 			starts[f.Source] = []Position{}
 		}
 		start := inText(&p.Sources[f.Source], f.Line, f.Column)
-		if f.Line > 0 && f.Column > 0 && !isTopLevel(f, start) && !strings.HasPrefix(f.Name, "<") {
+		if f.Line > 0 && f.Column > 0 && f.Name != "" && f.Name[0] != '(' && f.Name[0] != '<' {
 			starts[f.Source] = append(starts[f.Source], start)
 		}
 	}
@@ -78,7 +78,7 @@ func (r *rewriter) load(row *profile.Source, starts []Position, folders *Folders
 	}
 	// A recording already says what was wrong when it was made.
 	if supplied != nil || !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, notePrefix(source.URL)) || note == moreFailures }) {
-		r.explain(source.URL, failed)
+		r.explain(&source, failed)
 	}
 	return nil
 }

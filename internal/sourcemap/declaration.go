@@ -40,6 +40,10 @@ func takesParentheses(word string) bool {
 // function to its first keyword, its name or its parameter list, as they please.
 func (t *text) declarationAt(i int) (declaration, bool) {
 	d, ok := t.declarationFrom(i)
+	if !ok && t.at(i) == '(' {
+		// The function is in brackets, to be called at once.
+		d, ok = t.declarationFrom(i + 1)
+	}
 	if open := t.skipBack(i) - 1; !ok && t.at(open) == '(' {
 		// Minifiers drop the brackets of "(a) =>", and then map the function to its parameter.
 		return t.withParameters(open, open)
@@ -122,17 +126,22 @@ func (t *text) withParameters(open, head int) (declaration, bool) {
 	if t.at(previousEnd-1) == '*' {
 		previousEnd = t.skipBack(previousEnd - 1)
 	}
+	// A line before may end in a comment, and so in anything.
+	isCall := (t.at(previousEnd-1) == '?' || t.at(previousEnd-1) == '.') && !t.startsLine(d.name.start)
 	switch name, previous := t.of(d.name), t.of(t.wordBefore(previousEnd)); {
 	case previous == "function" && name != "":
 	case name == "function":
 		d.name, d.owner = t.assignedName(t.withAsync(d.name.start))
 	case typed && (name == "" || name == "async" || name == "return" || name == "default"):
+		if t.at(nameEnd-1) == '?' && !strings.Contains(after, "=>") {
+			return declaration{}, false
+		}
 		arrow := t.arrow(head)
 		if arrow.parameters == head {
 			arrow.parameters = open
 		}
 		return arrow, true
-	case name == "" || takesParentheses(name) || t.at(previousEnd-1) == '?' || t.at(previousEnd-1) == '.' && !t.startsLine(d.name.start):
+	case name == "" || takesParentheses(name) || isCall:
 		return declaration{}, false
 	case name == "constructor":
 		d.name = t.classBefore(open)

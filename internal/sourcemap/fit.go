@@ -71,16 +71,17 @@ func (s *script) fitsOriginal(m Mapping, original *text) bool {
 	return !checks.above(20)
 }
 
-// fitsFunctions reports whether the functions of a profile start where the script, or else its originals, have functions.
+// fitsFunctions reports whether the named functions of a profile start where the script, or else its
+// originals, have functions. Nameless ones prove little: compilers make them out of loops and async code.
 func (l *loader) fitsFunctions(s *script, starts []Position) bool {
 	const sampled = 100
 	var checks tally
 	for _, i := range spread(len(starts), sampled) {
 		at := place{s, starts[i]}
 		if s.text == nil {
+			// Bundlers add helpers that have no original, and cheap maps have only lines.
 			m, ok := s.Find(at.Position)
-			if !ok {
-				// Bundlers add helpers that have no original.
+			if !ok || m.Generated.Column == 0 {
 				continue
 			}
 			if at = (place{l.original(s, m, 0), m.Original}); at.text == nil {
@@ -90,9 +91,5 @@ func (l *loader) fitsFunctions(s *script, starts []Position) bool {
 		_, declared := at.declaration()
 		checks.add(!declared)
 	}
-	if s.text == nil {
-		// Compilers make functions, too, out of loops, enums and async code.
-		return !checks.above(60)
-	}
-	return !checks.above(30)
+	return !checks.above(20)
 }

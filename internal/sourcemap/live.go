@@ -93,7 +93,7 @@ func (l *Live) complete(a added) {
 		s = &loaded{mapped: mapped{&script{url: source.URL, text: newText(source.Text)}, reader}}
 		if failed := s.attach(s.script, mapLocation(source.URL, source.MapURL), nil); failed != nil {
 			row.MapURL = source.MapURL
-			l.rewriter.explain(source.URL, failed)
+			l.rewriter.explain(&source, failed)
 			return
 		}
 		s.size += len(source.Text)

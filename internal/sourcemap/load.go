@@ -26,9 +26,11 @@ type failure struct {
 	cause  error
 }
 
-// shipsWithout reports whether a script merely came from a package that leaves its maps out.
-func (f *failure) shipsWithout(scriptURL string) bool {
-	return isInstalled(scriptURL) && (errors.Is(f.cause, fs.ErrNotExist) || errors.Is(f.cause, errRemote))
+// isRoutine reports whether the map is absent for no fault of the user's: a package leaves its
+// maps out, or the comment is in mid-file, where it is an example or was bundled with a library.
+func (f *failure) isRoutine(source *profile.Source) bool {
+	absent := errors.Is(f.cause, fs.ErrNotExist) || errors.Is(f.cause, errRemote)
+	return absent && (isInstalled(source.URL) || source.Text != "" && directive(source.Text, mapDirective) == "")
 }
 
 func notePrefix(scriptURL string) string {

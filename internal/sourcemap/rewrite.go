@@ -51,12 +51,12 @@ func newGenerated(m *mapped) *generated {
 }
 
 // explain tells the reader why a script was not mapped.
-func (r *rewriter) explain(scriptURL string, f *failure) {
-	if f.shipsWithout(scriptURL) {
+func (r *rewriter) explain(source *profile.Source, f *failure) {
+	if f.isRoutine(source) {
 		return
 	}
 	const maxNotes = 3
-	note := f.note(scriptURL)
+	note := f.note(source.URL)
 	if slices.Contains(r.Notes, note) {
 		return
 	}

@@ -111,33 +111,57 @@ func (f *function) rename(generated function) {
 		f.Position = f.text.position(own.parameters)
 	}
 	accessor, owner, name := splitName(generated.name)
-	var token span
-	if d, ok := generated.declaration(); ok {
-		token = d.name
-	}
-	hasToken := token.end > token.start
-	switch {
+	token := generated.nameToken(name)
+	switch written := generated.tokenText(token); {
 	case strings.HasPrefix(name, "<"):
 		// The engine's own, such as <static_initializer>.
-	case hasToken && name != "" && name != unquoted(generated.text.of(token)) && !strings.HasPrefix(generated.text.of(token), "["):
+	case written != "" && name != "" && name != written && written[0] != '[':
 		// The program named the function as it ran, as with displayName.
 	case declared && own.name.end > own.name.start:
 		if own.isMethod && owner != "" {
 			own.owner = cmp.Or(f.text.of(f.text.classBefore(own.parameters)), strings.TrimSuffix(owner, ".")) + "."
 		}
-		f.name = own.accessor + own.owner + unquoted(f.text.of(own.name))
-	case hasToken:
+		f.name = own.accessor + own.owner + f.tokenText(own.name)
+	case written != "":
 		at := generated.text.position(token.start)
-		if m, ok := generated.Find(at); ok && m.Generated == at && m.Name != "" {
-			f.name = accessor + owner + m.Name
-		} else if declared {
-			f.name = profile.NameAnonymous
+		if m, ok := generated.Find(at); ok && m.Generated == at && m.Name != "" && m.Name != name {
+			// The owner is as minified as the name was.
+			f.name = accessor + m.Name
 		}
+	case generated.text != nil || name == "":
 	case declared:
 		f.name = profile.NameAnonymous
-	case generated.text == nil && name != "":
-		f.name = accessor + owner + cmp.Or(generated.guessName(name), name)
+	default:
+		if original := generated.guessName(name); original != "" && original != name {
+			f.name = accessor + original
+		}
 	}
+}
+
+func (f function) tokenText(token span) string {
+	if token.end == token.start {
+		return ""
+	}
+	return unquoted(f.text.of(token))
+}
+
+// nameToken returns the token that gave f its name, if the text is known.
+func (f function) nameToken(name string) span {
+	d, ok := f.declaration()
+	if !ok || d.name.end > d.name.start || name == "" {
+		return d.name
+	}
+	// Engines also infer a name from further off, as in "name = ready ? done : function () {}".
+	before := f.text.behind(d.parameters)
+	for at := len(before); at > 0; {
+		if at = strings.LastIndex(before[:at], name); at >= 0 {
+			start := d.parameters - len(before) + at
+			if c := f.text.at(f.text.skip(start + len(name))); (c == '=' || c == ':') && !isWordByte(f.text.at(start-1)) {
+				return span{start, start + len(name)}
+			}
+		}
+	}
+	return span{}
 }
 
 // guessName looks for a named mapping just where name would stand in each way of declaring a function.

@@ -1,9 +1,8 @@
-// Uses the processor until a few samples must have landed. Naïve text such as 𝒳 shifts columns.
+// Works for some tens of milliseconds. Naïve text such as 𝒳 shifts columns.
 export function spinFor(units: number): number {
-  const start = process.cpuUsage();
+  const rounds = units * 20e6;
   let total = 0;
-  do {
-    for (let i = 0; i < 20000; i++) total += Math.sqrt(i); // hot line
-  } while (process.cpuUsage(start).user < units * 40000);
+  // The whole loop is on one line.
+  for (let i = 0; i < rounds; i++) total += Math.sqrt(i); // hot line
   return total;
 }
