@@ -73,6 +73,13 @@ func Fold(p *profile.Profile) *profile.Profile {
 	return out
 }
 
+// FoldPart is [Fold] for a part of a recording that has JavaScript, though the part may have none.
+func FoldPart(p *profile.Profile) *profile.Profile {
+	part := *p
+	part.Functions = append(slices.Clip(p.Functions), profile.Function{Kind: profile.KindJS})
+	return Fold(&part)
+}
+
 type folder struct {
 	in, out    *profile.Profile
 	stacks     *profile.Builder // only its stack table is used

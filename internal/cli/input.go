@@ -105,6 +105,7 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	paths, whole := in.narrowHistory(paths)
 	profiles, failures := make([]*profile.Profile, len(paths)), make([]error, len(paths))
 	readFile := format.ReadFile
 	if in.totalsSuffice && in.filter.From == (analysis.Instant{}) && in.filter.To == (analysis.Instant{}) {
@@ -120,6 +121,12 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 	}
 	if readers.Wait() != nil {
 		return nil, failures[slices.IndexFunc(failures, func(err error) bool { return err != nil })]
+	}
+	if whole != nil {
+		// It holds no samples, and keeps --from and --to counting from the history's start.
+		meta := profiles[0].Meta
+		meta.Start, meta.Duration = whole.Start, whole.Duration
+		profiles = append(profiles, profile.NewBuilder(meta).Profile)
 	}
 	return profiles, nil
 }

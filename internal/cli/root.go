@@ -25,6 +25,7 @@ func commands() []*cobra.Command {
 		diffCommand(),
 		convertCommand(),
 		viewCommand(),
+		agentCommand(),
 	}
 }
 
@@ -47,13 +48,16 @@ func usageError(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-func newRoot() *cobra.Command {
+// NewRoot returns the jsprof command with all its subcommands.
+func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "jsprof",
 		Short:         "Profile JavaScript programs that nobody prepared for it",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetVersionTemplate("jsprof {{.Version}}\n")
 	root.AddCommand(commands()...)
 	return root
 }
@@ -61,7 +65,7 @@ func newRoot() *cobra.Command {
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
 	cobra.EnableCommandSorting = false
-	root := newRoot()
+	root := NewRoot()
 	root.SetArgs(args)
 	// Whatever fails before a command starts to run is a mistake in its arguments.
 	status := exitUsage

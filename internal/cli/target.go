@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/launch"
+	"github.com/jsprof/jsprof/internal/proc"
 	"github.com/jsprof/jsprof/internal/session"
 )
 
@@ -91,36 +92,14 @@ func (t *target) inputs() []string {
 	return paths
 }
 
-var (
-	runtimeNames     = []string{"node", "nodejs", "deno", "bun", "jsc", "js", "d8", "electron", "tsx", "ts-node"}
-	preloadFlags     = []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--preload"}
-	scriptExtensions = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}
-)
-
 // program names the program and its script. Other arguments may be secrets.
 func (t *target) program() string {
-	if t.script != nil {
+	switch {
+	case t.script != nil:
 		return t.script[0]
-	}
-	if t.command == nil {
+	case t.command != nil:
+		return strings.TrimSpace(filepath.Base(t.command[0]) + " " + proc.ScriptOf(t.command, isRegularFile))
+	default:
 		return ""
 	}
-	name := filepath.Base(t.command[0])
-	if !slices.Contains(runtimeNames, strings.TrimSuffix(name, ".exe")) {
-		return name
-	}
-	for i, arg := range t.command[1:] {
-		before := t.command[i]
-		mayBeValue := strings.HasPrefix(before, "-") && !strings.Contains(before, "=")
-		switch {
-		case slices.Contains([]string{"-e", "--eval", "-p", "--print", "eval", "-"}, arg):
-			return name
-		case strings.HasPrefix(arg, "-"), arg == "run", slices.Contains(preloadFlags, before):
-		case isRegularFile(arg) && (!mayBeValue || slices.Contains(scriptExtensions, filepath.Ext(arg))):
-			return name + " " + arg
-		case !mayBeValue:
-			return name
-		}
-	}
-	return name
 }

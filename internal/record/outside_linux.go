@@ -106,6 +106,7 @@ func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options
 		defer s.Close()
 		pipe := newPipeline(s, rec, opts)
 		return pipe.run(ctx, func() {
+			pipe.followRate(failed)
 			for {
 				select {
 				case pid, open := <-pids:

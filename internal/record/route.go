@@ -20,6 +20,8 @@ type Options struct {
 	Sampler string
 	// Pause pauses sampling on true and resumes it on false. It may be nil.
 	Pause <-chan bool
+	// Rates changes the Rate of OutsideWatch. It may be nil.
+	Rates <-chan int
 	// Launched is told of the command that a route has started, whose exit status
 	// becomes jsprof's. Routes call it through Start. It may be nil.
 	Launched func(*launch.Process)

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -82,6 +83,18 @@ func (r *Resolver) NewestProcess() time.Duration { return r.lastExec }
 
 // Follows reports whether a process is being sampled.
 func (r *Resolver) Follows(pid int) bool { return r.processes[pid] != nil }
+
+// Processes returns those that are being sampled.
+func (r *Resolver) Processes() []int { return slices.Collect(maps.Keys(r.processes)) }
+
+// Forget drops a process that is no longer sampled, and whose exit will not be reported.
+func (r *Resolver) Forget(pid int) {
+	for tid, t := range r.threads {
+		if t.identity.PID == pid {
+			r.removeThread(tid)
+		}
+	}
+}
 
 // Check returns the version of a running process's V8, or why its JavaScript cannot be read.
 func (r *Resolver) Check(pid int) (version string, err error) {

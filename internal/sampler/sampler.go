@@ -65,5 +65,7 @@ type Sampler interface {
 	// Watch reports each time that a thread runs the instruction at an address, without stopping it.
 	Watch(task Task, address uint64) error
 	SetPaused(paused bool)
+	// SetPeriod changes the period. Each process must then be attached to again.
+	SetPeriod(period time.Duration)
 	Close()
 }

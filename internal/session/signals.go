@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/jsprof/jsprof/internal/record"
 )
@@ -31,9 +32,11 @@ func (s *Session) watchSignals() (stop func()) {
 	go func() {
 		select {
 		case received := <-s.signals:
-			// A second one ends jsprof at once, in case the route is stuck.
-			signal.Stop(s.signals)
 			s.stop(record.Interrupted(received.(syscall.Signal)))
+			// A later one ends jsprof at once, in case the route is stuck. One that follows
+			// closely is only an echo: timeout and npx pass on what the whole group got.
+			time.Sleep(time.Second)
+			signal.Stop(s.signals)
 		case <-done:
 		}
 	}()

@@ -48,12 +48,12 @@ func (t *totals) settle() {
 	}
 	p := t.pending.Profile
 	t.pending = nil
-	// Frames are folded in a recording that has JavaScript, also in a part of it that has none.
 	t.hasScript = t.hasScript || slices.ContainsFunc(p.Functions, func(f profile.Function) bool { return f.Kind == profile.KindJS })
+	fold := analysis.Fold
 	if t.hasScript {
-		p.Functions = append(p.Functions, profile.Function{Kind: profile.KindJS})
+		fold = analysis.FoldPart
 	}
-	part := analysis.Weigh(analysis.Fold(p)).Table(analysis.ByFunction)
+	part := analysis.Weigh(fold(p)).Table(analysis.ByFunction)
 	t.sum.Add(part.Totals)
 	if t.rows == nil {
 		t.rows = make(map[analysis.Place]analysis.Row, len(part.Rows))

@@ -146,9 +146,12 @@ func (s *Sampler) run() {
 // sleep waits for a period that varies by up to a fifth, so that samples cannot lock
 // onto periodic work. It returns false once the sampler is closed.
 func (s *Sampler) sleep() bool {
-	next := s.tickedAt + time.Duration((0.8+0.4*rand.Float64())*float64(s.period))
+	s.busy.Lock()
+	period := s.period
+	s.busy.Unlock()
+	next := s.tickedAt + time.Duration((0.8+0.4*rand.Float64())*float64(period))
 	// A slow round must still leave the target some time.
-	next = max(next, sampler.Now()+s.period/4)
+	next = max(next, sampler.Now()+period/4)
 	conn, err := s.timer.SyscallConn()
 	armed := false
 	return err == nil && conn.Read(func(fd uintptr) bool {
@@ -190,6 +193,13 @@ func (s *Sampler) Watch(sampler.Task, uint64) error { return errors.New("that ne
 
 // SetPaused implements [sampler.Sampler].
 func (s *Sampler) SetPaused(paused bool) { s.paused.Store(paused) }
+
+// SetPeriod implements [sampler.Sampler].
+func (s *Sampler) SetPeriod(period time.Duration) {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	s.period = period
+}
 
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {

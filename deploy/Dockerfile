@@ -1,0 +1,5 @@
+# Build in the folder of an unpacked release: docker build -t jsprof -f deploy/Dockerfile .
+# For https, mount your CA bundle and name it in OTEL_EXPORTER_OTLP_CERTIFICATE.
+FROM scratch
+COPY jsprof LICENSE THIRD_PARTY_LICENSES /
+ENTRYPOINT ["/jsprof"]
