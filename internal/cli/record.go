@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/record"
+	"github.com/jsprof/jsprof/internal/script"
 	"github.com/jsprof/jsprof/internal/session"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -36,6 +36,7 @@ embedded engine. The program keeps its input, output, signals and exit status.
 The file is saved every second, so it survives a crash of the program or of jsprof.
 SIGUSR1 to jsprof pauses and resumes sampling.`,
 		Example: `  jsprof record -- node server.js
+  jsprof record script.ts
   jsprof record -o build.cpuprofile -- npm run build
   jsprof record --pid 4242 --duration 30s`,
 		DisableFlagsInUseLine: true,
@@ -90,7 +91,7 @@ func pickRoute(what target, opts record.Options) (record.Route, error) {
 	case what.pid != 0:
 		return record.OutsideAttach(what.pid, opts), nil
 	case what.script != nil:
-		return nil, errors.New("this build has no embedded engine")
+		return script.Record(what.script, opts)
 	default:
 		return record.Launch(what.command, opts)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/jsprof/jsprof/internal/record"
 	"github.com/jsprof/jsprof/internal/report"
 	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/script"
 	"github.com/jsprof/jsprof/internal/session"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -46,6 +47,12 @@ func (f *sessionFlags) run(what target, meta profile.Meta, opts record.Options, 
 	s := &session.Session{
 		Target: what.kind(), Output: f.outputFor(what), Duration: f.duration, Meta: meta,
 		Finished: printSummary, Failed: printError,
+	}
+	if what.script != nil {
+		s.Finished = func(summary *session.Summary) {
+			fmt.Fprint(os.Stderr, "\njsprof: ", safetext.Line(script.Preface(what.script, summary.Meta)))
+			printSummary(summary)
+		}
 	}
 	route, err := pick(what, s.Options(opts))
 	if err != nil {

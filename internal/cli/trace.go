@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,7 @@ import (
 	"github.com/jsprof/jsprof/internal/calltrace/calltree"
 	"github.com/jsprof/jsprof/internal/record"
 	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/script"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -55,7 +55,7 @@ A PATTERN matches whole parts of a file's path, and may hold *, ** and ?.`,
 
 func pickTracer(what target, options calltrace.Options, opts record.Options) (record.Route, error) {
 	if what.script != nil {
-		return nil, errors.New("this build has no embedded engine")
+		return script.Trace(what.script, options, opts)
 	}
 	return func(ctx context.Context, rec *recording.Recording) error {
 		return calltrace.Node(ctx, rec, what.command, options, opts.Start)

@@ -25,6 +25,9 @@ type Options struct {
 	// Launched is told of the command that a route has started, whose exit status
 	// becomes jsprof's. Routes call it through Start. It may be nil.
 	Launched func(*launch.Process)
+	// RunsOn is told of a script that runs inside jsprof and outlives its recording,
+	// with the channel that will have its exit status. It may be nil.
+	RunsOn func(status <-chan int)
 	// Afterwards is given work for when the launched command has ended, which may
 	// be long after its route has returned. It may be nil.
 	Afterwards func(func())

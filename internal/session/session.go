@@ -49,6 +49,7 @@ type Session struct {
 	totals   totals
 	progress progress
 	process  *launch.Process
+	script   <-chan int
 	// programEnd is when the program exited or the recording was told to stop.
 	programEnd atomic.Pointer[time.Time]
 	signals    chan os.Signal
@@ -71,6 +72,7 @@ func (s *Session) Options(opts record.Options) record.Options {
 	opts.Pause, opts.Launched = s.pause, s.launched
 	opts.Duration = s.Duration
 	opts.Afterwards = func(work func()) { s.afterwards = append(s.afterwards, work) }
+	opts.RunsOn = func(status <-chan int) { s.script = status }
 	return opts
 }
 
@@ -94,6 +96,9 @@ func (s *Session) Run(route record.Route) (status int) {
 		work()
 	}
 	stopSignals()
+	if s.script != nil {
+		status = <-s.script
+	}
 	if s.process != nil {
 		s.process.MirrorInterrupt()
 	}
