@@ -89,7 +89,7 @@ func pickRoute(what target, opts record.Options) (record.Route, error) {
 	case what.inspect != "":
 		return record.Inspect(what.inspect, opts)
 	case what.pid != 0:
-		return record.OutsideAttach(what.pid, opts), nil
+		return record.Attach(what.pid, opts)
 	case what.script != nil:
 		return script.Record(what.script, opts)
 	default:

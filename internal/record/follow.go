@@ -35,20 +35,34 @@ type follower struct {
 	// browser is set if some isolates run only the browser's own interface.
 	browser bool
 	pauses  pauses
+	// sharedPauses brings the times of pauses that the outside sampler was told of.
+	sharedPauses chan time.Duration
 
 	// isolates counts the V8 logs of each process.
 	isolates    map[int]int
 	shell       *jsc.Sampler
 	systemCalls systemCalls
 	samples     int
+	// selfSampled holds the main thread's sampler of each Bun process.
+	selfSampled map[int]*jsc.Sampler
+	// readCode and readDump take the logs of code, whose samples may come from outside.
+	readCode func(pid int, log *codelog.Log) spool.Reader
+	readDump func(pid int) spool.Reader
 }
 
 func newFollower(rec *recording.Recording, opts Options, command *switches.Command) *follower {
-	return &follower{rec: rec, opts: opts, command: command, isolates: map[int]int{}, systemCalls: systemCalls{}}
+	f := &follower{rec: rec, opts: opts, command: command, isolates: map[int]int{}, systemCalls: systemCalls{}, selfSampled: map[int]*jsc.Sampler{}}
+	f.readCode = f.readV8
+	f.opts.Launched = func(process *launch.Process) {
+		if f.process = process; opts.Launched != nil {
+			opts.Launched(process)
+		}
+	}
+	return f
 }
 
-func (f *follower) start() (err error) {
-	f.process, err = f.opts.Start(f.command.Command)
+func (f *follower) start() error {
+	_, err := f.opts.Start(f.command.Command)
 	return err
 }
 
@@ -73,15 +87,65 @@ func (f *follower) follow(ctx context.Context) error {
 		}
 	}
 	f.pauses.set(f.rec.Builder(), false)
-	if f.samples == 0 {
-		f.rec.Builder().Note("No engine gave any samples. The command may have run no JavaScript, or passed its work to a program " +
-			"that was already running. Bun gives its samples only between tasks and at a normal exit.")
+	if f.awaitBun(); f.samples == 0 && len(f.selfSampled) == 0 {
+		f.rec.Builder().Note("No engine gave any samples. The command may have run no JavaScript, or passed its work to a program that was already running.")
 	}
 	return f.rec.Flush()
 }
 
+// awaitBun waits for the samples that Bun has taken but not yet written: it does so only between tasks.
+func (f *follower) awaitBun() {
+	b := f.rec.Builder()
+	end := time.Since(b.Meta.Start)
+	behind := func(by time.Duration) bool {
+		for _, sampler := range f.selfSampled {
+			if sampler != nil && sampler.Written < end-by {
+				return true
+			}
+		}
+		return false
+	}
+	if len(f.pauses)%2 == 0 {
+		f.pauses = append(f.pauses, end)
+	}
+	for exited := f.exited(); behind(0) && !exited; f.poll() {
+		time.Sleep(pollInterval)
+		exited = f.exited()
+	}
+	const noticeable = 500 * time.Millisecond
+	if sampler := f.selfSampled[f.process.PID]; sampler != nil && sampler.Written < end-noticeable {
+		b.Note(fmt.Sprintf("The last %.1f s are missing: Bun gives its samples only between tasks, and was ended in the middle of one. "+
+			"On Linux, --sampler perf sees a program that is stuck.", (end - sampler.Written).Seconds()))
+	}
+}
+
+// sharePauses returns the user's pauses for the outside sampler, and keeps their times for the logs.
+func (f *follower) sharePauses(ctx context.Context) <-chan bool {
+	const plenty = 1024
+	passed, start := make(chan bool, plenty), f.rec.Builder().Meta.Start
+	f.sharedPauses = make(chan time.Duration, plenty)
+	go func() {
+		for paused := false; len(f.sharedPauses) < plenty && len(passed) < plenty; {
+			select {
+			case now := <-f.opts.Pause:
+				if now != paused {
+					paused = now
+					passed <- now
+					f.sharedPauses <- time.Since(start)
+				}
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return passed
+}
+
 func (f *follower) poll() {
 	b := f.rec.Builder()
+	for len(f.sharedPauses) > 0 {
+		f.pauses = append(f.pauses, <-f.sharedPauses)
+	}
 	before := b.Samples.Len()
 	f.command.Spool.Poll(f.open)
 	f.pauses.drop(b, before)
@@ -127,11 +191,21 @@ func numbers(name string) (values [3]int64) {
 func (f *follower) open(prefix, name string) spool.Reader {
 	if started, ok := strings.CutPrefix(name, switches.V8Log); ok {
 		pid := int(numbers(strings.TrimSuffix(prefix, "-"))[2])
-		return f.readV8(pid, f.newV8Log(pid, time.UnixMilli(numbers(started)[0])))
+		return f.readCode(pid, f.newV8Log(pid, time.UnixMilli(numbers(started)[0])))
 	}
 	if rest, ok := strings.CutPrefix(name, switches.BunLog); ok {
 		id := numbers(rest)
-		return f.readJSC(f.newJSC(threadOf("bun", int(id[0]), int(id[1]))))
+		pid, sampler := int(id[0]), f.newJSC(threadOf("bun", int(id[0]), int(id[1])))
+		sampler.Written = time.UnixMilli(id[2]).Sub(f.rec.Builder().Meta.Start)
+		reader := f.readJSC(sampler)
+		if id[1] == 0 {
+			f.selfSampled[pid] = sampler
+			reader.Closed = func() { f.selfSampled[pid] = nil }
+		}
+		return reader
+	}
+	if pid, ok := strings.CutPrefix(name, spool.JITDump); ok {
+		return f.readDump(int(numbers(pid)[0]))
 	}
 	if strings.HasPrefix(name, switches.ShellLog) {
 		if f.shell == nil {
@@ -172,7 +246,7 @@ func (f *follower) newV8Log(pid int, started time.Time) *codelog.Log {
 	}
 	log := codelog.New(options)
 	log.AddSource = func(source profile.Source) profile.SourceID {
-		if source.MapURL == "" && log.Thread.Process == "deno" {
+		if log.Thread.Process == "deno" {
 			source.MapURL = switches.DenoSourceMap(source)
 		}
 		return f.rec.AddSource(source, sourcemap.LocalFiles)
@@ -182,11 +256,15 @@ func (f *follower) newV8Log(pid int, started time.Time) *codelog.Log {
 
 func (f *follower) readV8(pid int, log *codelog.Log) spool.Reader {
 	return spool.Reader{PID: pid, Line: func(line []byte) bool {
-		if log.Apply(f.rec.Builder(), line) != nil {
-			f.rec.Builder().Note("Some records of V8's log could not be read; this version of V8 may be newer than jsprof.")
-		}
+		f.applyV8(log, line)
 		return string(line) != "profiler,end"
 	}}
+}
+
+func (f *follower) applyV8(log *codelog.Log, line []byte) {
+	if log.Apply(f.rec.Builder(), line) != nil {
+		f.rec.Builder().Note("Some records of V8's log could not be read; this version of V8 may be newer than jsprof.")
+	}
 }
 
 func (f *follower) newJSC(thread profile.Thread) *jsc.Sampler {

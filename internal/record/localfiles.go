@@ -25,7 +25,6 @@ func loadSource(url string) profile.Source {
 	text, _ := io.ReadAll(io.LimitReader(file, maxScriptSize))
 	source.URL, _ = filepath.Abs(source.URL)
 	source.Text = strings.ToValidUTF8(string(bytes.TrimPrefix(text, []byte("\uFEFF"))), "\uFFFD")
-	source.MapURL = jstext.Directive(source.Text, "sourceMappingURL")
 	return source
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/internal/engine/switches"
 	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/proc"
 	"github.com/jsprof/jsprof/internal/recording"
@@ -68,7 +69,9 @@ func OutsideAttach(pid int, opts Options) Route {
 		}
 		defer s.Close()
 		pipe := newPipeline(s, rec, opts)
-		if err := checkTarget(pipe.resolver, pid); err != nil {
+		// Naming a sampler asks for native frames where there is nothing better.
+		err = checkTarget(pipe.resolver, pid)
+		if asked := opts.Sampler == "perf" || opts.Sampler == "ptrace"; err != nil && (!asked || !lacksEngine(err)) {
 			return err
 		}
 		for _, member := range proc.PID(pid).Family() {
@@ -149,6 +152,8 @@ func explain(pid int, err error) error {
 		return nil
 	case errors.Is(err, unix.ESRCH):
 		return fmt.Errorf("there is no process %d; 'jsprof ps' lists those that run JavaScript", pid)
+	case lacksEngine(err) && runtimeOf(pid) != switches.Other:
+		return &unreadable{pid, runtimeOf(pid), err}
 	case errors.Is(err, resolve.ErrNoEngine):
 		return fmt.Errorf("process %d (%s): %w; 'jsprof ps' lists those that run JavaScript", pid, proc.PID(pid).Name(), err)
 	case errors.Is(err, unix.EPERM), errors.Is(err, unix.EACCES):

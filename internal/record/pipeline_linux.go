@@ -38,6 +38,7 @@ func newPipeline(s chosen, rec *recording.Recording, opts Options) *pipeline {
 	}
 	start := sampler.At(meta.Start)
 	resolver := resolve.New(start, s.Watch)
+	resolver.Logged, resolver.Browser = opts.logs != nil, opts.logs != nil && opts.logs.browser
 	resolver.PollsMappings = s.Name() == "ptrace"
 	if s.note != "" {
 		resolver.Note(s.note)
@@ -113,6 +114,7 @@ func (p *pipeline) followPause(last bool) {
 // describe is the slow stage.
 func (p *pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch) error {
 	describer := site.NewDescriber(p.rec)
+	logs := newLogNamer(p.opts.logs, describer)
 	var flushed time.Duration
 	flush := func() error {
 		flushed = sampler.Now() - p.start
@@ -121,7 +123,7 @@ func (p *pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch
 		return p.rec.Flush()
 	}
 	for batch := range batches {
-		describer.Add(batch)
+		logs.add(batch)
 		batch.Reset()
 		select {
 		case spare <- batch:
@@ -134,8 +136,8 @@ func (p *pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch
 		}
 	}
 	describer.Finish()
-	if !p.resolver.SawEngine {
-		p.rec.Builder().Note("No Node.js process was seen, so there are only native frames.")
+	if sawLog := logs.finish(); !sawLog && !p.resolver.SawEngine {
+		p.rec.Builder().Note("No JavaScript engine that jsprof can read was seen, so there are only native frames.")
 	}
 	return flush()
 }

@@ -33,6 +33,9 @@ type Options struct {
 	Afterwards func(func())
 	// Duration is when the route's context will end, for engines that must be told; 0 is no limit.
 	Duration time.Duration
+
+	// logs, if set, has the logs of the engines that the outside sampler cannot read.
+	logs *follower
 }
 
 // Start is how a route launches its command: [launch.Start], reported to the caller.

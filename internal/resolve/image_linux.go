@@ -35,6 +35,8 @@ type place struct {
 	hasRule bool
 	// start is where the function starts that the rule is of.
 	start uint64
+	// stripped is set in place of a rule, once a walk for a log has been here.
+	stripped *strippedPlace
 }
 
 type imageKey struct {

@@ -18,6 +18,10 @@ import (
 // Resolver implements [sampler.Handler], and adds what it resolves to Batch.
 type Resolver struct {
 	Batch *site.Batch
+	// Logged leaves the frames of engines that cannot be read for their logs to name.
+	Logged bool
+	// Browser leaves out the processes that compile no code. The rest are forked, and never run exec.
+	Browser bool
 	// SawEngine is set once any process turned out to run a V8 that can be read.
 	SawEngine bool
 	// Snapshot keeps the samples of helper threads that wait for work, and sets no breakpoint.
@@ -180,7 +184,7 @@ func (r *Resolver) Started(child, parent sampler.Task) {
 	}
 	// Until it runs exec, a child is a copy of its parent's heap, which is not worth reading again.
 	t := r.addThread(child, p, creator.identity.Name)
-	t.forked = child.PID != parent.PID
+	t.forked = child.PID != parent.PID && !r.Browser
 }
 
 // Renamed implements [sampler.Handler].
@@ -232,6 +236,9 @@ func (r *Resolver) Unsampled(at, weight time.Duration) {
 // Sample implements [sampler.Handler].
 func (r *Resolver) Sample(s *sampler.Sample) {
 	t := r.thread(s.Task)
+	if r.Browser && !t.process.generatesCode() {
+		return
+	}
 	event := site.Event{Thread: t.timeline, Time: s.Time - r.start, Weight: s.Weight, Waiting: s.Waiting}
 	r.read(t.process)
 	sites := t.waiting

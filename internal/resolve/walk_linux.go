@@ -106,6 +106,11 @@ func (r *Resolver) step(state *walkState) unwind.Outcome {
 		}
 		return unwind.Broken
 	}
+	if r.isLogged(state.thread, region) {
+		if outcome, ok := r.stepLogged(p, region); ok {
+			return outcome
+		}
+	}
 	if region.Path == "" {
 		if !r.enter(state, true) {
 			return r.stepForeign(state)

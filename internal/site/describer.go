@@ -19,6 +19,9 @@ type cached[ID any] struct {
 
 // Describer is the slow stage.
 type Describer struct {
+	// Admit, if set, sees each sample first. It names the logged sites, and says whether to keep the sample.
+	Admit func(event *Event, stack []*Site) bool
+
 	rec        *recording.Recording
 	builder    *profile.Builder
 	generation uint32
@@ -52,7 +55,7 @@ func (d *Describer) Add(batch *Batch) {
 			d.addMarker(marker, event.Identity, stack)
 		case event.Exited:
 			d.finish(event.Thread)
-		default:
+		case d.Admit == nil || d.Admit(event, stack):
 			d.addSample(event, stack)
 		}
 	}
@@ -75,9 +78,14 @@ func (d *Describer) addMarker(marker profile.Marker, thread *profile.Thread, sta
 	d.builder.AddMarker(marker)
 }
 
+// Name gives a logged site its frames in the present builder, outermost first.
+func (d *Describer) Name(s *Site, frames []profile.FrameID) {
+	s.ids = cached[[]profile.FrameID]{frames[:len(frames):len(frames)], d.generation}
+}
+
 func (d *Describer) push(stack profile.StackID, s *Site) profile.StackID {
 	if s.ids.generation != d.generation {
-		s.ids.generation, s.ids.id = d.generation, s.ids.id[:0]
+		s.ids.generation, s.ids.id = d.generation, nil
 		for i := range s.Frames {
 			s.ids.id = append(s.ids.id, d.frame(&s.Frames[i]))
 		}

@@ -66,8 +66,20 @@ type Frame struct {
 type Site struct {
 	// Frames are the compiled function and then those inlined there, outermost first.
 	Frames []Frame
+	// Logged is set if only the engine's log can name the site. Frames are then for when it does not.
+	Logged *Logged
 
 	ids cached[[]profile.FrameID]
+}
+
+// Logged is a frame as it was found on the stack, to be looked up in a log of code.
+type Logged struct {
+	// Address is the instruction that was running: for a caller, within its call.
+	Address uint64
+	// Bytecode is the address that was being interpreted, should this be V8's interpreter.
+	Bytecode uint64
+	// Generated is set if the code lies in no file.
+	Generated bool
 }
 
 // Of returns a site that is a function as a whole.

@@ -3,6 +3,7 @@ package codelog
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"path"
 	"strconv"
 	"strings"
@@ -31,10 +32,12 @@ type code struct {
 	// bytecode is set if addresses in the code are exact, and not return addresses.
 	bytecode bool
 	table    *positionTable
+	// stub is set for a builtin that compiled code calls; it may have no frame.
+	stub bool
 	// retired is set once the code was reported as invalid.
 	retired bool
 
-	frames map[uint32][]profile.FrameID
+	places map[uint32]*place
 	epoch  uint32
 }
 
@@ -85,6 +88,7 @@ func (l *Log) create(f *fields) {
 		c.function = plainFunction(cmp.Or(name, profile.NameHost), profile.KindHost)
 	default:
 		c.function = builtin(name, tag == "Builtin")
+		c.stub = tag == "Builtin" && !strings.HasPrefix(name, "Interpreter")
 	}
 	l.code.Add(start, uint64(size), c)
 }
@@ -220,18 +224,33 @@ func (l *Log) nameOfNameless(fn *function) string {
 	return profile.NameProgram
 }
 
-// framesAt returns the frames that run at an offset in c, outermost first.
-func (l *Log) framesAt(c *code, offset uint32) []profile.FrameID {
-	if c.table == nil && !c.bytecode {
-		offset = 0
+// place is one offset in one compilation.
+type place struct {
+	code *code
+	// frames are outermost first.
+	frames []profile.FrameID
+	// callee is the compiled JavaScript that a call here last went to.
+	callee *code
+}
+
+// anywhere is the offset for code in which the position is unknown.
+const anywhere = math.MaxUint32
+
+func (l *Log) placeAt(c *code, offset uint32) *place {
+	if c.function.Kind != profile.KindJS {
+		offset = anywhere
 	}
 	if c.epoch != l.epoch {
-		c.frames, c.epoch = map[uint32][]profile.FrameID{}, l.epoch
+		c.places, c.epoch = map[uint32]*place{}, l.epoch
 	}
-	frames, ok := c.frames[offset]
-	if !ok {
-		frames = l.expand(c, c.table.at(offset), offset)
-		c.frames[offset] = frames
+	found := c.places[offset]
+	if found == nil {
+		at := nowhere
+		if offset != anywhere {
+			at = c.table.at(offset)
+		}
+		found = &place{code: c, frames: l.expand(c, at, offset)}
+		c.places[offset] = found
 	}
-	return frames
+	return found
 }

@@ -103,7 +103,6 @@ func (l *Log) sourceID(s *script) profile.SourceID {
 		source := profile.Source{
 			URL:        jstext.LocalPath(cmp.Or(s.url, jstext.Directive(s.text, "sourceURL"))),
 			Text:       s.text,
-			MapURL:     jstext.Directive(s.text, "sourceMappingURL"),
 			LineOffset: s.lineOffset, ColumnOffset: s.columnOffset,
 		}
 		add := l.AddSource

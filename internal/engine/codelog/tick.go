@@ -95,16 +95,22 @@ func (l *Log) tickStack(pc, callback uint64, state int64) (stack profile.StackID
 	if len(callers) >= maxTickFrames {
 		stack = l.label(0, profile.NameTruncated, profile.CategoryOther)
 	}
+	var caller *place
 	for i, address := range slices.Backward(callers) {
-		frames, ok := l.caller(address)
-		// The innermost entry may be the C++ function that was called; pc says as much.
-		if !ok && (i > 0 || !l.isNative(address, state)) {
-			frames = l.framesAt(l.unloggedCode(), 0)
+		at := l.caller(address)
+		if at == nil {
+			// The innermost entry may be the C++ function that was called; pc says as much.
+			if i > 0 || !l.isNative(address, state) {
+				stack = l.push(stack, l.placeAt(l.unloggedCode(), 0).frames)
+			}
+		} else {
+			stack = l.push(stack, at.frames)
+			caller.called(at.code)
 		}
-		stack = l.push(stack, frames)
+		caller = at
 	}
 	if found, ok := l.code.Find(callback); ok && found.Code.function.Kind == profile.KindHost {
-		stack = l.push(stack, l.framesAt(found.Code, 0))
+		stack = l.push(stack, l.placeAt(found.Code, 0).frames)
 	}
 	category := profile.CategoryOther
 	switch state {
@@ -114,7 +120,13 @@ func (l *Log) tickStack(pc, callback uint64, state int64) (stack profile.StackID
 		category = profile.CategoryCompile
 	}
 	if found, ok := l.code.Find(pc); ok {
-		return l.push(stack, l.framesAt(found.Code, uint32(pc-found.Start)))
+		if found.Code.stub && caller != nil && caller.callee != nil {
+			// A stub without a frame hides the function that called it from V8's walk. Had the
+			// place before it been calling the stub, it would not be known to call that function.
+			stack = l.push(stack, l.placeAt(caller.callee, anywhere).frames)
+		}
+		caller.called(found.Code)
+		return l.push(stack, l.placeAt(found.Code, uint32(pc-found.Start)).frames)
 	}
 	if lib, ok := l.libraries.Find(pc); ok {
 		library := l.nativeFrame(lib.Code, category)
@@ -131,8 +143,15 @@ func (l *Log) isNative(address uint64, state int64) bool {
 	return ok || state != stateJS
 }
 
-// caller returns the frames at a return address or, for the interpreter, at a bytecode.
-func (l *Log) caller(address uint64) ([]profile.FrameID, bool) {
+// called notes what a place was seen to call.
+func (p *place) called(callee *code) {
+	if p != nil && p.code.function.Kind == profile.KindJS && callee.function.Kind == profile.KindJS && !callee.bytecode {
+		p.callee = callee
+	}
+}
+
+// caller returns the place of a return address or, for the interpreter, of a bytecode; or nil.
+func (l *Log) caller(address uint64) *place {
 	found, ok := l.code.Find(address)
 	switch {
 	case ok && found.Code.bytecode:
@@ -145,10 +164,10 @@ func (l *Log) caller(address uint64) ([]profile.FrameID, bool) {
 		} else if found, ok = l.code.Find(address - 1); ok {
 			address--
 		} else {
-			return nil, false
+			return nil
 		}
 	}
-	return l.framesAt(found.Code, uint32(address-found.Start)), true
+	return l.placeAt(found.Code, uint32(address-found.Start))
 }
 
 // isWaiting guesses what V8 does not say: its ticks go on while a thread sleeps.

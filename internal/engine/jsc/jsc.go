@@ -33,6 +33,9 @@ type Options struct {
 // Sampler is the state of one thread's sampler.
 type Sampler struct {
 	Options
+	// Written is the time in the profile of the last batch.
+	Written time.Duration
+
 	pace pace.Meter
 	// origin is the time in the profile at which the engine's clock read zero.
 	origin, now time.Duration
@@ -80,7 +83,7 @@ func (s *Sampler) Apply(b *profile.Builder, line []byte) error {
 	if err != nil {
 		return fmt.Errorf("reading JavaScriptCore's samples: %w", err)
 	}
-	if len(taken.Traces) == 0 {
+	if s.Written = time.UnixMilli(milliseconds).Sub(b.Meta.Start); len(taken.Traces) == 0 {
 		return nil
 	}
 	if b != s.builder {
@@ -93,7 +96,7 @@ func (s *Sampler) Apply(b *profile.Builder, line []byte) error {
 	// No sample is later than its batch, so each batch bounds the difference between the clocks.
 	seconds := func(value float64) time.Duration { return time.Duration(value * float64(time.Second)) }
 	last := seconds(taken.Traces[len(taken.Traces)-1].Timestamp)
-	s.origin = min(s.origin, time.UnixMilli(milliseconds).Sub(b.Meta.Start)-last)
+	s.origin = min(s.origin, s.Written-last)
 
 	thread := b.Thread(s.Thread)
 	for _, trace := range taken.Traces {
@@ -216,7 +219,9 @@ func (s *Sampler) describe(text jsontext.Value) frame {
 		function.Kind = profile.KindNative
 	case raw.Name == profile.NameUnknown:
 	case raw.Source == none:
-		function.Name, function.Kind = cmp.Or(raw.Name, profile.NameHost), profile.KindHost
+		if function.Kind = profile.KindHost; raw.Name == "" || raw.Name == "anonymous" {
+			function.Name = profile.NameHost
+		}
 		if blocks(raw.Name) {
 			result.role = roleWaiting
 		}

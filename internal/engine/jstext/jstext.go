@@ -36,12 +36,16 @@ func Directive(text, name string) string {
 			value = value[:newline]
 		}
 		value = strings.TrimSpace(value)
-		isComment := strings.HasSuffix(text[:at], "//#") || strings.HasSuffix(text[:at], "//@")
+		lineStart := strings.LastIndexByte(text[:at], '\n') + 1
+		before := strings.TrimSpace(text[lineStart:at])
+		// After other text on its line it may be a mention, unless it ends the script.
+		isLast := len(strings.TrimSpace(text[at:])) == len(name)+1+len(value)
+		isComment := (strings.HasSuffix(before, "//#") || strings.HasSuffix(before, "//@")) && (len(before) == len("//#") || isLast)
 		if isComment && !strings.ContainsAny(value, " \"'`") {
 			return value
 		}
 		// Going on from the same line would read it again and again.
-		end = max(strings.LastIndexByte(text[:at], '\n'), 0)
+		end = lineStart
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -25,7 +26,9 @@ type Reader struct {
 	// Line gets each whole line, which is valid only during the call. It returns
 	// false after the file's last.
 	Line func(line []byte) (more bool)
-	// Closed is called after the last line. It may be nil.
+	// Bytes, in place of Line, gets a binary file piece by piece.
+	Bytes func(piece []byte)
+	// Closed is called when the file has ended. It may be nil.
 	Closed func()
 }
 
@@ -40,7 +43,7 @@ type file struct {
 
 // Poll reads what the engines have written since the last call. For each new file it
 // calls open with the parts of the name before and after those that [Spool.Path] gave;
-// a Reader without a Line leaves that file alone.
+// the zero Reader leaves that file alone.
 //
 // A file is unlinked as soon as it is open, so not even kill -9 leaves it behind.
 func (s *Spool) Poll(open func(prefix, name string) Reader) {
@@ -55,6 +58,9 @@ func (s *Spool) Poll(open func(prefix, name string) Reader) {
 	var names []string
 	for _, entry := range entries {
 		prefix, name, ours := strings.Cut(entry.Name(), s.token+"-")
+		if pid, dump := jitDumpOwner(entry.Name()); dump && s.Dumps != nil && s.Dumps(pid) {
+			name, ours = JITDump+strconv.Itoa(pid), true
+		}
 		if !ours || s.files[entry.Name()] != nil {
 			continue
 		}
@@ -62,7 +68,7 @@ func (s *Spool) Poll(open func(prefix, name string) Reader) {
 		if !s.discarding {
 			reader = open(prefix, name)
 		}
-		if reader.Line != nil && entry.Type().IsRegular() {
+		if (reader.Line != nil || reader.Bytes != nil) && entry.Type().IsRegular() {
 			path := filepath.Join(s.logs, entry.Name())
 			if handle, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
 				_ = os.Remove(path) // Windows refuses; Close tries again
@@ -92,14 +98,24 @@ func (s *Spool) Poll(open func(prefix, name string) Reader) {
 	}
 }
 
-var discard = Reader{Line: func([]byte) bool { return true }}
+var discard = Reader{Bytes: func([]byte) {}}
 
 // Discard makes Poll throw all lines away from now on.
 func (s *Spool) Discard() {
 	s.discarding = true
 	for _, f := range s.files {
-		f.Line, f.Closed = discard.Line, nil
+		f.Reader = Reader{PID: f.PID, Bytes: discard.Bytes}
 	}
+}
+
+// JITDump, followed by a process id, is the name under which Poll offers that process's jitdump.
+const JITDump = "jit-"
+
+// jitDumpOwner reads the name that JavaScriptCore gives a jitdump, which has no room for a token.
+func jitDumpOwner(name string) (pid int, ok bool) {
+	rest, ok := strings.CutSuffix(name, ".dump")
+	pid, err := strconv.Atoi(rest[strings.LastIndexByte(rest, '-')+1:])
+	return pid, ok && err == nil
 }
 
 // read hands over the whole lines up to the file's present end.
@@ -109,7 +125,10 @@ func (f *file) read(buffer []byte) (more bool) {
 		if n > 0 {
 			f.offset, f.lastRead = f.offset+int64(n), time.Now()
 		}
-		for rest := buffer[:n]; ; {
+		if f.Bytes != nil {
+			f.Bytes(buffer[:n])
+		}
+		for rest := buffer[:n]; f.Line != nil; {
 			line, after, whole := bytes.Cut(rest, []byte{'\n'})
 			if !whole {
 				f.partial = append(f.partial, line...)

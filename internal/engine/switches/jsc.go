@@ -81,6 +81,14 @@ func (c *Command) bunAccepts(options []string) bool {
 	return true
 }
 
+// JITDump makes JavaScriptCore, in Bun or in its shell, log the code that it compiles.
+func (c *Command) JITDump() {
+	for _, prefix := range []string{"BUN_JSC_", "JSC_"} {
+		c.set(prefix+"useJITDump", 1)
+		c.set(prefix+"jitDumpDirectory", filepath.Dir(c.Spool.Path("")))
+	}
+}
+
 // Shell starts the sampler in the jsc shell, which runs its scripts in turn.
 func (c *Command) Shell() (err error) {
 	if c.Helper, err = c.Spool.Install("jsprof-shell.js", shellPreload); err != nil {

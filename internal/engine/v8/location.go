@@ -3,6 +3,7 @@ package v8
 import (
 	"slices"
 
+	"github.com/jsprof/jsprof/internal/proc"
 	"github.com/jsprof/jsprof/internal/site"
 	"github.com/jsprof/jsprof/internal/unwind"
 	"github.com/jsprof/jsprof/profile"
@@ -88,13 +89,16 @@ func (i *Isolate) inPrologue(c *unwind.Cursor) bool {
 	return i.isClosure(i.follow(object(c.Regs[unwind.RDI])))
 }
 
-func (i *Isolate) exitAt(c *unwind.Cursor) unwind.Exit {
+func (i *Isolate) exitAt(c *unwind.Cursor) unwind.Exit { return GeneratedExit(c, i.mem) }
+
+// GeneratedExit says where the return address is in a frame of compiled code.
+func GeneratedExit(c *unwind.Cursor, memory proc.Memory) unwind.Exit {
 	if !c.Interrupted {
 		return unwind.Exit{Kind: unwind.Framed}
 	}
 	var window [16]byte
 	exit := unwind.FindExit(func(at uint64) []byte {
-		return window[:i.mem.ReadAt(window[:], at)]
+		return window[:memory.ReadAt(window[:], at)]
 	}, c.Regs[unwind.PC], unwind.PrologueOrEpilogue)
 	if exit.Kind == unwind.Undecided {
 		exit.Kind = unwind.Framed

@@ -60,8 +60,12 @@ func (w *Walk) frameType() uint64 {
 
 // leave steps out of a frame that has no frame pointer of its own, if the return address is plausible.
 func (i *Isolate) leave(w *Walk, exit unwind.Exit, native bool) bool {
+	return w.leave(exit, native, i.process.IsCode)
+}
+
+func (w *Walk) leave(exit unwind.Exit, native bool, isCode func(uint64, bool) bool) bool {
 	if exit.Kind == unwind.Frameless {
-		if pc, sp := exit.ReturnAddress(&w.Cursor); native && pc != 0 || i.process.IsCode(pc, true) {
+		if pc, sp := exit.ReturnAddress(&w.Cursor); native && pc != 0 || isCode(pc, true) {
 			w.Return(pc, sp)
 			return true
 		}
@@ -76,7 +80,7 @@ func (i *Isolate) leave(w *Walk, exit unwind.Exit, native bool) bool {
 		top = min(top, w.Regs[unwind.SP]+8)
 	}
 	for at := w.Regs[unwind.SP]; at < top; at += 8 {
-		if pc := w.Stack.Word(at); i.process.IsCode(pc, false) {
+		if pc := w.Stack.Word(at); isCode(pc, false) {
 			w.Return(pc, at+8)
 			return true
 		}

@@ -16,7 +16,7 @@ function sample(prefix) {
   const drain = () => {
     const gathered = samplingProfilerStackTraces();
     try {
-      if (gathered.traces.length > 0) writeFileSync(out, `${now()} ${stringify(gathered)}\n`);
+      writeFileSync(out, `${now()} ${stringify(gathered)}\n`);
     } catch {
       // A full disk is not the program's problem.
     }
