@@ -17,6 +17,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"time"
 
@@ -29,6 +30,7 @@ var (
 	runs      = flag.Int("runs", 3, "times to run each, of which the median counts")
 	only      = flag.String("only", "", "a regular expression for the names of the inputs to use")
 	keep      = flag.String("keep", "", "a folder in which to keep the generated files for the next run")
+	once = flag.String("report", "", "only print the nanoseconds and peak bytes of one report on this file")
 	jsprof    = flag.String("jsprof", "", "the binary to time; built if not given")
 )
 
@@ -40,6 +42,9 @@ func main() {
 }
 
 func run() error {
+	if *once != "" {
+		return reportOnce(*once)
+	}
 	dir, err := os.MkdirTemp("", "jsprof-bench")
 	if err != nil {
 		return err
@@ -123,11 +128,22 @@ func compare(in input, large, small string) error {
 }
 
 func timeReport(path string) (took time.Duration, peak int64, err error) {
-	command, start := exec.Command(*jsprof, "report", path), time.Now()
-	if out, err := command.CombinedOutput(); err != nil {
+	// A child's peak memory starts at its parent's, so a fresh copy of this program is the parent.
+	out, err := exec.Command(os.Args[0], "-jsprof", *jsprof, "-report", path).CombinedOutput()
+	if err != nil {
 		return 0, 0, fmt.Errorf("%w: %s", err, out)
 	}
-	return time.Since(start), peakMemory(command.ProcessState), nil
+	_, err = fmt.Sscan(string(out), &took, &peak)
+	return took, peak, err
+}
+
+func reportOnce(path string) error {
+	command, start := exec.Command(*jsprof, "report", path), time.Now()
+	if out, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	_, err := fmt.Println(int64(time.Since(start)), peakMemory(command.ProcessState))
+	return err
 }
 
 func timeNode(path string) (parse, stringify time.Duration, err error) {
@@ -146,6 +162,7 @@ func timeNode(path string) (parse, stringify time.Duration, err error) {
 func timeWrite(path, name string) (times []time.Duration, err error) {
 	p, err := format.ReadFile(path)
 	for i := 0; i < *runs && err == nil; i++ {
+		runtime.GC()
 		start := time.Now()
 		err = format.Write(io.Discard, p, name, format.Options{})
 		times = append(times, time.Since(start))
