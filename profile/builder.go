@@ -113,6 +113,13 @@ func (b *Builder) Stack(parent StackID, frame FrameID) StackID {
 	return b.stacks.intern(&b.Stacks, Stack{Frame: frame, Parent: parent})
 }
 
+// DistinctStack adds a stack without looking for an equal one, which is several
+// times as fast, for a caller that reads a tree and so has few if any.
+func (b *Builder) DistinctStack(parent StackID, frame FrameID) StackID {
+	b.Stacks = append(b.Stacks, Stack{Frame: frame, Parent: parent})
+	return StackID(len(b.Stacks) - 1)
+}
+
 // Grow makes room for n more stacks, for a caller that knows how many are coming.
 func (b *Builder) Grow(n int) {
 	b.Stacks = slices.Grow(b.Stacks, n)

@@ -18,9 +18,8 @@ const unfinished = 'x'
 
 // spans joins each begin event with its end. The result is sorted, parents first.
 func (th *thread) spans() []event {
-	byStart := func(a, b event) int { return cmp.Compare(a.start, b.start) }
-	var spans, edges []event
-	last := int64(math.MinInt64)
+	var edges []event
+	spans, last := th.events[:0], int64(math.MinInt64)
 	for _, e := range th.events {
 		last = max(last, e.end)
 		if e.phase == 'B' || e.phase == 'E' || e.phase == 'b' || e.phase == 'e' {
@@ -29,20 +28,46 @@ func (th *thread) spans() []event {
 			spans = append(spans, e)
 		}
 	}
+	th.events = nil
 	for i := range spans {
 		if spans[i].phase == unfinished {
 			spans[i].phase, spans[i].end = 'X', last
 		}
 	}
-	if !slices.IsSortedFunc(edges, byStart) {
-		slices.SortStableFunc(edges, byStart)
+	if len(edges) > 0 {
+		sortStably(edges, func(a, b event) int { return cmp.Compare(a.start, b.start) })
+		spans = append(pair(edges, last), spans...)
 	}
-	spans = append(pair(edges, last), spans...)
-	outerFirst := func(a, b event) int { return cmp.Or(byStart(a, b), cmp.Compare(b.end, a.end)) }
-	if !slices.IsSortedFunc(spans, outerFirst) {
-		slices.SortStableFunc(spans, outerFirst)
-	}
+	sortStably(spans, func(a, b event) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return cmp.Compare(b.end, a.end)
+	})
 	return spans
+}
+
+// sortStably is a merge sort, which on events that are nearly in order is
+// several times as fast as the standard library's, which works in place.
+func sortStably(events []event, compare func(a, b event) int) {
+	var spare []event
+	for width := 1; width < len(events); width *= 2 {
+		for mid := width; mid < len(events); mid += 2 * width {
+			// Only the left events that follow the first on the right have to move.
+			at, right, end := mid, mid, min(mid+width, len(events))
+			for at > mid-width && compare(events[at-1], events[mid]) > 0 {
+				at--
+			}
+			spare = append(spare[:0], events[at:mid]...)
+			for left := spare; len(left) > 0; at++ {
+				if right < end && compare(events[right], left[0]) < 0 {
+					events[at], right = events[right], right+1
+				} else {
+					events[at], left = left[0], left[1:]
+				}
+			}
+		}
+	}
 }
 
 // pair closes what is never closed at last.
@@ -102,6 +127,7 @@ func (t *trace) addDurations() (origin int64, err error) {
 			continue
 		}
 		n := nester{b: t.b, thread: t.b.Thread(t.describe(th))}
+		t.b.Samples.Grow(len(th.events))
 		for _, span := range th.spans() {
 			if origin = min(origin, span.start); span.phase != 'X' {
 				t.addMarker(n.thread, span)

@@ -96,7 +96,7 @@ func (t *trace) readEvent() {
 			e.name = t.nameID(fmt.Appendf(nil, "%s\x00%s:%d:%d", name, a.call.url, a.call.line, a.call.column))
 			t.names[e.name] = a.call
 		}
-		th.events = append(th.events, e)
+		th.events = append(interchange.Grown(th.events), e)
 	}
 }
 

@@ -57,6 +57,7 @@ type trace struct {
 	names   []eventName
 	nameIDs map[string]nameID
 	threads []*thread
+	last    *thread
 	byID    map[threadKey]*thread
 	// processes holds the names of processes.
 	processes map[int]string
@@ -144,11 +145,13 @@ func (t *trace) readMetadata() {
 }
 
 func (t *trace) thread(key threadKey) *thread {
-	if t.byID[key] == nil {
-		t.byID[key] = &thread{threadKey: key}
-		t.threads = append(t.threads, t.byID[key])
+	if t.last == nil || t.last.threadKey != key {
+		if t.last = t.byID[key]; t.last == nil {
+			t.last = &thread{threadKey: key}
+			t.byID[key], t.threads = t.last, append(t.threads, t.last)
+		}
 	}
-	return t.byID[key]
+	return t.last
 }
 
 func (t *trace) describe(th *thread) profile.Thread {

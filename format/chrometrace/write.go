@@ -82,7 +82,7 @@ func (t *traceWriter) writeTrack(track *interchange.Track, id string) {
 	end := 1000 * e.Finish()
 	t.event(track, "P", profilerCategory, "Profile", 0).Raw(`,"id":`).Text(id).Raw(`,"args":{"data":{"startTime":`).Micros(t.start).Raw(`,"jsprof":{}}}}`)
 	t.event(track, "P", profilerCategory, "ProfileChunk", end).Raw(`,"id":`).Text(id).Raw(`,"args":{"data":{"cpuProfile":{`)
-	e.WriteNodes(t.Writer, true)
+	e.WriteChunkNodes(t.Writer)
 	e.WriteSamples(t.Raw(","))
 	e.WriteDeltas(t.Raw("},"))
 	e.WritePositions(t.Raw(","))

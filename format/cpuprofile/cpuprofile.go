@@ -85,7 +85,7 @@ func Write(w io.Writer, p *profile.Profile) error {
 	}
 	start, end := v8cpu.StartTime(&p.Meta), export.Finish()
 	out := jsonwrite.New(w)
-	export.WriteNodes(out.Raw("{"), false)
+	export.WriteNodes(out.Raw("{"))
 	out.Raw(`,"startTime":`).Int(start).Raw(`,"endTime":`).Int(start + end)
 	export.WriteSamples(out.Raw(","))
 	export.WriteDeltas(out.Raw(","))

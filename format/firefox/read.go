@@ -91,22 +91,17 @@ func readSamples(s *jsonscan.Scanner) (samples mozilla.Samples) {
 	for key := range s.Members() {
 		switch string(key) {
 		case "stack":
-			samples.Stack = s.Column(0)
+			samples.Stack = s.Packed(0)
 		case "time":
-			samples.Time = s.Column(jsonscan.Milliseconds)
+			samples.Time, samples.Deltas = s.Packed(jsonscan.Milliseconds), false
 		case "timeDeltas":
-			samples.Time = s.Column(jsonscan.Milliseconds)
-			for i := 1; i < len(samples.Time); i++ {
-				samples.Time[i] += samples.Time[i-1]
-			}
+			samples.Time, samples.Deltas = s.Packed(jsonscan.Milliseconds), true
 		case "threadCPUDelta":
-			samples.CPU = s.Column(0)
+			samples.CPU = s.Packed(0)
 		case countColumn:
-			samples.Count = s.Column(0)
+			samples.Count = s.Packed(0)
 		case "weight":
-			for range s.Elements() {
-				samples.Weight = append(samples.Weight, s.Float())
-			}
+			samples.Weight = s.Packed(jsonscan.Milliseconds)
 		case "weightType":
 			samples.WeightType = s.Text()
 		}

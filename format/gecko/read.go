@@ -130,15 +130,21 @@ func readThread(s *jsonscan.Scanner) *thread {
 }
 
 func samplesOf(t *table) mozilla.Samples {
-	s := mozilla.Samples{Stack: t.ints("stack"), Time: t.times("time"), CPU: t.ints("threadCPUDelta"), Count: t.ints(countColumn), Weight: t.column(weightColumn).numbers}
-	if s.Stack == nil {
-		s.Stack = slices.Repeat(mozilla.Column{mozilla.None}, t.len())
+	if t.column(weightColumn).numbers.Len() > 0 {
+		t = t.rowsWith(weightColumn) // the others repeat a heavy sample, for viewers that know no weights
+	}
+	s := mozilla.Samples{
+		Stack: t.column("stack").numbers, Time: t.column("time").numbers, CPU: t.column("threadCPUDelta").numbers,
+		Count: t.column(countColumn).numbers, Weight: t.column(weightColumn).numbers, Nanoseconds: t.column(weightColumn).numbers.Len() > 0,
+	}
+	for s.Stack.Len() < t.len() {
+		s.Stack.Append(mozilla.None)
 	}
 	return s
 }
 
 func markersOf(t *table) []mozilla.Marker {
-	return mozilla.Markers(t.ints("name"), t.times("startTime", "time"), t.times("endTime"), t.ints("phase"), t.ints("category"), t.column("data").payloads)
+	return mozilla.Markers(t.ints("name"), t.ints("startTime", "time"), t.ints("endTime"), t.ints("phase"), t.ints("category"), t.column("data").payloads)
 }
 
 // add adds the threads of a process and of its children. The times of each

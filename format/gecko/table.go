@@ -1,7 +1,7 @@
 package gecko
 
 import (
-	"math"
+	"bytes"
 
 	"github.com/jsprof/jsprof/format/internal/mozilla"
 	"github.com/jsprof/jsprof/internal/jsonscan"
@@ -17,7 +17,7 @@ type table struct {
 
 // column has an entry for each row up to its last that holds such a value.
 type column struct {
-	numbers  []float64 // NaN for null
+	numbers  jsonscan.Packed
 	texts    []string
 	payloads []*mozilla.Payload
 }
@@ -25,53 +25,77 @@ type column struct {
 // maxColumns is several times what any version has. Further cells are skipped.
 const maxColumns = 32
 
+// unread marks a column whose numbers are of no use here.
+const unread = -1
+
+// placesOf returns the decimal places that turn a column's numbers into whole ones.
+func placesOf(name string) int {
+	switch name {
+	case "time", "startTime", "endTime":
+		return jsonscan.Milliseconds
+	case "eventDelay", "responsiveness", "argumentValues", "rss", "uss", "power", "frameNumber":
+		return unread
+	}
+	return 0
+}
+
 func readTable(s *jsonscan.Scanner) *table {
 	t := &table{schema: map[string]int{}}
+	var places [maxColumns]int
+	var early []byte
 	for key := range s.Members() {
 		switch string(key) {
 		case "schema":
 			for key := range s.Members() {
 				name := string(key)
-				t.schema[name] = int(s.Int())
+				if i := s.Int(); i >= 0 && i < maxColumns {
+					t.schema[name], places[i] = int(i), placesOf(name)
+				}
 			}
 		case "data":
-			for range s.Elements() {
-				t.readRow(s)
+			if len(t.schema) == 0 {
+				early = s.Raw() // the keys were sorted
+			} else {
+				t.readRows(s, &places)
 			}
+		}
+	}
+	if early != nil {
+		rows := jsonscan.New(bytes.NewReader(early))
+		if t.readRows(rows, &places); rows.Err() != nil {
+			s.Fail("in a table: %w", rows.Err())
 		}
 	}
 	return t
 }
 
-func (t *table) readRow(s *jsonscan.Scanner) {
-	for i := range s.Elements() {
-		if i >= maxColumns {
-			continue
+func (t *table) readRows(s *jsonscan.Scanner, places *[maxColumns]int) {
+	for range s.Elements() {
+		for i := range s.Elements() {
+			if i == len(t.columns) && i < maxColumns {
+				t.columns = append(t.columns, column{})
+			}
+			if i < maxColumns && places[i] != unread {
+				t.columns[i].readCell(s, t.rows, places[i])
+			}
 		}
-		if i == len(t.columns) {
-			t.columns = append(t.columns, column{})
-		}
-		switch c := &t.columns[i]; s.Peek() {
-		case 'n', '[':
-		case '"':
-			c.texts = put(c.texts, t.rows, s.Text(), "")
-		case '{':
-			c.payloads = put(c.payloads, t.rows, mozilla.ReadPayload(s), nil)
-		default:
-			c.numbers = put(c.numbers, t.rows, s.Float(), math.NaN())
-		}
+		t.rows++
 	}
-	t.rows++
 }
 
-func put[T any](cells []T, row int, value, absent T) []T {
-	if row >= cap(cells) {
-		cells = append(make([]T, 0, 2*row+1), cells...)
+func (c *column) readCell(s *jsonscan.Scanner, row, places int) {
+	switch s.Peek() {
+	case 'n', '[':
+	case '"':
+		c.texts = append(append(c.texts, make([]string, row-len(c.texts))...), s.Text())
+	case '{':
+		c.payloads = append(append(c.payloads, make([]*mozilla.Payload, row-len(c.payloads))...), mozilla.ReadPayload(s))
+	default:
+		for c.numbers.Len() < row {
+			c.numbers.Append(mozilla.None)
+		}
+		c.numbers.Append(s.Scaled(places))
 	}
-	for len(cells) < row {
-		cells = append(cells, absent)
-	}
-	return append(cells, value)
 }
 
 // len, like the other methods, accepts the nil of a table that is missing.
@@ -83,32 +107,38 @@ func (t *table) len() int {
 }
 
 // column returns the first of the named columns that the schema has.
-func (t *table) column(names ...string) column {
+func (t *table) column(names ...string) *column {
 	for _, name := range names {
 		if t == nil {
 			break
 		}
-		if i, ok := t.schema[name]; ok && i >= 0 && i < len(t.columns) {
-			return t.columns[i]
+		if i, ok := t.schema[name]; ok && i < len(t.columns) {
+			return &t.columns[i]
 		}
 	}
-	return column{}
+	return new(column)
 }
 
-// scaled returns a column with a cell for each row, or nil if it has no numbers.
-func (t *table) scaled(factor float64, names ...string) mozilla.Column {
-	numbers := t.column(names...).numbers
-	if numbers == nil {
-		return nil
-	}
-	cells := make(mozilla.Column, t.rows)
-	for i := range cells {
-		if cells[i] = mozilla.None; i < len(numbers) && !math.IsNaN(numbers[i]) {
-			cells[i] = int64(math.Round(max(-1<<62, min(1<<62, numbers[i]*factor))))
+func (t *table) ints(names ...string) mozilla.Column { return t.column(names...).numbers.Slice() }
+
+// rowsWith returns the numbers of the rows that have one in the named column.
+func (t *table) rowsWith(name string) *table {
+	required := &t.column(name).numbers
+	kept := &table{schema: t.schema, columns: make([]column, len(t.columns))}
+	for row := range t.rows {
+		if required.At(row) != mozilla.None {
+			kept.rows++
 		}
 	}
-	return cells
+	if kept.rows == t.rows {
+		return t
+	}
+	for i := range t.columns {
+		for row := range t.rows {
+			if required.At(row) != mozilla.None {
+				kept.columns[i].numbers.Append(t.columns[i].numbers.At(row))
+			}
+		}
+	}
+	return kept
 }
-
-func (t *table) ints(names ...string) mozilla.Column  { return t.scaled(1, names...) }
-func (t *table) times(names ...string) mozilla.Column { return t.scaled(1e6, names...) }

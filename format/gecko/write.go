@@ -162,7 +162,10 @@ func (e *exporter) writeSamples(rows []int32) {
 				e.Raw(",").Int(cpu[row] / repeats)
 			}
 			if left == 0 {
-				e.Raw(",").Int(weight).Raw(",").Int(e.Weights.Count(int(row)))
+				e.Raw(",").Int(weight)
+			}
+			if left == 0 && e.Weights.Counted() {
+				e.Raw(",").Int(e.Weights.Count(int(row)))
 			}
 			e.Raw("]")
 		}

@@ -129,6 +129,7 @@ func (f *file) readThread() {
 		case "samples":
 			t.stacks = f.readStacks()
 		case "weights":
+			t.weights = slices.Grow(t.weights, len(t.stacks))
 			for range s.Elements() {
 				t.weights = append(t.weights, s.Float())
 			}
@@ -179,7 +180,7 @@ func (f *file) readStacks() (stacks []profile.StackID) {
 				depth++
 			}
 		}
-		stacks = append(stacks, prefixes[depth])
+		stacks = append(interchange.Grown(stacks), prefixes[depth])
 	}
 	return stacks
 }
@@ -238,13 +239,12 @@ func (f *file) build() error {
 		return errors.New("the file has no profiles")
 	}
 	b := f.b
-	b.Grow(len(f.tree.Stacks))
 	stacks := make([]profile.StackID, len(f.tree.Stacks))
 	for i, s := range f.tree.Stacks[1:] {
 		if int(s.Frame) > len(f.frames) {
 			return fmt.Errorf("the frame %d is out of range: there are %d", s.Frame-1, len(f.frames))
 		}
-		stacks[i+1] = b.Stack(stacks[s.Parent], f.frames[s.Frame-1])
+		stacks[i+1] = b.DistinctStack(stacks[s.Parent], f.frames[s.Frame-1])
 	}
 	weighs, _ := measure(f.threads[0].unit)
 	b.Meta.ValueTypes[0], b.Meta.Untimed = weighs, weighs != profile.WallTime

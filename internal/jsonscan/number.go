@@ -27,24 +27,46 @@ var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e1
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-// leadingDigits returns the value and number of the digits that start eight
-// bytes, without a branch for each: their lengths vary too much to predict.
+// nonDigits sets the high bit of each of eight bytes that is no digit.
+func nonDigits(word uint64) uint64 {
+	word ^= everyByte * '0'
+	return (word&^highBits + everyByte*(0x80-10) | word) & highBits
+}
+
+// digitsValue returns the number that the first n bytes of word spell, for n from 1 to 8.
+// It has no branch for each digit, since lengths vary too much to predict.
+func digitsValue(word uint64, n int) int64 {
+	word = word << ((64 - 8*uint(n)) & 63) & (everyByte * 0x0f)
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(word * (10000<<32 + 1) >> 32)
+}
+
+// leadingDigits reads up to eight digits; value means nothing if there are none.
 func leadingDigits(b []byte) (value int64, n int) {
-	word := binary.LittleEndian.Uint64(b) ^ everyByte*'0'
-	n = bits.TrailingZeros64((word+everyByte*(0x80-10)|word)&highBits) / 8
-	word <<= (64 - 8*uint(n)) & 63
-	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-	word = (word*100 + word>>16) & 0x0000ffff0000ffff
-	return int64(uint32(word*10000 + word>>32)), n
+	word := binary.LittleEndian.Uint64(b)
+	n = bits.TrailingZeros64(nonDigits(word)) / 8
+	return digitsValue(word, n), n
 }
 
 // decimal reads a number as mantissa × 10^exponent. True is 1; false and null are 0.
 func (s *Scanner) decimal() (mantissa int64, exponent int) {
 	c := s.Peek()
-	if rest := s.buf[s.pos:]; len(rest) >= 8 && isDigit(c) {
-		if value, n := leadingDigits(rest); n < 8 && rest[n] != '.' && rest[n]|0x20 != 'e' {
+	if rest := s.buf[s.pos:]; len(rest) > 24 && isDigit(c) {
+		// Up to 16 digits, in two runs: the second is a fraction or the rest of a long number.
+		value, n := leadingDigits(rest)
+		if point := rest[n] == '.'; point && isDigit(rest[n+1]) || isDigit(rest[n]) {
+			if point {
+				n++
+			}
+			more, m := leadingDigits(rest[n:])
+			if value, n = value*powersOfTen[m]+more, n+m; point {
+				exponent = -m
+			}
+		}
+		if next := rest[n]; next != '.' && next|0x20 != 'e' && !isDigit(next) {
 			s.pos += n
-			return value, 0
+			return value, exponent
 		}
 	}
 	switch c {
@@ -169,7 +191,7 @@ func (s *Scanner) Numbers(places int) iter.Seq[[]int64] {
 
 func (s *Scanner) fillBatch(places int) (n int, more bool) {
 	for batch := s.batch; n < len(batch); n++ {
-		if n += s.plainNumbers(batch[n:], powersOfTen[places]); n == len(batch) {
+		if n += s.plainNumbers(batch[n:], places); n == len(batch) {
 			break
 		}
 		if s.Null() {
@@ -184,29 +206,57 @@ func (s *Scanner) fillBatch(places int) (n int, more bool) {
 	return n, true
 }
 
-// plainNumbers reads short whole numbers, each with its comma, while they last.
-func (s *Scanner) plainNumbers(batch []int64, scale int64) int {
-	rest := s.buf[s.pos:]
-	i := 0
-	for ; i < len(batch) && len(rest) > 8; i++ {
-		value, n := leadingDigits(rest)
-		if n == 0 || rest[n] != ',' {
+// blockSize is the number of bytes whose separators fit in one mask.
+const blockSize = 64
+
+// separators sets a bit for each byte of a block that is no digit.
+func separators(block *[blockSize + 8]byte) uint64 {
+	const gather = 0x0002040810204081
+	of := func(i int) uint64 { return nonDigits(binary.LittleEndian.Uint64(block[i:])) * gather >> 56 << i }
+	return of(0) | of(8) | of(16) | of(24) | of(32) | of(40) | of(48) | of(56)
+}
+
+// plainNumbers reads short positive numbers, each with its comma, while they last. Finding
+// their ends first lets the processor work on several at once.
+func (s *Scanner) plainNumbers(batch []int64, places int) (count int) {
+	scale := powersOfTen[places]
+	for len(s.buf)-s.pos >= blockSize+8 {
+		block, start := (*[blockSize + 8]byte)(s.buf[s.pos:]), 0
+		digits := func(from, n int) int64 { return digitsValue(binary.LittleEndian.Uint64(block[from&(blockSize-1):]), n) }
+		for ends := separators(block); ends != 0 && count < len(batch); ends &= ends - 1 {
+			end := bits.TrailingZeros64(ends) & (blockSize - 1)
+			n, after := end-start, block[end]
+			if n == 0 && (after == ' ' || after == '\n') {
+				start++
+				continue
+			}
+			value := digits(start, n) * scale
+			if after == '.' {
+				if ends &= ends - 1; ends == 0 {
+					break
+				}
+				point := end
+				end = bits.TrailingZeros64(ends) & (blockSize - 1)
+				if m := end - point - 1; m >= 1 && m <= min(places, 8) {
+					value, after = value+digits(point+1, m)*powersOfTen[places-m], block[end]
+				}
+			}
+			if after != ',' || n < 1 || n > 8 {
+				s.pos += start
+				return count
+			}
+			batch[count], start = value, end+1
+			count++
+		}
+		if s.pos += start; start == 0 {
 			break
 		}
-		batch[i], rest = value*scale, rest[n+1:]
 	}
-	s.pos = len(s.buf) - len(rest)
-	return i
+	return count
 }
 
 // Column reads a whole array as [Scanner.Numbers] does.
-func (s *Scanner) Column(places int) (column []int64) {
-	for batch := range s.Numbers(places) {
-		if len(column)+len(batch) > cap(column) {
-			// Doubling copies a fifth of what append's own growth would.
-			column = append(make([]int64, 0, 2*len(column)+len(batch)), column...)
-		}
-		column = append(column, batch...)
-	}
-	return column
+func (s *Scanner) Column(places int) []int64 {
+	packed := s.Packed(places)
+	return packed.Slice()
 }

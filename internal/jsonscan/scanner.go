@@ -41,6 +41,9 @@ type Scanner struct {
 	depth  int
 	key    []byte
 	batch  []int64
+	// raw collects what is consumed from rawFrom on, while it is not nil.
+	raw     []byte
+	rawFrom int
 }
 
 // New returns a scanner of r, which need not be buffered.
@@ -86,6 +89,9 @@ func (s *Scanner) Offset() int64 { return s.base + int64(s.pos) }
 func (s *Scanner) fill() bool {
 	if s.endErr != nil {
 		return false
+	}
+	if s.raw != nil {
+		s.raw, s.rawFrom = append(s.raw, s.buf[s.rawFrom:s.pos]...), 0
 	}
 	rest := s.buf[s.pos:]
 	if size := cap(s.buf); size < fullBufferSize || len(rest) == size {
@@ -262,6 +268,16 @@ func (s *Scanner) skipIfAt(offset int64) {
 	if s.Offset() == offset {
 		s.Skip()
 	}
+}
+
+// Raw returns the text of a value, for one that cannot be read until later.
+func (s *Scanner) Raw() (text []byte) {
+	s.raw, s.rawFrom = []byte{}, s.pos
+	if s.Skip(); s.err == nil {
+		text = append(s.raw, s.buf[s.rawFrom:s.pos]...) //nolint:gocritic // raw is dropped
+	}
+	s.raw = nil
+	return text
 }
 
 // Skip consumes a value of any type.

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -107,6 +109,33 @@ func TestColumn(t *testing.T) {
 		s := jsonscan.New(strings.NewReader("[" + strings.Join(texts, ",") + "]"))
 		if got := s.Column(0); fmt.Sprint(got) != fmt.Sprint(want) || s.End() != nil {
 			t.Errorf("%d numbers differ: %v", n, s.Err())
+		}
+	}
+}
+
+func TestColumnOfFractions(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var want []int64
+	var texts []string
+	for range 20_000 {
+		want = append(want, random.Int64N(1<<random.IntN(52)))
+		texts = append(texts, strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%06d", want[len(want)-1]/1e6, want[len(want)-1]%1e6), "0"), "."))
+	}
+	s := jsonscan.New(strings.NewReader("[" + strings.Join(texts, ", ") + "]"))
+	if got := s.Column(jsonscan.Milliseconds); fmt.Sprint(got) != fmt.Sprint(want) || s.End() != nil {
+		t.Errorf("the numbers differ: %v", s.Err())
+	}
+}
+
+func TestPacked(t *testing.T) {
+	for _, pattern := range [][]int64{{jsonscan.Null}, {7}, {jsonscan.Null, -5, 250}, {math.MaxInt64, math.MinInt64 + 1, jsonscan.Null}} {
+		var p jsonscan.Packed
+		want := slices.Repeat(pattern, 2500)
+		for _, n := range want {
+			p.Append(n)
+		}
+		if !slices.Equal(p.Slice(), want) || p.At(1) != want[1] || p.At(len(want)-1) != want[len(want)-1] || p.At(len(want)) != jsonscan.Null {
+			t.Errorf("%v was not kept", pattern)
 		}
 	}
 }

@@ -22,6 +22,13 @@ type Track struct {
 // one empty thread. Each has a name, and ids that no other shares, as viewers need.
 func Tracks(p *profile.Profile) []Track {
 	tracks := make([]Track, len(p.Threads))
+	sizes := make([]int, len(tracks))
+	for _, thread := range p.Samples.Thread {
+		sizes[thread]++
+	}
+	for i := range tracks {
+		tracks[i].Samples = make([]int32, 0, sizes[i])
+	}
 	for i, thread := range p.Samples.Thread {
 		tracks[thread].Samples = append(tracks[thread].Samples, int32(i))
 		tracks[thread].Weight += p.Samples.Values[0][i]
@@ -95,6 +102,9 @@ func NewStackNumbering(stacks []profile.Stack) *StackNumbering {
 
 // Of returns a stack's number, or -1 for the empty stack.
 func (n *StackNumbering) Of(stack profile.StackID) int64 {
+	if number := n.numbers[stack]; number != 0 {
+		return int64(number) - 1
+	}
 	n.pending = n.pending[:0]
 	for s := stack; s != 0 && n.numbers[s] == 0; s = n.stacks[s].Parent {
 		n.pending = append(n.pending, s)

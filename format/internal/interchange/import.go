@@ -185,6 +185,7 @@ const Root = -1
 func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) profile.FrameID) ([]profile.StackID, error) {
 	const unseen, climbing, done = 0, 1, 2
 	stacks, state := make([]profile.StackID, n), make([]uint8, n)
+	b.Stacks = slices.Grow(b.Stacks, n)
 	var path []int
 	for start := range n {
 		at := start
@@ -202,15 +203,23 @@ func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) pro
 		}
 		for _, node := range slices.Backward(path) {
 			if f := frame(node); f != 0 {
-				stack = b.Stack(stack, f)
+				stack = b.DistinctStack(stack, f)
 			}
 			stacks[node], state[node] = stack, done
 		}
 	}
 	for node, stack := range stacks {
 		if stack == 0 {
-			stacks[node] = b.Stack(0, b.Label(RootName, profile.CategoryOther))
+			stacks[node] = b.DistinctStack(0, b.Label(RootName, profile.CategoryOther))
 		}
 	}
 	return stacks, nil
+}
+
+// Grown doubles a full slice, which copies a fifth of what append's own growth would.
+func Grown[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return append(make([]T, 0, max(4, 2*len(s))), s...)
 }

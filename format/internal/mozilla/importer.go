@@ -52,11 +52,10 @@ type Importer struct {
 	*profile.Builder
 	Scripts *interchange.Scripts
 	// starts finds the functions that deoptimizations name. Column 0 stands for any, if only one starts on the line.
-	starts            map[start]profile.FunctionID
-	weightType        string
-	unsorted          bool
-	counted, cpuTimed bool
-	origin            time.Duration
+	starts     map[start]profile.FunctionID
+	weightType string
+	unsorted   bool
+	origin     time.Duration
 }
 
 type start struct {
@@ -66,7 +65,7 @@ type start struct {
 
 // NewImporter starts a profile.
 func NewImporter(format string) *Importer {
-	b := profile.NewBuilder(profile.Meta{Sampler: format, ValueTypes: []profile.ValueType{profile.WallTime, profile.SampleCount, profile.CPUTime}})
+	b := profile.NewBuilder(profile.Meta{Sampler: format, ValueTypes: []profile.ValueType{profile.WallTime}})
 	return &Importer{Builder: b, Scripts: interchange.NewScripts(b), starts: map[start]profile.FunctionID{}, origin: math.MaxInt64}
 }
 
@@ -165,68 +164,16 @@ func (im *Importer) AddThread(meta *Meta, t *Thread, stacks []profile.StackID, t
 	return nil
 }
 
-func (im *Importer) addSamples(meta *Meta, s *Samples, thread profile.ThreadID, stacks []profile.StackID, offset int64) error {
-	if len(s.Stack) == 0 {
-		return nil
-	}
-	if len(s.Time) != len(s.Stack) || s.Weight != nil && len(s.Weight) != len(s.Stack) {
-		return fmt.Errorf("%d samples have %d times and %d weights", len(s.Stack), len(s.Time), len(s.Weight))
-	}
-	weightType := cmp.Or(s.WeightType, "samples")
-	if im.weightType = cmp.Or(im.weightType, weightType); (weightType == "bytes") != (im.weightType == "bytes") {
-		im.Note("Threads that are weighed in another unit than the first were left out.")
-		return nil
-	}
-	// unit turns a weight into nanoseconds or bytes.
-	unit := 1.0
-	switch {
-	case weightType == "tracing-ms":
-		unit = float64(time.Millisecond)
-	case weightType == "samples" && meta.Own == nil:
-		unit, im.Meta.Period = float64(meta.interval()), time.Duration(meta.interval())
-	}
-	im.Samples.Grow(len(s.Stack))
-	previous := time.Duration(math.MinInt64)
-	for i, index := range s.Stack {
-		weight, count := 1.0, int64(1)
-		if s.Weight != nil {
-			weight = s.Weight[i]
-		}
-		stack, err := Lookup(stacks, index, "a sample's stack")
-		switch {
-		case err != nil:
-			return err
-		case math.IsNaN(weight):
-			continue // it only repeats a heavy sample, for viewers that know no weights
-		case s.Time[i] == None, math.Abs(weight*unit) > 1<<62:
-			return fmt.Errorf("sample %d has no time or too large a weight", i)
-		case s.Count != nil:
-			count = max(0, s.Count.At(int64(i)))
-		case weightType == "samples" && meta.Own == nil:
-			count = int64(math.Abs(weight))
-		}
-		value, at := int64(math.Round(weight*unit)), time.Duration(s.Time[i]+offset)
-		if weightType == "tracing-ms" {
-			im.origin, at = min(im.origin, at), at+time.Duration(max(0, value))
-		} else {
-			im.origin = min(im.origin, at-im.Meta.Period)
-		}
-		cpu := max(0, s.CPU.At(int64(i))) * meta.cpuUnit
-		im.counted, im.cpuTimed, im.unsorted = im.counted || count != 1, im.cpuTimed || cpu != 0, im.unsorted || at < previous
-		im.AddSample(profile.Sample{Time: at, Thread: thread, Stack: stack}, value, count, cpu)
-		previous = at
-	}
-	return nil
-}
-
 // Finish returns the profile, whose root has the given meta.
 func (im *Importer) Finish(meta *Meta) (*profile.Profile, error) {
-	if im.weightType == "bytes" {
+	if im.weightType == weightInBytes {
 		im.Meta.ValueTypes[0] = profile.ValueType{Name: "space", Unit: profile.Bytes}
 	}
-	for column, used := range slices.Backward([]bool{true, im.counted, im.cpuTimed}) {
-		if !used {
-			im.Meta.ValueTypes, im.Samples.Values = slices.Delete(im.Meta.ValueTypes, column, column+1), slices.Delete(im.Samples.Values, column, column+1)
+	for _, t := range im.Meta.ValueTypes[1:] {
+		if t == profile.SampleCount {
+			im.column(t, 1)
+		} else {
+			im.column(t, 0)
 		}
 	}
 	if im.unsorted {
@@ -251,7 +198,6 @@ func (im *Importer) AddStacks(n int, prefixes, indexes Column, frames []profile.
 			return nil, fmt.Errorf("the frame of stack %d is out of range: there are %d", i, len(frames))
 		}
 	}
-	im.Grow(n)
 	return interchange.Stacks(im.Builder, n,
 		func(i int) int {
 			if prefix := prefixes.At(int64(i)); prefix != None {

@@ -215,7 +215,7 @@ func (im *Importer) deoptStack(location string, line int32) profile.StackID {
 	if line == 0 {
 		frame.Column = startColumn
 	}
-	return im.Stack(0, im.Frame(frame))
+	return im.DistinctStack(0, im.Frame(frame))
 }
 
 // ScriptURL returns the last of a chain of scripts that loaded one another, "a -> b".

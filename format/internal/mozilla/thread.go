@@ -16,11 +16,16 @@ type Thread struct {
 	Pauses  []Marker
 }
 
-// Samples has a column for each field; all but Stack and Time may be nil.
+// Samples has a column for each field; all but Stack and Time may be empty.
 type Samples struct {
-	Stack, Time, CPU, Count Column
-	Weight                  []float64
-	WeightType              string
+	Stack, Time, CPU, Count jsonscan.Packed
+	// Weight is in millionths, so that milliseconds are nanoseconds.
+	Weight jsonscan.Packed
+	// Nanoseconds is set for the weights that jsprof adds to a raw profile.
+	Nanoseconds bool
+	// Deltas is set if each time counts from the one before it.
+	Deltas     bool
+	WeightType string
 }
 
 // ReadMember reads the members that describe a thread, and leaves others alone.

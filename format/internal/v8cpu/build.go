@@ -2,6 +2,7 @@ package v8cpu
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -45,7 +46,7 @@ func (p *Part) ValueType() profile.ValueType {
 	switch {
 	case p.heap:
 		return profile.ValueType{Name: "space", Unit: profile.Bytes}
-	case p.deltas.len == 0 && p.timestamps.len == 0 && p.Own == nil:
+	case p.deltas.Len() == 0 && p.timestamps.Len() == 0 && p.Own == nil:
 		return profile.SampleCount
 	}
 	return profile.WallTime
@@ -55,13 +56,13 @@ func (p *Part) ValueType() profile.ValueType {
 // and often rounded, into line with its timestamps.
 func (p *Part) FixOldTimes() {
 	const microsPerSecond, longest = 1e6, 9e12
-	switch n := p.timestamps.len; {
+	switch n := p.timestamps.Len(); {
 	case n > 0:
-		p.Start, p.End = p.timestamps.at(0), p.timestamps.at(n-1)
-		if n == p.samples.len && n > 1 {
+		p.Start, p.End = p.timestamps.At(0), p.timestamps.At(n-1)
+		if n == p.samples.Len() && n > 1 {
 			p.Start -= (p.End - p.Start) / int64(n-1)
 		}
-	case p.nested && p.deltas.len == 0 && p.End < longest:
+	case p.nested && p.deltas.Len() == 0 && p.End < longest:
 		p.Start, p.End = p.Start*microsPerSecond, p.End*microsPerSecond
 	}
 }
@@ -81,7 +82,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 	for _, d := range all.disabled {
 		if !seen[d] && d.frame != 0 {
 			seen[d] = true
-			b.AddMarker(profile.Marker{Time: o.Offset, Kind: profile.MarkerOptDisabled, Name: d.reason, Thread: o.Thread, Stack: b.Stack(0, o.frame(d.frame))})
+			b.AddMarker(profile.Marker{Time: o.Offset, Kind: profile.MarkerOptDisabled, Name: d.reason, Thread: o.Thread, Stack: b.DistinctStack(0, o.frame(d.frame))})
 		}
 	}
 	for _, m := range o.Markers {
@@ -90,7 +91,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		}
 		b.AddMarker(m.Marker)
 	}
-	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1}
+	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1, previous: point{gap: true}}
 	total := 0
 	for _, p := range parts {
 		total += p.Len()
@@ -136,10 +137,11 @@ type timeline struct {
 	now, flushed int64
 	pending      []point
 	// previous is the sample that waits for its end, in jsprof's own exports.
-	previous *point
+	previous point
 	totals   []total
 	started  bool
-	buffers  [4][]int64
+	buffers  [4][jsonscan.BatchSize]int64
+	unknown  profile.StackID
 }
 
 // addHits stands in for samples where a profile has only counts.
@@ -157,69 +159,87 @@ func (l *timeline) addHits(p *Part) error {
 }
 
 func (l *timeline) add(p *Part, start int64) error {
-	if n := max(p.deltas.len, p.timestamps.len); !l.counted && n != p.Len() && n != p.Len()+1 {
+	if n := max(p.deltas.Len(), p.timestamps.Len()); !l.counted && n != p.Len() && n != p.Len()+1 {
 		return fmt.Errorf("there are %d samples but %d times", p.Len(), n)
 	}
-	// With one timestamp too many, each sample ends at the next.
-	shifted := p.deltas.len == 0 && p.timestamps.len > p.Len()
-	for i, batch := range p.samples.batches {
-		for j := range l.buffers {
-			l.buffers[j] = slices.Grow(l.buffers[j][:0], batch.len+1)[:batch.len]
+	for first := 0; first < p.Len(); first += jsonscan.BatchSize {
+		ids := p.samples.Batch(first, &l.buffers[0])
+		times := l.readTimes(p, first, start)[:len(ids)]
+		if slices.Contains(times, jsonscan.Null) || slices.Contains(ids, jsonscan.Null) {
+			return errors.New("found null among the samples or their times")
 		}
-		ids, times, lines, columns := l.buffers[0], l.buffers[1], l.buffers[2], l.buffers[3]
-		p.samples.unpack(ids, i)
-		p.lines.unpack(lines, i)
-		p.columns.unpack(columns, i)
-		l.readTimes(times, p, i, start, shifted)
-		for j, id := range ids {
-			next := point{time: times[j]}
-			switch node := l.tree.index(id); {
-			case node < 0 && !l.o.Lenient:
-				return fmt.Errorf("sample %d names node %d, which does not exist", i*jsonscan.BatchSize+j, id)
-			case node < 0:
-				next.stack = l.b.Stack(0, l.b.Label(profile.NameUnknown, profile.CategoryOther))
-			case lines[j] > 0:
-				next.stack = l.tree.placedLeaf(node, lines[j], columns[j])
-			default:
-				next.stack, next.gap = l.tree.leaf(node), node == l.gap
-			}
-			at := len(l.pending)
-			l.pending = append(l.pending, next)
-			if at > 0 && l.pending[at-1].time > next.time {
+		from := len(l.pending)
+		l.pending = slices.Grow(l.pending, len(ids))[:from+len(ids)]
+		if err := l.resolve(l.pending[from:], ids, p, first); err != nil {
+			return err
+		}
+		for i, t := range times {
+			at := from + i
+			if l.pending[at].time = t; at > 0 && l.pending[at-1].time > t {
 				l.moveBack(at)
 			}
 		}
-		if len(l.pending) > 4*reorderWindow {
+		if len(l.pending) > 8*reorderWindow {
 			l.flush(len(l.pending) - reorderWindow)
 		}
 	}
 	return nil
 }
 
-// readTimes fills times with those of one batch, counted from the start.
-func (l *timeline) readTimes(times []int64, p *Part, batch int, start int64, shifted bool) {
+// resolve finds the stacks of one batch of samples.
+func (l *timeline) resolve(points []point, ids []int64, p *Part, first int) error {
+	lines, columns := p.lines.Batch(first, &l.buffers[2]), p.columns.Batch(first, &l.buffers[3])
+	for i, id := range ids {
+		node := l.tree.index(id)
+		switch points[i].gap = false; {
+		case node < 0 && !l.o.Lenient:
+			return fmt.Errorf("sample %d names node %d, which does not exist", first+i, id)
+		case node < 0:
+			if l.unknown == 0 {
+				l.unknown = l.b.DistinctStack(0, l.b.Label(profile.NameUnknown, profile.CategoryOther))
+			}
+			points[i].stack = l.unknown
+		case i < len(lines) && lines[i] > 0:
+			var column int64
+			if i < len(columns) {
+				column = columns[i]
+			}
+			points[i].stack = l.tree.placedLeaf(node, lines[i], column)
+		default:
+			points[i].stack, points[i].gap = l.tree.leaf(node), node == l.gap
+		}
+	}
+	return nil
+}
+
+// readTimes returns the times of one batch of samples, counted from the start. A null stays one.
+func (l *timeline) readTimes(p *Part, first int, start int64) []int64 {
+	times, now := l.buffers[1][:min(jsonscan.BatchSize, p.Len()-first)], l.now
 	switch {
-	case p.deltas.len > 0:
-		p.deltas.unpack(times, batch)
+	case p.deltas.Len() > 0:
+		p.deltas.Batch(first, &l.buffers[1])
 		for i, delta := range times {
-			l.now += delta
-			times[i] = l.now
+			if delta != jsonscan.Null {
+				now += delta
+				times[i] = now
+			}
 		}
-	case p.timestamps.len > 0:
-		p.timestamps.unpack(times, batch)
-		if shifted {
-			copy(times, times[1:])
-			times[len(times)-1] = p.timestamps.at(batch*jsonscan.BatchSize + len(times))
-		}
+	case p.timestamps.Len() > 0:
+		// With one timestamp too many, each sample ends at the next.
+		first += p.timestamps.Len() - p.Len()
 		for i := range times {
-			times[i] -= start
+			if times[i] = p.timestamps.At(first + i); times[i] != jsonscan.Null {
+				times[i] -= start
+			}
 		}
 	default:
 		for i := range times {
-			l.now += max(0, p.End-start) / int64(p.Len())
-			times[i] = l.now
+			now += max(0, p.End-start) / int64(p.Len())
+			times[i] = now
 		}
 	}
+	l.now = now
+	return times
 }
 
 func (l *timeline) moveBack(from int) {
@@ -247,27 +267,26 @@ func (l *timeline) flush(n int) {
 	if l.o.Totals {
 		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-len(l.totals))...)
 	}
+	flushed, totals := l.flushed, l.totals
 	for _, p := range l.pending[:n] {
-		weight := max(0, p.time-l.flushed)
-		l.flushed += weight
+		weight := max(0, p.time-flushed)
+		flushed += weight
 		if l.own {
-			if l.previous == nil {
-				l.previous = &point{gap: true}
-			}
-			if p, *l.previous = *l.previous, p; p.gap {
+			if p, l.previous = l.previous, p; p.gap {
 				continue
 			}
 		}
 		if l.counted {
 			weight = 1
 		}
-		if l.o.Totals {
-			t := &l.totals[p.stack]
+		if totals != nil {
+			t := &totals[p.stack]
 			t.weight, t.count = t.weight+weight, t.count+1
 		} else {
-			l.b.AddSample(profile.Sample{Time: l.o.Offset + time.Duration(l.flushed), Thread: l.o.Thread, Stack: p.stack}, weight)
+			l.b.AddSample(profile.Sample{Time: l.o.Offset + time.Duration(flushed), Thread: l.o.Thread, Stack: p.stack}, weight)
 		}
 	}
+	l.flushed = flushed
 	l.pending = l.pending[:copy(l.pending, l.pending[n:])]
 }
 

@@ -26,7 +26,7 @@ type Part struct {
 	// heap is set for a sampling heap profile, whose nodes have bytes for hits.
 	heap bool
 
-	samples, deltas, timestamps, lines, columns column
+	samples, deltas, timestamps, lines, columns jsonscan.Packed
 }
 
 const noParent = math.MaxUint32
@@ -61,16 +61,16 @@ func (p *Part) ReadMember(s *jsonscan.Scanner, key []byte, frames *Frames) {
 		p.readNode(s, frames, noParent)
 	case "samples":
 		if !p.heap {
-			p.samples = readColumn(s, 0)
+			p.samples = s.Packed(0)
 		}
 	case "timeDeltas":
-		p.deltas = readColumn(s, jsonscan.Microseconds)
+		p.deltas = s.Packed(jsonscan.Microseconds)
 	case "timestamps":
-		p.timestamps = readColumn(s, jsonscan.Microseconds)
+		p.timestamps = s.Packed(jsonscan.Microseconds)
 	case "lines":
-		p.lines = readColumn(s, 0)
+		p.lines = s.Packed(0)
 	case "columns":
-		p.columns = readColumn(s, 0)
+		p.columns = s.Packed(0)
 	case "startTime":
 		p.Start = s.Scaled(jsonscan.Microseconds)
 	case "endTime":
@@ -97,7 +97,7 @@ func readID(s *jsonscan.Scanner) uint32 {
 
 func (p *Part) readNode(s *jsonscan.Scanner, frames *Frames, parent uint32) {
 	index, firstEdge := len(p.nodes), len(p.edges)
-	p.nodes = append(grown(p.nodes), node{})
+	p.nodes = append(interchange.Grown(p.nodes), node{})
 	n := node{parent: parent}
 	var old *callFrame // the old form has its members on the node itself
 	var reason string
@@ -121,7 +121,7 @@ func (p *Part) readNode(s *jsonscan.Scanner, frames *Frames, parent uint32) {
 				if p.nested {
 					p.readNode(s, frames, uint32(index))
 				} else {
-					p.edges = append(grown(p.edges), edge{child: readID(s)})
+					p.edges = append(interchange.Grown(p.edges), edge{child: readID(s)})
 				}
 			}
 		case "positionTicks":
@@ -166,21 +166,13 @@ func (p *Part) readTicks(s *jsonscan.Scanner) {
 			}
 		}
 		if t.count > 0 {
-			p.ticks = append(grown(p.ticks), t)
+			p.ticks = append(interchange.Grown(p.ticks), t)
 		}
 	}
 }
 
-// grown doubles a full slice, which leaves less garbage than append's own growth.
-func grown[T any](s []T) []T {
-	if len(s) < cap(s) {
-		return s
-	}
-	return append(make([]T, 0, max(4, 2*len(s))), s...)
-}
-
 // Len returns the number of samples.
-func (p *Part) Len() int { return p.samples.len }
+func (p *Part) Len() int { return p.samples.Len() }
 
 // Empty reports whether there are neither nodes nor samples.
 func (p *Part) Empty() bool { return len(p.nodes) == 0 && p.Len() == 0 }

@@ -2,6 +2,7 @@ package v8cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/profile"
@@ -18,6 +19,8 @@ type tree struct {
 	// leaves holds a stack for each node, or dealt plus an index into shares.
 	leaves []profile.StackID
 	shares []share
+	// Most nodes run at one position only: first holds it, and placed any others.
+	first  []placedStack
 	placed map[placement]profile.StackID
 }
 
@@ -36,12 +39,21 @@ type placement struct {
 	line, column int32
 }
 
+type placedStack struct {
+	line, column int32
+	stack        profile.StackID
+}
+
 // joined returns the nodes of all parts as one.
 func joined(parts []*Part) *Part {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	all := new(Part)
+	all, nodes := new(Part), 0
+	for _, p := range parts {
+		nodes += len(p.nodes)
+	}
+	all.nodes = make([]node, 0, nodes)
 	for _, p := range parts {
 		for _, n := range p.nodes {
 			n.ticks += uint32(len(all.ticks))
@@ -70,7 +82,7 @@ func newTree(b *profile.Builder, p *Part, o *Options) (*tree, error) {
 		}
 	}
 	var err error
-	b.Grow(len(t.nodes) + len(p.ticks))
+	b.Stacks = slices.Grow(b.Stacks, len(t.nodes)+len(p.ticks)+1)
 	t.stacks, err = interchange.Stacks(b, len(t.nodes),
 		func(i int) int { return int(int32(t.nodes[i].parent)) },
 		func(i int) profile.FrameID {
@@ -141,7 +153,7 @@ func (t *tree) dealLines(p *Part) {
 		ticks, first, unplaced := p.ticks[from:n.ticks], len(t.shares), n.hits
 		from = n.ticks
 		for _, tick := range ticks {
-			t.shares = append(grown(t.shares), share{t.onLine(t.stacks[i], tick.line, 0), tick.count, tick.count, uint32(len(t.shares) + 1)})
+			t.shares = append(interchange.Grown(t.shares), share{t.onLine(t.stacks[i], tick.line, 0), tick.count, tick.count, uint32(len(t.shares) + 1)})
 			unplaced -= int64(tick.count)
 		}
 		if count := interchange.Position(unplaced); count > 0 && len(ticks) > 0 {
@@ -177,12 +189,22 @@ func (t *tree) onLine(stack profile.StackID, line, column int32) profile.StackID
 		return stack // V8 gives the line of the caller
 	}
 	frame.Line, frame.Column = line, column
-	return t.b.Stack(s.Parent, t.b.Frame(frame))
+	return t.b.DistinctStack(s.Parent, t.b.Frame(frame))
 }
 
 // placedLeaf is leaf for a sample that has a position of its own.
 func (t *tree) placedLeaf(node int, line, column int64) profile.StackID {
 	key := placement{t.stacks[node], interchange.Position(line), interchange.Position(column)}
+	if t.first == nil {
+		t.first = make([]placedStack, len(t.nodes))
+	}
+	first := &t.first[node]
+	if first.stack == 0 {
+		*first = placedStack{key.line, key.column, t.onLine(key.stack, key.line, key.column)}
+	}
+	if first.line == key.line && first.column == key.column {
+		return first.stack
+	}
 	stack, ok := t.placed[key]
 	if !ok {
 		stack = t.onLine(key.stack, key.line, key.column)

@@ -42,7 +42,7 @@ type Export struct {
 type sample struct {
 	delta int64
 	node  uint32
-	frame profile.FrameID
+	stack profile.StackID
 }
 
 // NewExport starts an export that has no samples.
@@ -84,12 +84,14 @@ func (e *Export) Add(rows []int32) {
 		weight, count, stack := e.weights.Of(int(row)), e.weights.Count(int(row)), e.p.Samples.Stack[row]
 		if start := int64(e.p.Samples.Time[row]) - weight; timed && len(e.samples) == 0 {
 			e.end = max(0, start)
-		} else if timed && start-e.end > max(shortestGap, gapSamples*min(last, weight/count)) {
-			e.append(gapNode, 0, start-e.end)
+		} else if lag := start - e.end; timed && lag > shortestGap && lag > gapSamples*min(last, weight/count) {
+			e.append(gapNode, 0, lag)
 		}
 		for node := e.Node(stack); count > 0; count-- {
-			last = weight / count
-			e.append(node, e.p.Stacks[stack].Frame, last)
+			if last = weight; count > 1 {
+				last /= count
+			}
+			e.append(node, stack, last)
 			weight -= last
 		}
 	}
@@ -103,9 +105,9 @@ func (e *Export) Node(stack profile.StackID) uint32 {
 	return firstNode + uint32(e.nodes.Of(e.callOf[stack]))
 }
 
-func (e *Export) append(node uint32, frame profile.FrameID, length int64) {
+func (e *Export) append(node uint32, stack profile.StackID, length int64) {
 	now := microseconds(e.end)
-	e.samples = append(e.samples, sample{now - e.written, node, frame})
+	e.samples = append(e.samples, sample{now - e.written, node, stack})
 	e.written, e.end = now, e.end+length
 }
 
@@ -134,19 +136,44 @@ func (e *Export) WriteDeltas(w *jsonwrite.Writer) {
 
 // WritePositions writes the members "lines" and "columns".
 func (e *Export) WritePositions(w *jsonwrite.Writer) {
-	w.Raw(`"lines":`).Array(len(e.samples), func(i int) { w.Int(int64(e.p.Frames[e.samples[i].frame].Line)) })
-	w.Raw(`,"columns":`).Array(len(e.samples), func(i int) { w.Int(int64(e.p.Frames[e.samples[i].frame].Column)) })
+	w.Raw(`"lines":`).Array(len(e.samples), func(i int) { w.Int(int64(e.frame(e.samples[i].stack).Line)) })
+	w.Raw(`,"columns":`).Array(len(e.samples), func(i int) { w.Int(int64(e.frame(e.samples[i].stack).Column)) })
 }
 
-type nodeLine struct {
-	node uint32
-	line int32
+func (e *Export) frame(stack profile.StackID) *profile.Frame {
+	return &e.p.Frames[e.p.Stacks[stack].Frame]
 }
 
-// nodeTotals is what a node has beside its frame.
+// nodeTotals is what a node has beside its frame. Its children and its stacks are linked lists.
 type nodeTotals struct {
 	hits                    int64
 	firstChild, nextSibling uint32
+	firstStack              profile.StackID
+}
+
+type stackTotals struct {
+	hits int32
+	next profile.StackID
+}
+
+func (e *Export) totals() ([]nodeTotals, []stackTotals) {
+	nodes, stacks := make([]nodeTotals, firstNode+len(e.nodes.Rows)), make([]stackTotals, len(e.p.Stacks))
+	for node := len(nodes) - 1; node > rootNode; node-- {
+		parent := &nodes[e.parent(node)]
+		nodes[node].nextSibling, parent.firstChild = parent.firstChild, uint32(node)
+	}
+	for _, s := range e.samples {
+		if stacks[s.stack].hits++; s.stack == 0 {
+			nodes[s.node].hits++
+		}
+	}
+	for stack := profile.StackID(1); int(stack) < len(stacks); stack++ {
+		if s := &stacks[stack]; s.hits > 0 {
+			node := &nodes[e.Node(stack)]
+			node.hits, s.next, node.firstStack = node.hits+int64(s.hits), node.firstStack, stack
+		}
+	}
+	return nodes, stacks
 }
 
 func (e *Export) parent(node int) uint32 {
@@ -159,53 +186,60 @@ func (e *Export) parent(node int) uint32 {
 	return rootNode
 }
 
-// WriteNodes writes the member "nodes". In a chunk of a trace they name their
-// parent; otherwise they list their children, hits and lines.
-func (e *Export) WriteNodes(w *jsonwrite.Writer, chunk bool) {
-	totals := make([]nodeTotals, firstNode+len(e.nodes.Rows))
-	ticks := map[nodeLine]int64{}
-	if !chunk {
-		for node := len(totals) - 1; node > rootNode; node-- {
-			parent := &totals[e.parent(node)]
-			totals[node].nextSibling, parent.firstChild = parent.firstChild, uint32(node)
-		}
-		for _, s := range e.samples {
-			totals[s.node].hits++
-			if line := e.p.Frames[s.frame].Line; line > 0 {
-				ticks[nodeLine{s.node, line}]++
-			}
-		}
-	}
-	lines := make([]nodeLine, 0, len(ticks))
-	for line := range ticks {
-		lines = append(lines, line)
-	}
-	slices.SortFunc(lines, func(a, b nodeLine) int { return cmp.Or(cmp.Compare(a.node, b.node), cmp.Compare(a.line, b.line)) })
-	w.Raw(`"nodes":`).Array(len(totals)-rootNode, func(i int) {
-		node := i + rootNode
-		w.Raw(`{"id":`).Int(int64(node)).Raw(`,"callFrame":`).RawBytes(e.callFrame(node))
-		if !chunk {
-			w.Raw(`,"hitCount":`).Int(totals[node].hits)
-		} else if node != rootNode {
+// WriteChunkNodes writes the member "nodes" of a chunk of a trace, in which each names its parent.
+func (e *Export) WriteChunkNodes(w *jsonwrite.Writer) {
+	e.writeNodes(w, func(node int) {
+		if node != rootNode {
 			w.Raw(`,"parent":`).Int(int64(e.parent(node)))
 		}
-		if child := totals[node].firstChild; child != 0 {
+	})
+}
+
+// WriteNodes writes the member "nodes", in which each lists its children, hits and lines.
+func (e *Export) WriteNodes(w *jsonwrite.Writer) {
+	nodes, stacks := e.totals()
+	var ticks []tick
+	e.writeNodes(w, func(node int) {
+		w.Raw(`,"hitCount":`).Int(nodes[node].hits)
+		if child := nodes[node].firstChild; child != 0 {
 			w.Raw(`,"children":[`)
-			for i := 0; child != 0; i, child = i+1, totals[child].nextSibling {
+			for i := 0; child != 0; i, child = i+1, nodes[child].nextSibling {
 				w.Item(i).Int(int64(child))
 			}
 			w.Raw("]")
 		}
-		own := 0
-		for own < len(lines) && lines[own].node == uint32(node) {
-			own++
+		ticks = ticks[:0]
+		for stack := nodes[node].firstStack; stack != 0; stack = stacks[stack].next {
+			if line := e.frame(stack).Line; line > 0 {
+				ticks = append(ticks, tick{line, stacks[stack].hits})
+			}
 		}
-		if own > 0 {
-			w.Raw(`,"positionTicks":`).Array(own, func(i int) {
-				w.Raw(`{"line":`).Int(int64(lines[i].line)).Raw(`,"ticks":`).Int(ticks[lines[i]]).Raw("}")
+		if ticks = byLine(ticks); len(ticks) > 0 {
+			w.Raw(`,"positionTicks":`).Array(len(ticks), func(i int) {
+				w.Raw(`{"line":`).Int(int64(ticks[i].line)).Raw(`,"ticks":`).Int(int64(ticks[i].count)).Raw("}")
 			})
-			lines = lines[own:]
 		}
+	})
+}
+
+// byLine adds up the ticks of each line, in place.
+func byLine(ticks []tick) []tick {
+	slices.SortFunc(ticks, func(a, b tick) int { return cmp.Compare(a.line, b.line) })
+	sums := ticks[:0]
+	for _, t := range ticks {
+		if last := len(sums) - 1; last >= 0 && sums[last].line == t.line {
+			sums[last].count += t.count
+		} else {
+			sums = append(sums, t)
+		}
+	}
+	return sums
+}
+
+func (e *Export) writeNodes(w *jsonwrite.Writer, rest func(node int)) {
+	w.Raw(`"nodes":`).Array(firstNode-rootNode+len(e.nodes.Rows), func(i int) {
+		w.Raw(`{"id":`).Int(int64(i + rootNode)).Raw(`,"callFrame":`).RawBytes(e.callFrame(i + rootNode))
+		rest(i + rootNode)
 		w.Raw("}")
 	})
 }
