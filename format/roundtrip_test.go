@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -33,8 +34,8 @@ var capacities = []capacity{
 	{name: "chrome-trace", describe: formattest.Function, threads: true, markers: true},
 	{name: "cpuprofile", describe: formattest.Function},
 	{name: "speedscope", describe: formattest.Function, threads: true},
-	{name: "pprof", describe: formattest.Name, negative: true},
-	{name: "otlp", describe: formattest.Name, negative: true},
+	{name: "pprof", describe: formattest.Name, threads: true, negative: true},
+	{name: "otlp", describe: formattest.Name, threads: true, times: true, negative: true},
 	{name: "collapsed"},
 }
 
@@ -144,26 +145,16 @@ func TestRoundTripKeepsWeights(t *testing.T) {
 	}
 }
 
-// asCollapsed weighs sampled time by the number of samples, and measured time in microseconds.
-func asCollapsed(p *profile.Profile) *profile.Profile {
-	weights := p.Samples.Values[0]
-	for i := range weights {
-		switch counts := p.Column(profile.SampleCount); {
-		case p.Meta.ValueTypes[0].Unit != profile.Nanoseconds:
-		case counts != nil:
-			weights[i] = counts[i]
-		case p.Meta.Period > 0:
-			weights[i] = 1
-		default:
-			weights[i] /= 1000
-		}
-	}
-	return p
-}
-
 func (c capacity) compare(t *testing.T, got, want *profile.Profile) {
 	if c.describe == nil {
-		formattest.Equal(t, formattest.Weights(got, formattest.Name), formattest.Weights(asCollapsed(want), formattest.Name))
+		// The weights may be in another unit, but are in proportion.
+		a, b := formattest.Weights(got, formattest.Name), formattest.Weights(want, formattest.Name)
+		formattest.Equal(t, slices.Sorted(maps.Keys(a)), slices.Sorted(maps.Keys(b)))
+		for stack := range b {
+			if off := float64(a[stack])/summarise(got).weight - float64(b[stack])/summarise(want).weight; max(off, -off) > 0.02 {
+				t.Errorf("the share of %s is off by %g", stack, off)
+			}
+		}
 		return
 	}
 	formattest.Equal(t, got.Meta.ValueTypes[0], want.Meta.ValueTypes[0])

@@ -14,6 +14,9 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
+// MaxDepth is the most frames that a stack may have.
+const MaxDepth = 2_000_000
+
 // Detect reports whether most lines at the start of a file are collapsed stacks.
 func Detect(head []byte) bool {
 	head = bytes.TrimSpace(head)
@@ -60,15 +63,20 @@ func split(line []byte) (stack []byte, count float64, ok bool) {
 func Read(r io.Reader) (*profile.Profile, error) {
 	b := profile.NewBuilder(profile.Meta{Sampler: "collapsed", Untimed: true, ValueTypes: []profile.ValueType{profile.SampleCount}})
 	stacks := stackParser{builder: b, frames: map[string]profile.FrameID{}}
-	var counts []float64
+	var counts []float64 // by stack
 	var skipped lines.Skipped
 	err := lines.Each(r, func(line []byte) error {
 		if line = bytes.TrimSpace(line); isComment(line) {
 			return nil
 		}
 		if names, count, ok := split(line); ok {
-			b.AddSample(profile.Sample{Stack: stacks.parse(names)}, 0)
-			counts = append(counts, count)
+			// Each frame takes memory, though it may be a single byte here.
+			if bytes.Count(names, []byte(";")) > MaxDepth {
+				return fmt.Errorf("its stack has more than %d frames", MaxDepth)
+			}
+			stack := stacks.parse(names)
+			counts = append(counts, make([]float64, len(b.Stacks)-len(counts))...)
+			counts[stack] += count
 		} else {
 			skipped.Add(line)
 		}
@@ -81,14 +89,14 @@ func Read(r io.Reader) (*profile.Profile, error) {
 		return nil, errors.New("no line is a stack followed by a count")
 	}
 	b.Notes = skipped.Notes("a stack and a count")
-	if err := setValues(b, counts); err != nil {
+	if err := addSamples(b, counts); err != nil {
 		return nil, err
 	}
 	return b.Profile, b.Validate()
 }
 
-// setValues stores the counts, scaled to whole numbers if any has a fraction.
-func setValues(b *profile.Builder, counts []float64) error {
+// addSamples stores the count of each stack, scaled to whole numbers if any has a fraction.
+func addSamples(b *profile.Builder, counts []float64) error {
 	const maxScale, maxTotal = 1e6, 1 << 62
 	scale, total := 1.0, 0.0
 	for _, count := range counts {
@@ -97,15 +105,17 @@ func setValues(b *profile.Builder, counts []float64) error {
 		}
 		total += math.Abs(count)
 	}
-	if total*scale > maxTotal {
+	if !(total*scale <= maxTotal) {
 		return fmt.Errorf("the counts add up to %g, which is too large", total)
 	}
 	if scale > 1 {
 		b.Meta.ValueTypes[0].Name = "weight"
 		b.Note(fmt.Sprintf("Some counts have fractions, so all were multiplied by %.0f.", scale))
 	}
-	for i, count := range counts {
-		b.Samples.Values[0][i] = int64(math.Round(count * scale))
+	for stack, count := range counts {
+		if count != 0 {
+			b.AddSample(profile.Sample{Stack: profile.StackID(stack)}, int64(math.Round(count*scale)))
+		}
 	}
 	return nil
 }

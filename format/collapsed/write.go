@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -15,19 +16,11 @@ import (
 )
 
 // Write writes one line for each distinct stack of bare function names, in
-// sorted order. The number is a count of samples; for time that was measured
-// and not sampled it is microseconds, and for any other weight the weight itself.
+// sorted order, with its weight. Time is given in samples if those draw the
+// same flame graph, and otherwise in microseconds.
 func Write(w io.Writer, p *profile.Profile) error {
 	names, tree, nodeOf := nameTree(p)
-	values, unit := valuesOf(p)
-	sums := make([]int64, len(tree))
-	for i, stack := range p.Samples.Stack {
-		if values == nil {
-			sums[nodeOf[stack]]++
-		} else {
-			sums[nodeOf[stack]] += values[i]
-		}
-	}
+	sums := weigh(p, tree, nodeOf)
 
 	order := make([]profile.StackID, len(tree)-1)
 	for i := range order {
@@ -45,9 +38,6 @@ func Write(w io.Writer, p *profile.Profile) error {
 	for node := firstChild[0]; node != 0; {
 		path = append(path, names[tree[node].Frame]...)
 		if sum := sums[node]; sum != 0 {
-			if unit > 1 {
-				sum = int64(math.Round(float64(sum) / unit))
-			}
 			line := append(strconv.AppendInt(append(path, ' '), sum, 10), '\n')
 			if _, err := out.Write(line); err != nil {
 				return err
@@ -64,15 +54,48 @@ func Write(w io.Writer, p *profile.Profile) error {
 	return out.Flush()
 }
 
-// valuesOf returns what each sample counts for, nil meaning one, and how many of those make 1 in the output.
-func valuesOf(p *profile.Profile) (values []int64, unit float64) {
+// weigh returns the number to write for each node.
+func weigh(p *profile.Profile, tree []profile.Stack, nodeOf []profile.StackID) []int64 {
+	weights, samples := make([]int64, len(tree)), make([]int64, len(tree))
+	counts := p.Column(profile.SampleCount)
+	for i, stack := range p.Samples.Stack {
+		weights[nodeOf[stack]] += p.Samples.Values[0][i]
+		if counts == nil {
+			samples[nodeOf[stack]]++
+		} else {
+			samples[nodeOf[stack]] += counts[i]
+		}
+	}
 	if p.Meta.ValueTypes[0].Unit != profile.Nanoseconds {
-		return p.Samples.Values[0], 1
+		return weights
 	}
-	if counts := p.Column(profile.SampleCount); counts != nil || p.Meta.Period > 0 {
-		return counts, 1
+	if sampled := counts != nil || p.Meta.Period > 0; sampled && sameShares(tree, weights, samples) {
+		return samples
 	}
-	return p.Samples.Values[0], float64(time.Microsecond)
+	for node, weight := range weights {
+		weights[node] = time.Duration(weight).Round(time.Microsecond).Microseconds()
+	}
+	return weights
+}
+
+// sameShares reports whether every box of a flame graph, and every function's own part, is as wide by a as by b.
+func sameShares(tree []profile.Stack, a, b []int64) bool {
+	const tolerance = 0.02
+	var totalA, totalB float64
+	for node := range tree {
+		totalA, totalB = totalA+float64(a[node]), totalB+float64(b[node])
+	}
+	below, own := make([]float64, len(tree)), map[profile.FrameID]float64{}
+	for node := len(tree) - 1; node > 0; node-- {
+		off := float64(a[node])/totalA - float64(b[node])/totalB
+		if off != 0 {
+			own[tree[node].Frame] += off
+		}
+		below[node] += off
+		below[tree[node].Parent] += below[node]
+	}
+	isOff := func(off float64) bool { return !(math.Abs(off) <= tolerance) }
+	return !slices.ContainsFunc(below, isOff) && !slices.ContainsFunc(slices.Collect(maps.Values(own)), isOff)
 }
 
 // nameTree merges the stacks that have the same names. A node's Frame indexes names, which is sorted.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,9 @@ type dictionary struct {
 }
 
 func (d *dictionary) read(message []byte, size int) {
+	for f := d.Fields(message); f.Next(); {
+		d.CountRow()
+	}
 	// Rows refer to strings and attributes, which may come after them.
 	for f := d.Fields(message); f.Next(); {
 		if f.Number == dictionaryString {
@@ -70,6 +74,7 @@ func (d *dictionary) readAttribute(message []byte) []profile.Attr {
 			return []profile.Attr{{Key: key, Value: d.scalar(value)}}
 		}
 		for element := d.Fields(f.Bytes); element.Next(); {
+			d.CountRow()
 			attrs = append(attrs, profile.Attr{Key: key, Value: d.scalar(element.Bytes)})
 		}
 	}
@@ -177,6 +182,9 @@ func (d *dictionary) readLink(message []byte) {
 		case f.Number == linkSpan:
 			attrs = append(attrs, profile.Attr{Key: AttrSpanID, Value: id})
 		}
+	}
+	if len(attrs) == 2 && attrs[0].Key == AttrSpanID {
+		slices.Reverse(attrs)
 	}
 	d.links = append(d.links, attrs)
 }

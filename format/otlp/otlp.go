@@ -6,18 +6,16 @@ import (
 	"bytes"
 
 	"google.golang.org/protobuf/encoding/protowire"
-
-	"github.com/jsprof/jsprof/format/internal/wire"
 )
 
 // Field numbers, each line those of one message.
 const (
 	requestResource, requestDictionary = 1, 2
 
-	resourceDescription, resourceScope = 1, 2
-	descriptionAttribute               = 1
-	keyValueKey, keyValueValue         = 1, 2
-	keyValueKeyIndex                   = 3
+	resourceDescription, resourceScope, resourceSchema = 1, 2, 3
+	descriptionAttribute                               = 1
+	keyValueKey, keyValueValue                         = 1, 2
+	keyValueKeyIndex                                   = 3
 
 	scopeDescription, scopeProfile = 1, 2
 	scopeName                      = 1
@@ -61,30 +59,26 @@ const (
 
 const traceIDSize, spanIDSize = 16, 8
 
-// Detect reports whether head is the start of a request. Like pprof it has no
-// magic number; it differs in that its first field starts with another message.
+// Detect reports whether head is the start of a request. Like pprof it has no magic number,
+// and its fields come in any order, so it is told by what its first field holds.
 func Detect(head []byte) bool {
 	number, kind, n := protowire.ConsumeTag(head)
-	if n < 0 || kind != protowire.BytesType {
+	if n < 0 || kind != protowire.BytesType || number > requestDictionary || !bytes.ContainsAny(head, "\x00\x01\x08") {
 		return false
 	}
 	size, m := protowire.ConsumeVarint(head[n:])
-	if m < 0 {
+	if m < 0 || size == 0 || n+m == len(head) {
 		return false
 	}
 	body := head[n+m:]
-	if number == requestDictionary {
-		// A dictionary starts with the zero mapping, and then more of its tables.
-		return len(body) > 2 && bytes.HasPrefix(body, []byte{0x0a, 0}) && size > 16
-	}
-	if number != requestResource || size == 0 || len(body) == 0 || !bytes.ContainsAny(head, "\x00\x01\x08") {
+	inner, kind, _ := protowire.ConsumeTag(body)
+	if kind != protowire.BytesType {
 		return false
 	}
-	var d wire.Decoder
-	for f := d.Fields(body[:min(size, uint64(len(body)))]); f.Next(); {
-		if f.Type != protowire.BytesType {
-			return false
-		}
+	if number == requestResource {
+		// pprof has a value type here, whose fields are numbers.
+		return inner <= resourceSchema
 	}
-	return body[0] == 0x0a || body[0] == 0x12
+	// pprof has a sample here, which has fewer fields, and no empty list of locations.
+	return inner > dictionaryFunction && inner <= dictionaryStack || inner == dictionaryMapping && len(body) > 1 && body[1] == 0
 }

@@ -199,6 +199,13 @@ func (rd *reader) readSample(message []byte, start time.Duration, factor int64, 
 		rd.Fail(fmt.Errorf("a sample has %d values for %d timestamps", len(rd.values), len(rd.times)))
 		return values
 	}
+	if len(rd.times) == 0 && len(rd.values) > 1 {
+		// Without times, nothing tells the values apart.
+		for _, value := range rd.values[1:] {
+			rd.values[0] += value
+		}
+		rd.values = rd.values[:1]
+	}
 	for i := range max(len(rd.values), len(rd.times)) {
 		value := int64(1)
 		if len(rd.values) > 0 {

@@ -85,6 +85,12 @@ func (rd *reader) row(what string, x *ids, id uint64) uint64 {
 }
 
 func (rd *reader) readTables(data []byte) {
+	// Counting first refuses a bomb before it takes any memory.
+	for f := rd.Fields(data); f.Next(); {
+		if f.Number != profileSample {
+			rd.CountRow()
+		}
+	}
 	rd.Mappings, rd.Functions, rd.Locations = make([]locations.Mapping, 1), make([]locations.Function, 1), make([]locations.Location, 1)
 	for f := rd.Fields(data); f.Next(); {
 		switch f.Number {

@@ -21,6 +21,7 @@ type Importer struct {
 	frames     [][]profile.FrameID // by location, outermost first
 	hasScripts bool
 	budget     int
+	rows       int
 }
 
 // Allow sets what [Importer.Spend] allows for a file of size bytes.
@@ -29,8 +30,19 @@ func (im *Importer) Allow(size int) {
 	im.budget = perByte*size + allowance
 }
 
+// MaxRows bounds the rows of all tables of a file together, since a row of two bytes takes many more in memory.
+const MaxRows = 10_000_000
+
+// CountRow is called for each row of a table.
+func (im *Importer) CountRow() {
+	if im.rows++; im.rows > MaxRows {
+		im.Fail(fmt.Errorf("its tables have more than %d rows", MaxRows))
+	}
+}
+
 // Line decodes a message that both formats define alike.
 func (im *Importer) Line(message []byte) Line {
+	im.CountRow()
 	m := im.Ints(message)
 	return Line{Function: m[1], Line: m[2], Column: m[3]}
 }

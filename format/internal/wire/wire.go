@@ -5,6 +5,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -12,6 +13,9 @@ import (
 
 // ErrCut is the error for a message that ends inside a field.
 var ErrCut = errors.New("the data ends in the middle of a record: it is cut short or corrupt")
+
+// MaxList bounds the frames of a stack and the values of a sample.
+const MaxList = 16 << 20
 
 // Decoder keeps the first error of the messages that it reads.
 type Decoder struct{ Err error }
@@ -86,6 +90,10 @@ func (f *Field) repeated(dst []uint64, consume func([]byte) (uint64, int)) []uin
 		return append(dst, f.Int)
 	}
 	for packed := f.Bytes; len(packed) > 0; {
+		if len(dst) == MaxList {
+			f.decoder.Fail(fmt.Errorf("one of its lists has more than %d entries", MaxList))
+			break
+		}
 		value, n := consume(packed)
 		if n < 0 {
 			f.fail(n)
