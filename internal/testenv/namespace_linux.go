@@ -15,13 +15,19 @@ func OwnPIDNamespace(t *testing.T) bool {
 	if os.Getpid() == 1 {
 		return true
 	}
+	again := InPIDNamespace(os.Args[0], "-test.v", "-test.timeout=10m", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
+	if out, err := again.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
+		t.Errorf("in a PID namespace: %v\n%s", err, out)
+	}
+	return false
+}
+
+// InPIDNamespace returns a command that runs as process 1 of a new PID namespace,
+// whose other processes end with it.
+func InPIDNamespace(command ...string) *exec.Cmd {
 	args := []string{"--pid", "--fork", "--mount-proc", "--kill-child"}
 	if os.Geteuid() != 0 {
 		args = append(args, "--map-root-user")
 	}
-	args = append(args, os.Args[0], "-test.v", "-test.timeout=10m", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
-	if out, err := exec.Command("unshare", args...).CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
-		t.Errorf("in a PID namespace: %v\n%s", err, out)
-	}
-	return false
+	return exec.Command("unshare", append(args, command...)...)
 }
