@@ -54,7 +54,7 @@ func openSampler(opts Options, prepare func(*perf.Sampler) error) (chosen, error
 }
 
 func openPerf(opts Options, prepare func(*perf.Sampler) error) (chosen, error) {
-	s, err := perf.New(opts.period())
+	s, err := perf.New(opts.period(), opts.patience)
 	if err != nil {
 		return chosen{}, err
 	}

@@ -101,6 +101,7 @@ func OutsideAttach(pid int, opts Options) Route {
 // until ctx is done. All share one sampler and one copy of each binary's tables.
 // failed is told of a process that cannot be sampled.
 func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options) Route {
+	opts.patience = watchPatience
 	return func(ctx context.Context, rec *recording.Recording) error {
 		s, err := openSampler(opts, func(*perf.Sampler) error { return nil })
 		if err != nil {

@@ -6,16 +6,21 @@ import "time"
 // more pointers in the copied stacks go stale.
 type pace struct {
 	busy, idle, current time.Duration
+	// patient is how long it may come to sleep while nothing goes stale.
+	patient time.Duration
 }
 
-func newPace(period time.Duration) *pace {
+// watchPatience is for sampling that never ends, where waking up is most of the cost.
+const watchPatience = 250 * time.Millisecond
+
+func newPace(period, patience time.Duration) *pace {
 	busy := min(max(10*period, 2*time.Millisecond), 40*time.Millisecond)
-	return &pace{busy: busy, idle: min(4*busy, 100*time.Millisecond), current: busy}
+	return &pace{busy: busy, idle: max(min(4*busy, 100*time.Millisecond), patience), current: busy, patient: max(busy, patience)}
 }
 
 // next follows a round that had some events. urgent says that a stack outgrew its copy,
-// and age how old the newest process is.
-func (p *pace) next(events int, urgent bool, age time.Duration) time.Duration {
+// stale that a frame could not be named, and age how old the newest process is.
+func (p *pace) next(events int, urgent, stale bool, age time.Duration) time.Duration {
 	// A young process may be a short one, and what is unread when it exits stays unknown.
 	const youth = 500 * time.Millisecond
 	switch {
@@ -23,8 +28,10 @@ func (p *pace) next(events int, urgent bool, age time.Duration) time.Duration {
 		p.current = p.busy / 10
 	case age < youth:
 		p.current = p.busy / 4
-	case events > 0:
+	case events > 0 && (stale || p.current < p.busy):
 		p.current = min(2*p.current, p.busy)
+	case events > 0:
+		p.current = min(p.current+p.current/32, p.patient)
 	default:
 		p.current = min(p.current+p.current/4, p.idle)
 	}

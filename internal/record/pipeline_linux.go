@@ -66,7 +66,7 @@ func (p *pipeline) run(ctx context.Context, each func()) error {
 		result <- err
 	}()
 
-	pace := newPace(p.opts.period())
+	pace := newPace(p.opts.period(), p.opts.patience)
 	handedOver := sampler.Now()
 	for last := false; !last; {
 		last = ctx.Err() != nil
@@ -86,7 +86,7 @@ func (p *pipeline) run(ctx context.Context, each func()) error {
 			handedOver = now
 		}
 		if !last {
-			p.sampler.Wait(pace.next(events, p.resolver.Urgent, sampler.Now()-p.resolver.NewestProcess()))
+			p.sampler.Wait(pace.next(events, p.resolver.Urgent, p.resolver.Stale, sampler.Now()-p.resolver.NewestProcess()))
 		}
 	}
 	close(batches)

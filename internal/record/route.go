@@ -25,6 +25,9 @@ type Options struct {
 	// Launched is told of the command that a route has started, whose exit status
 	// becomes jsprof's. Routes call it through Start. It may be nil.
 	Launched func(*launch.Process)
+
+	// patience is how long samples may wait to be read, if that costs no names.
+	patience time.Duration
 	// RunsOn is told of a script that runs inside jsprof and outlives its recording,
 	// with the channel that will have its exit status. It may be nil.
 	RunsOn func(status <-chan int)

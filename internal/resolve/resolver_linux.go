@@ -32,6 +32,8 @@ type Resolver struct {
 	PollsMappings bool
 	// Urgent is set when a sample needed the live stack, which pays only if samples are read at once.
 	Urgent bool
+	// Stale is set when a frame could not be named, as happens more the later samples are read.
+	Stale bool
 
 	start     time.Duration
 	watch     func(sampler.Task, uint64) error
@@ -79,7 +81,7 @@ func New(start time.Duration, watch func(sampler.Task, uint64) error) *Resolver 
 // NextRound precedes each drain of the sampler: what was read of the target before is stale now.
 func (r *Resolver) NextRound() {
 	r.round++
-	r.reading, r.Urgent = nil, false
+	r.reading, r.Urgent, r.Stale = nil, false, false
 }
 
 // NewestProcess returns when a process last began a program.

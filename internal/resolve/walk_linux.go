@@ -79,6 +79,7 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 		memo.finish(w, trail, resumed)
 		return false
 	}
+	r.Stale = r.Stale || slices.Contains(w.Sites, r.labels.Unknown)
 	if resumed {
 		memo.finish(w, trail, resumed)
 	}

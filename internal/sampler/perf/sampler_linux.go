@@ -52,8 +52,9 @@ const (
 // ErrLockedMemory means that not even the smallest rings fit.
 var ErrLockedMemory = errors.New("the limit on locked memory is used up")
 
-// New prepares to sample at a period. It fails with a [DeniedError] if perf events are not allowed.
-func New(period time.Duration) (*Sampler, error) {
+// New prepares to sample at a period, for a reader that may sleep for patience.
+// It fails with a [DeniedError] if perf events are not allowed.
+func New(period, patience time.Duration) (*Sampler, error) {
 	cpus, err := onlineCPUs()
 	if err != nil {
 		return nil, &DeniedError{err}
@@ -65,7 +66,7 @@ func New(period time.Duration) (*Sampler, error) {
 	}
 	// A record takes the whole size of its stack copy, however little of it is used.
 	wanted, size := int(backlog/period), smallestRing
-	for size < wanted<<16 && 2*size*len(cpus) <= allRings {
+	for size < max(wanted, int(2*patience/period))<<16 && 2*size*len(cpus) <= allRings {
 		size *= 2
 	}
 	// The limit on locked memory is shared among the user's processes, so find it by trying.

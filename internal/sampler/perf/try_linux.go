@@ -21,7 +21,7 @@ type Abilities struct {
 func Try(period time.Duration) (Abilities, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	s, err := New(period)
+	s, err := New(period, 0)
 	if err != nil {
 		return Abilities{}, err
 	}
