@@ -33,6 +33,8 @@ type place struct {
 	site    *site.Site
 	rule    unwind.Rule
 	hasRule bool
+	// exit stands in for the rule in code that has no table.
+	exit unwind.Exit
 	// start is where the function starts that the rule is of.
 	start uint64
 	// stripped is set in place of a rule, once a walk for a log has been here.
@@ -98,6 +100,9 @@ func (im *image) placeOf(pc uint64, interrupted bool) *place {
 	}
 	if im.file != nil {
 		p.rule, p.start, p.hasRule = im.frames.Find(address)
+		if !p.hasRule {
+			p.exit = unwind.FindExit(im.file.Bytes, pc, unwind.AnyPath)
+		}
 	}
 	p.site = &site.Site{Frames: []site.Frame{{Function: im.function(address, p.start), Address: address}}}
 	return p

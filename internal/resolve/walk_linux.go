@@ -133,17 +133,29 @@ func (r *Resolver) step(state *walkState) unwind.Outcome {
 	if t := state.thread; t.loop.address == 0 && t.isolate != nil && function.Name == loopFunction {
 		t.loop.find(&r.memory, &w.Regs)
 	}
-	switch {
-	case place.hasRule:
+	return r.stepNative(state, region.image, place)
+}
+
+func (r *Resolver) stepNative(state *walkState, im *image, place *place) unwind.Outcome {
+	w := &r.walk
+	isCode := func(pc uint64) bool { return state.thread.process.regionAt(pc) != nil }
+	if place.hasRule {
 		if state.sample.Waiting && w.Regs[unwind.FP] == 0 && place.rule.NeedsFramePointer() {
-			w.RecoverFramePointer(region.image.file.Bytes(place.start), func(pc uint64) bool { return p.regionAt(pc) != nil })
+			w.RecoverFramePointer(im.file.Bytes(place.start), isCode)
 		}
-		return place.rule.Step(&w.Cursor)
-	case w.Interrupted && p.regionAt(w.Stack.Word(w.Regs[unwind.SP])) != nil:
-		// Hand-written code without a table, or a stub.
-		w.Return(w.Stack.Word(w.Regs[unwind.SP]), w.Regs[unwind.SP]+8)
-		return unwind.Stepped
-	case w.Regs[unwind.FP] == 0:
+		outcome := place.rule.Step(&w.Cursor)
+		if outcome == unwind.Broken && w.Interrupted {
+			outcome = place.rule.StepWithoutRedZone(&w.Cursor, isCode)
+		}
+		return outcome
+	}
+	if place.exit.Kind == unwind.Frameless {
+		if pc, sp := place.exit.ReturnAddress(&w.Cursor); isCode(pc) {
+			w.Return(pc, sp)
+			return unwind.Stepped
+		}
+	}
+	if w.Regs[unwind.FP] == 0 {
 		return unwind.Outermost
 	}
 	return w.StepFrame()

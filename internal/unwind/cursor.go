@@ -35,6 +35,9 @@ type Cursor struct {
 	Stack Stack
 	// Interrupted is set when the frame stopped at Regs[PC] and did not call from just before it.
 	Interrupted bool
+
+	// redZone stands in for a word just below the stack pointer, if it is not zero.
+	redZone uint64
 }
 
 // Site returns the address that the frame is running. For a caller it steps back

@@ -28,7 +28,9 @@ func evaluate(expression []byte, c *Cursor, initial uint64) (uint64, Outcome) {
 		switch op := r.byte(); {
 		case op == 0x06: // deref
 			var outcome Outcome
-			if result, outcome = c.load(pop()); outcome != Stepped {
+			if at := pop(); c.redZone != 0 && c.Regs[SP]-at-1 < redZoneSize {
+				result = c.redZone
+			} else if result, outcome = c.load(at); outcome != Stepped {
 				return 0, outcome
 			}
 		case op >= 0x08 && op <= 0x0f && op%2 == 0: // const1u to const8u

@@ -66,6 +66,22 @@ func (r *Rule) Step(c *Cursor) Outcome {
 	return Stepped
 }
 
+const redZoneSize = 128
+
+// StepWithoutRedZone is for a rule that keeps the caller's stack pointer just below
+// its own, where no copy reaches, as OpenSSL's SHA-2 does. That code keeps the
+// pointer within its frame as well: the first word that points up to a return address.
+func (r *Rule) StepWithoutRedZone(c *Cursor, isReturnAddress func(uint64) bool) Outcome {
+	const reach = 2048
+	defer func() { c.redZone = 0 }()
+	for at := c.Regs[SP]; r.base.how == isExpression && at < c.Regs[SP]+reach; at += 8 {
+		if c.redZone = c.Stack.Word(at); c.redZone-at < reach && isReturnAddress(c.Stack.Word(c.redZone)) {
+			return r.Step(c)
+		}
+	}
+	return Broken
+}
+
 func (l *location) value(c *Cursor, base uint64) (uint64, Outcome) {
 	switch l.how {
 	case atOffset:

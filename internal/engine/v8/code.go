@@ -33,9 +33,13 @@ type code struct {
 
 	positions positionTable
 	inlinings []byte
-	literals  object
-	inlined   map[int32]*function // by literal
-	osr       bool
+	// data is its deoptimization data.
+	data, literals object
+	inlined        map[int32]*function // by literal
+	osr            bool
+	// safepoints are Maglev's, with the sizes of an address, an exit and a whole entry.
+	safepoints     []byte
+	safepointSizes [3]int
 	// realm is that of optimized code, which belongs to one.
 	realm      uint32
 	realmKnown bool
@@ -107,7 +111,7 @@ func (i *Isolate) readOptimized(c *code) *code {
 	if c.function = i.function(shared); c.function == nil {
 		return nil
 	}
-	c.kind = optimizedCode
+	c.kind, c.data = optimizedCode, data
 	c.positions = positionTable{i.byteArray(i.field(c.object, i.codePositions)), i.flaggedPositions}
 	c.inlinings = i.byteArray(i.element(data, i.deoptInliningPositions))
 	c.literals = i.element(data, i.deoptLiterals)

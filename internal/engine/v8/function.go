@@ -56,7 +56,10 @@ func (i *Isolate) function(shared object) *function {
 		return nil
 	}
 	f := &function{shared: shared, script: s, literal: i.literalOf(shared)}
-	name, start, module := i.readScope(scope)
+	name, start, module, ok := i.readScope(scope)
+	if !ok {
+		return nil
+	}
 	switch {
 	case f.literal == 0 && s.eval:
 		name = profile.NameEval
@@ -78,7 +81,7 @@ func (i *Isolate) function(shared object) *function {
 }
 
 // readScope steps through the optional parts of a ScopeInfo to the function's name and start.
-func (i *Isolate) readScope(scope object) (name string, start int32, module bool) {
+func (i *Isolate) readScope(scope object) (name string, start int32, module, ok bool) {
 	const (
 		typeMask        = 15
 		savedClass      = 1 << 10
@@ -103,20 +106,26 @@ func (i *Isolate) readScope(scope object) (name string, start int32, module bool
 	if flags&savedClass != 0 {
 		at += 8
 	}
+	// A name that cannot be read is not an empty one.
+	ok = true
+	readName := func() {
+		if o := i.field(scope, at); name == "" && o.isPointer() {
+			text, read := i.text(o, maxName)
+			name, ok = text.String(), ok && (read || i.typeOf(o) >= firstNonString && i.typeOf(o) != noType)
+		}
+	}
 	if flags&hasName != 0 {
-		name = i.name(i.field(scope, at))
+		readName()
 		at += 16
 	}
 	if flags&hasInferredName != 0 {
-		if name == "" {
-			name = i.name(i.field(scope, at))
-		}
+		readName()
 		at += 8
 	}
 	if i.scopeStart != 0 {
 		at = i.scopeStart
 	}
-	return name, i.field(scope, at).smi(), module
+	return name, i.field(scope, at).smi(), module, ok && i.mem.Rest(scope.address()+at) != nil
 }
 
 // checkDisabled reports, once, that V8 has given up optimizing a function.

@@ -64,12 +64,14 @@ func (i *Isolate) locate(c *unwind.Cursor) *location {
 		l.function = l.code.function
 		i.checkClosure(l.function, closure)
 		l.site = i.optimizedSite(l.code, l.code.positions.at(int64(offset)))
+		if l.code.tier == profile.TierMid {
+			l.site = i.maglevSite(l.code, c, l.site)
+		}
 	case baselineCode:
 		i.locateBaseline(l, c, closure)
 	case regexpCode:
-		l.site = i.compiledRegexp(l.code, object(c.Stack.Word(fp+regexpArgument)))
-		if l.site == nil {
-			// The frame is not built yet. Leave the name to a later sample.
+		if l.site = i.compiledRegexp(l.code, regexpArgumentOf(c, l.exit)); l.site == nil {
+			// The argument has moved on. Leave the name to a later sample.
 			l.site = site.Named(regexpPrefix+profile.NameUnknown, profile.KindRegExp)
 			return l
 		}
@@ -89,17 +91,28 @@ func (i *Isolate) inPrologue(c *unwind.Cursor) bool {
 	return i.isClosure(i.follow(object(c.Regs[unwind.RDI])))
 }
 
+// instructions reads the code within a range of addresses.
+func instructions(memory *proc.Cache, start, end uint64) unwind.Code {
+	var window [16]byte
+	return func(at uint64) []byte {
+		if at < start || at >= end {
+			return nil
+		}
+		if rest := memory.Rest(at); len(rest) >= len(window) {
+			return rest
+		}
+		return window[:memory.ReadAt(window[:], at)]
+	}
+}
+
 func (i *Isolate) exitAt(c *unwind.Cursor) unwind.Exit { return GeneratedExit(c, i.mem) }
 
 // GeneratedExit says where the return address is in a frame of compiled code.
-func GeneratedExit(c *unwind.Cursor, memory proc.Memory) unwind.Exit {
+func GeneratedExit(c *unwind.Cursor, memory *proc.Cache) unwind.Exit {
 	if !c.Interrupted {
 		return unwind.Exit{Kind: unwind.Framed}
 	}
-	var window [16]byte
-	exit := unwind.FindExit(func(at uint64) []byte {
-		return window[:memory.ReadAt(window[:], at)]
-	}, c.Regs[unwind.PC], unwind.PrologueOrEpilogue)
+	exit := unwind.FindExit(instructions(memory, 0, ^uint64(0)), c.Regs[unwind.PC], unwind.PrologueOrEpilogue)
 	if exit.Kind == unwind.Undecided {
 		exit.Kind = unwind.Framed
 	}

@@ -36,6 +36,15 @@ func (i *Isolate) regexpSite(o object) *site.Site {
 	return s
 }
 
+func regexpArgumentOf(c *unwind.Cursor, exit unwind.Exit) object {
+	fp := c.Regs[unwind.FP]
+	if exit.Kind == unwind.Frameless {
+		_, sp := exit.ReturnAddress(c)
+		fp = sp - 16
+	}
+	return object(c.Stack.Word(fp + regexpArgument))
+}
+
 // compiledRegexp names the code of a regular expression from the argument that its frame holds.
 func (i *Isolate) compiledRegexp(c *code, argument object) *site.Site {
 	if c.name != nil {

@@ -1,0 +1,290 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jsprof/jsprof/profile"
+)
+
+func TestInlinedFunctionsGetTheirShares(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			r := s.run(t, workload(t, "inlined.js"))
+			inlined := 0
+			for _, sample := range r.samples {
+				frames := sample.script()
+				if len(frames) == 0 || frames[0].name != "heavy" || sample.has(profile.NameUnknown) || sample.has(profile.NameTruncated) {
+					continue
+				}
+				leaf := frames[0]
+				if got := names(frames); len(got) < 4 || !slices.Equal(got[:4], []string{"heavy", "middle", "outer", profile.NameModule}) {
+					t.Fatalf("stack %q", got)
+				}
+				if leaf.function.Line != 7 || leaf.function.Column != 15 || leaf.Line < 7 || leaf.Line > 9 || frames[1].Line != 12 {
+					t.Fatalf("heavy starts at %d:%d, runs line %d and is called from line %d", leaf.function.Line, leaf.function.Column, leaf.Line, frames[1].Line)
+				}
+				if leaf.Flags&profile.Inlined != 0 && leaf.Tier == profile.TierOptimized && leaf.Flags&profile.HasBytecode != 0 {
+					inlined++
+				}
+			}
+			if inlined < len(r.samples)/2 {
+				return fmt.Errorf("only %d of %d samples are in heavy, inlined and optimized", inlined, len(r.samples))
+			}
+			return r.shares(map[string]float64{"light": 25, "heavy": 75})
+		})
+	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+func TestSamplesDoNotLockOntoPeriodicWork(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			return s.run(t, workload(t, "periodic.js")).shares(map[string]float64{"firstHalf": 50, "secondHalf": 50})
+		})
+	}, sharedBuild, withoutPerf)
+}
+
+func TestNativeRegExpAndWasmFrames(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			r := s.run(t, workload(t, "mixed.js"))
+			err := r.shares(map[string]float64{"compressPhase": 25, "revivePhase": 25, "regexpPhase": 25, "wasmPhase": 25})
+			for _, path := range [][]string{
+				{"compressPhase", "deflate*"}, {"revivePhase", "parse", "Json*"}, {"regexpPhase", "RegExp: (a+)+b"}, {"wasmPhase", "spin"},
+			} {
+				if got := percent(r.weight(path...), r.weight(path[0])); got < 90 {
+					err = errors.Join(err, fmt.Errorf("%q is %.0f%% of its phase", path, got))
+				}
+			}
+			if r.weight("reviver") != r.weight("revivePhase", "parse", "Json*", "reviver") {
+				err = errors.Join(err, errors.New("reviver is seen outside the native parser"))
+			}
+			for _, sample := range r.samples {
+				if f := sample.frames[0]; f.name == "spin" && (f.function.Kind != profile.KindWasm || f.Tier == profile.TierNone) {
+					t.Fatalf("spin is of kind %v, in tier %q", f.function.Kind, f.Tier)
+				}
+			}
+			return err
+		})
+	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+func TestWorkersAndChildrenAreFollowed(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			r := s.record(t, "--", "/bin/sh", "-c", `true; "$@"; exit $?`, "sh", "/usr/bin/env", s.node(t), workload(t, "family.js"))
+			if r.Status != 7 {
+				t.Fatalf("exit status %d, want 7\n%s", r.Status, r.Stderr)
+			}
+			return r.shares(map[string]float64{"mainWork": 100.0 / 3, "workerWork": 100.0 / 3, "childWork": 100.0 / 3})
+		})
+	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+func TestReusedAddressesNeverGiveAWrongName(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		r, pairs := s.run(t, workload(t, "churn.js")), 0
+		for _, sample := range r.samples {
+			frames := sample.script()
+			if len(frames) < 2 || !strings.HasPrefix(frames[0].name, "callee_") || !strings.HasPrefix(frames[1].name, "caller_") {
+				continue
+			}
+			if pairs++; frames[0].name[len("callee_"):] != frames[1].name[len("caller_"):] {
+				t.Errorf("%s is called by %s", frames[0].name, frames[1].name)
+			}
+		}
+		if pairs < 300 {
+			t.Errorf("only %d of %d samples name a pair", pairs, len(r.samples))
+		}
+	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+func TestDeepStacksAreWholeOrMarked(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			whole, cut := 0, 0
+			for _, sample := range s.run(t, workload(t, "deep.js")).samples {
+				got := names(sample.script())
+				switch {
+				case len(got) == 0 || got[0] != "bottom":
+				case sample.has(profile.NameTruncated) || sample.has(profile.NameUnknown):
+					cut++
+				case slices.Index(got, "entry") == 1501:
+					whole++
+				default:
+					t.Fatalf("entry is at depth %d in a stack that is not marked", slices.Index(got, "entry"))
+				}
+			}
+			if whole < 9*cut || whole < 500 {
+				return fmt.Errorf("%d stacks are whole and %d cut", whole, cut)
+			}
+			return nil
+		})
+	}, sharedBuild, withoutPerf)
+}
+
+// tierFlags hold V8 to each tier in turn.
+func tierFlags(major string) map[profile.Tier][]string {
+	flags := map[profile.Tier][]string{
+		profile.TierInterpreter: {"--max-optimized-bytecode-size=0", "--no-sparkplug", "--no-maglev", "--no-opt"},
+		profile.TierBaseline:    {"--always-sparkplug", "--no-maglev", "--no-opt"},
+		profile.TierOptimized:   {"--no-maglev"},
+	}
+	if major >= "24" {
+		flags[profile.TierMid] = []string{"--no-turbofan"}
+	}
+	return flags
+}
+
+func TestEveryCallerIsATrueOne(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		for tier, flags := range tierFlags(s.major) {
+			// Without inlining, calls between optimized functions have prologues too.
+			flags = append(flags, "--no-turbo-inlining")
+			r := s.record(t, slices.Concat([]string{"--rate", "5000", "--", s.node(t)}, flags, []string{workload(t, "edges.js")})...)
+			checked, wrong := 0, map[string]int{}
+			for _, sample := range r.samples {
+				if sample.has(profile.NameUnknown) || sample.has(profile.NameTruncated) {
+					continue
+				}
+				got := names(sample.script())
+				for i, name := range got {
+					caller := profile.NameModule
+					if parts := strings.Split(name, "_"); parts[0] == "in" {
+						caller = parts[1]
+					} else if name != "top" {
+						continue
+					}
+					if checked++; i+1 == len(got) || got[i+1] != caller && !strings.HasSuffix(got[i+1], "_"+caller) {
+						wrong[strings.Join(names(sample.frames[:min(len(sample.frames), 5)]), " < ")]++
+					}
+				}
+			}
+			if len(wrong) > 0 || checked < 500 {
+				t.Errorf("%v: of %d calls, these have a wrong caller: %v", tier, checked, wrong)
+			}
+		}
+	}, staticBuild)
+}
+
+func TestPositionsEqualThoseOfErrorStack(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		for tier, flags := range tierFlags(s.major) {
+			onSteadyMachine(t, func() error {
+				r, inTier := s.run(t, append(flags, workload(t, "positions.js"))...), 0
+				for _, sample := range r.samples {
+					frames := sample.script()
+					if len(frames) < 4 || frames[0].name != "spin" || sample.has(profile.NameUnknown) {
+						continue
+					}
+					got := fmt.Sprintf(`["%d:%d","%d:%d","%d:%d"]`, frames[1].Line, frames[1].Column, frames[2].Line, frames[2].Column, frames[3].Line, frames[3].Column)
+					if want := strings.TrimSpace(r.Stdout); got != want || frames[0].function.Line != 3 || frames[0].function.Column != 35 {
+						t.Fatalf("%v: callers at %s, want %s; spin at %d:%d", tier, got, want, frames[0].function.Line, frames[0].function.Column)
+					}
+					if frames[0].Tier == tier && frames[0].Line == 5 {
+						inTier++
+					}
+				}
+				if inTier < 50 {
+					return fmt.Errorf("only %d samples are on the hot line in tier %v", inTier, tier)
+				}
+				return nil
+			})
+		}
+	}, sharedBuild)
+}
+
+func TestMaglevCallsInALoopHaveTheirOwnLines(t *testing.T) {
+	const program = `const table = new Map([[1, 2]]);
+function lookUp(key) { return table.get(key); }
+function loop(sum) {
+  for (let i = 0; i < 1000; i++) {
+    sum += i;
+    sum += lookUp(1);
+  }
+  return sum;
+}
+for (const end = Date.now() + 300; Date.now() < end; ) loop(0);`
+	for _, s := range []setting{sharedBuild.of("24"), staticBuild.of("24"), sharedBuild.of("26"), staticBuild.of("26")} {
+		checked := 0
+		for _, sample := range s.run(t, "--no-turbofan", "-e", program).samples {
+			frames := sample.script()
+			if sample.has("loop", "get") && frames[0].Tier == profile.TierMid && !sample.has(profile.NameUnknown) {
+				if checked++; frames[0].name != "lookUp" || frames[0].Line != 2 || frames[1].name != "loop" || frames[1].Line != 6 {
+					t.Fatalf("%v: called from %s:%d and %s:%d", s, frames[0].name, frames[0].Line, frames[1].name, frames[1].Line)
+				}
+			}
+		}
+		if checked < 10 {
+			t.Errorf("%v: only %d samples in Map.get below Maglev code", s, checked)
+		}
+	}
+}
+
+func TestShortProgramHasNamesAndLines(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			r := s.run(t, "-e", "function brief() {\n for (const end = performance.now() + 60; performance.now() < end; ) for (let i = 0; i < 1e5; i++);\n}\nbrief()")
+			var onLine time.Duration
+			for _, sample := range r.samples {
+				if frames := sample.script(); len(frames) > 0 && frames[0].name == "brief" && frames[0].Line == 2 {
+					onLine += sample.weight
+				}
+			}
+			if onLine < 40*time.Millisecond {
+				return fmt.Errorf("%v on the line that ran for 60 ms", onLine)
+			}
+			return nil
+		})
+	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+func TestOpenSSLAssemblyUnwinds(t *testing.T) {
+	const program = `
+const crypto = require('crypto'), data = Buffer.alloc(1 << 20);
+const key = crypto.generateKeyPairSync('rsa', { modulusLength: 1024 }).privateKey;
+function digest() {
+  for (const name of ['sha1', 'sha256', 'sha512', 'sha3-256']) crypto.createHash(name).update(data).digest();
+  for (const name of ['aes-256-gcm', 'chacha20-poly1305']) crypto.createCipheriv(name, data.subarray(0, 32), data.subarray(0, 12)).update(data);
+  for (let i = 0; i < 20; i++) crypto.sign('sha256', data.subarray(0, 32), key);
+}
+for (const end = Date.now() + 1000; Date.now() < end; ) digest();`
+	for _, s := range []setting{staticBuild.of("20"), sharedBuild.of("26")} {
+		onSteadyMachine(t, func() error {
+			r := s.run(t, "-e", program)
+			if got := percent(r.weight("digest"), r.weight()); got < 75 || r.flawed() > 1 {
+				return fmt.Errorf("%v: digest has %.0f%%, and %.1f%% of samples are flawed", s, got, r.flawed())
+			}
+			return nil
+		})
+	}
+}
+
+func TestKernelTimeIsNeverMissing(t *testing.T) {
+	const program = `
+const fs = require('fs'), fd = fs.openSync('/dev/urandom'), buffer = Buffer.alloc(1 << 16);
+function reader() { fs.readSync(fd, buffer); }
+while (process.cpuUsage().system < 8e5) reader();
+console.log(process.cpuUsage().system * 1000);`
+	for _, s := range []setting{staticBuild.of("24"), unprivileged.of("24"), withoutPerf.of("24")} {
+		onSteadyMachine(t, func() error {
+			r := s.run(t, "-e", program)
+			var want float64
+			if _, err := fmt.Sscan(r.Stdout, &want); err != nil {
+				t.Fatal(err)
+			}
+			got := r.weight("reader", profile.NameKernel)
+			if r.noted("Time in the kernel is one row") {
+				got = r.weight(profile.NameKernel)
+			}
+			if ratio := float64(got) / want; ratio < 0.85 || ratio > 1.15 {
+				return fmt.Errorf("%v: %v in the kernel, which is %.2f of what the process was charged", s, got, ratio)
+			}
+			return nil
+		})
+	}
+}

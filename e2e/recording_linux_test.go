@@ -1,0 +1,251 @@
+package e2e
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/internal/testenv"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// recording is a profile and how its run ended.
+type recording struct {
+	*profile.Profile
+	testenv.Result
+	path    string
+	samples []sample
+}
+
+type sample struct {
+	// frames run from the innermost outwards.
+	frames []frame
+	time   time.Duration
+	weight time.Duration
+	thread profile.Thread
+	attrs  []profile.Attr
+}
+
+type frame struct {
+	profile.Frame
+	function *profile.Function
+	name     string
+}
+
+func framesOf(p *profile.Profile, stack profile.StackID) (frames []frame) {
+	for _, id := range p.AppendFrames(nil, stack) {
+		function := &p.Functions[p.Frames[id].Function]
+		frames = append(frames, frame{p.Frames[id], function, function.Name})
+	}
+	return frames
+}
+
+func load(t *testing.T, path string) *recording {
+	t.Helper()
+	p, err := format.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &recording{Profile: p, path: path}
+	s := &p.Samples
+	for i := range s.Len() {
+		r.samples = append(r.samples, sample{framesOf(p, s.Stack[i]), s.Time[i], time.Duration(s.Values[0][i]), p.Threads[s.Thread[i]], p.AttrSets[s.Attrs[i]]})
+	}
+	return r
+}
+
+// record runs jsprof record with the arguments that follow the output.
+func (s setting) record(t *testing.T, args ...string) *recording {
+	t.Helper()
+	path := filepath.Join(scratch(t), "out.jsprof")
+	result := testenv.Run(t, s.jsprof(t, append([]string{"record", "-o", path}, args...)...))
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("exit status %d and no recording:\n%s", result.Status, result.Stderr)
+	}
+	r := load(t, path)
+	if r.Result = result; r.Meta.Sampler != s.sampler() {
+		t.Fatalf("sampled with %q, want %s", r.Meta.Sampler, s.sampler())
+	}
+	return r
+}
+
+// run records Node.js with some arguments.
+func (s setting) run(t *testing.T, args ...string) *recording {
+	t.Helper()
+	return s.record(t, append([]string{"--", s.node(t)}, args...)...)
+}
+
+// script returns the frames of JavaScript functions.
+func (s *sample) script() []frame {
+	return slices.DeleteFunc(slices.Clone(s.frames), func(f frame) bool { return f.function.Kind != profile.KindJS })
+}
+
+func names(frames []frame) (list []string) {
+	for _, f := range frames {
+		list = append(list, f.name)
+	}
+	return list
+}
+
+// has reports whether frames with these names are on the stack, in this order from the outside in.
+func (s *sample) has(wanted ...string) bool {
+	for _, f := range slices.Backward(s.frames) {
+		if len(wanted) > 0 && (f.name == wanted[0] || strings.HasSuffix(wanted[0], "*") && strings.Contains(f.name, strings.TrimSuffix(wanted[0], "*"))) {
+			wanted = wanted[1:]
+		}
+	}
+	return len(wanted) == 0
+}
+
+// weight adds up the samples that have these frames.
+func (r *recording) weight(path ...string) (sum time.Duration) {
+	for _, s := range r.samples {
+		if s.has(path...) {
+			sum += s.weight
+		}
+	}
+	return sum
+}
+
+func percent(part, whole time.Duration) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
+
+// shares checks that each function has its true percentage of what they have together, within three points.
+func (r *recording) shares(truth map[string]float64) (err error) {
+	var whole time.Duration
+	for name := range truth {
+		whole += r.weight(name)
+	}
+	for name, want := range truth {
+		if got := percent(r.weight(name), whole); math.Abs(got-want) > 3 {
+			err = errors.Join(err, fmt.Errorf("%s has %.1f%%, want %.1f%% ± 3", name, got, want))
+		}
+	}
+	return err
+}
+
+// flawed returns the percentage of samples that are lost, truncated or unresolved.
+func (r *recording) flawed() float64 {
+	var lost, bad int64
+	for _, m := range r.markers(profile.MarkerLost) {
+		lost += m.Count
+	}
+	for _, s := range r.samples {
+		if s.has(profile.NameUnknown) || s.has(profile.NameTruncated) {
+			bad++
+		}
+	}
+	return 100 * float64(lost+bad) / float64(lost+int64(len(r.samples)))
+}
+
+func (r *recording) markers(kind profile.MarkerKind) []profile.Marker {
+	return slices.DeleteFunc(slices.Clone(r.Markers), func(m profile.Marker) bool { return m.Kind != kind })
+}
+
+func (r *recording) noted(text string) bool {
+	return slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, text) })
+}
+
+// onSteadyMachine is for a truth that is a matter of chance, or holds only while the machine
+// gives a program even speed. A fault in jsprof fails every attempt.
+func onSteadyMachine(t *testing.T, attempt func() error) {
+	t.Helper()
+	const attempts = 4
+	for n := 1; ; n++ {
+		err := attempt()
+		if err == nil {
+			return
+		}
+		if t.Logf("attempt %d: %v", n, err); n == attempts {
+			t.FailNow()
+		}
+	}
+}
+
+// process is a command that runs beside the test.
+type process struct {
+	*exec.Cmd
+	lines  *bufio.Scanner
+	stderr strings.Builder
+}
+
+// start runs a command, whose process group is killed when the test ends.
+func start(t *testing.T, command *exec.Cmd) *process {
+	t.Helper()
+	out, in, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	p := &process{Cmd: command, lines: bufio.NewScanner(out)}
+	command.Stdout, command.Stderr, command.WaitDelay = in, &p.stderr, 200*time.Millisecond
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
+		_ = command.Wait()
+		out.Close()
+	})
+	return p
+}
+
+func (p *process) pid() string { return strconv.Itoa(p.Process.Pid) }
+
+func (p *process) line(t *testing.T) string {
+	t.Helper()
+	if !p.lines.Scan() {
+		_ = p.Wait()
+		t.Fatalf("%s ended early:\n%s", p, p.stderr.String())
+	}
+	return p.lines.Text()
+}
+
+func (p *process) number(t *testing.T) int {
+	t.Helper()
+	n, err := strconv.Atoi(p.line(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+func (p *process) status() int {
+	_ = p.Wait()
+	return p.ProcessState.ExitCode()
+}
+
+// await waits for a condition that must come about.
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// awaitSamples waits until a running recording has saved samples of a function.
+func awaitSamples(t *testing.T, path, function string) {
+	t.Helper()
+	await(t, "samples of "+function, func() bool {
+		_, err := format.ReadFile(path)
+		return err == nil && load(t, path).weight(function) > 0
+	})
+}
+
+// spinning is a program that prints its process id and then runs spin for a minute.
+const spinning = `
+function spin(ms) { for (const end = Date.now() + ms; Date.now() < end; ) for (let i = 0; i < 1e5; i++); }
+require('fs').writeSync(1, process.pid + '\n');
+spin(60000);`

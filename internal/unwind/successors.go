@@ -1,0 +1,33 @@
+package unwind
+
+// Successors follows the code from pc, and tells visit where each branch leads and where each
+// call returns, until visit returns false. It takes a branch only when the straight way has ended.
+func Successors(code Code, pc uint64, visit func(address uint64, isReturn bool) bool) {
+	const instructions = 256
+	var pending []uint64
+	seen := map[uint64]bool{}
+	for range instructions {
+		in := decode(code(pc))
+		pc += uint64(in.size)
+		target := pc + uint64(in.value)
+		switch in.effect {
+		case calls:
+			if !visit(pc, true) {
+				return
+			}
+		case branches, jumps:
+			if !visit(target, false) {
+				return
+			}
+			if !seen[target] {
+				seen[target], pending = true, append(pending, target)
+			}
+		}
+		if in.effect >= jumps {
+			if len(pending) == 0 {
+				return
+			}
+			pc, pending = pending[len(pending)-1], pending[:len(pending)-1]
+		}
+	}
+}
