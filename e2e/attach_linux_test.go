@@ -36,7 +36,7 @@ func (s setting) dump(t *testing.T, pid string) []dumpedFrame {
 		}
 	}
 	if json.Unmarshal([]byte(got.Stdout), &dump) != nil || len(dump.Threads) < 2 || fmt.Sprint(dump.Threads[0].TID) != pid {
-		t.Logf("dump: %+v", got)
+		t.Logf("dump: %d threads; %s", len(dump.Threads), got.Stderr)
 		return nil
 	}
 	return dump.Threads[0].Frames

@@ -191,9 +191,15 @@ int main(void) {
 func TestManyThreadsAndChildren(t *testing.T) {
 	const program = `
 const { Worker } = require('worker_threads'), { execFileSync } = require('child_process');
-const work = 'function work() { let x = 0; for (let i = 0; i < 1e7; i++) x ^= i * 3; } work()';
-for (let i = 0; i < 64; i++) new Worker(work + '; setTimeout(() => {}, 1000)', { eval: true });
-for (let i = 0; i < 200; i++) execFileSync(i % 10 ? 'true' : process.execPath, ['-e', work + '; work(); work()']);`
+const work = 'function work() { let x = 0; for (let i = 0; i < 2e7; i++) x ^= i * 3; } work()';
+(async () => {
+  for (let i = 0; i < 64; i++) {
+    const worker = new Worker(work + '; require("worker_threads").parentPort.postMessage(0); setInterval(() => {}, 1000)', { eval: true });
+    await new Promise((resolve) => worker.once('message', resolve));
+  }
+  for (let i = 0; i < 200; i++) execFileSync(i % 10 ? 'true' : process.execPath, ['-e', work]);
+  process.exit();
+})();`
 	eachSampler(t, func(t *testing.T, s setting) {
 		onSteadyMachine(t, func() error {
 			r := s.record(t, "--", s.node(t), "-e", program)
@@ -208,7 +214,7 @@ for (let i = 0; i < 200; i++) execFileSync(i % 10 ? 'true' : process.execPath, [
 					workers[sample.thread.TID] = true
 				}
 			}
-			if len(workers) < 48 || len(children) < 15 {
+			if len(workers) < 60 || len(children) < 18 {
 				return fmt.Errorf("work was seen in %d of 64 workers and %d of 20 children; notes %q", len(workers), len(children), r.Notes)
 			}
 			return nil

@@ -19,6 +19,8 @@ type dumpedThread struct {
 	Frames []dumpedFrame `json:"frames"`
 
 	stack profile.StackID
+	// rank puts the main thread first, though ids wrap around.
+	rank uint32
 }
 
 type dumpedFrame struct {
@@ -64,7 +66,7 @@ func dumpedThreads(p *profile.Profile) []dumpedThread {
 	threads := []dumpedThread{}
 	for i, stack := range p.Samples.Stack {
 		row := p.Threads[p.Samples.Thread[i]]
-		t := dumpedThread{TID: row.TID, Name: row.Name, State: "running", Frames: []dumpedFrame{}, stack: stack}
+		t := dumpedThread{TID: row.TID, Name: row.Name, State: "running", Frames: []dumpedFrame{}, stack: stack, rank: uint32(row.TID - row.PID)}
 		if slices.Contains(p.AttrSets[p.Samples.Attrs[i]], profile.Waiting) {
 			t.State = "waiting"
 		}
@@ -75,7 +77,7 @@ func dumpedThreads(p *profile.Profile) []dumpedThread {
 		}
 		threads = append(threads, t)
 	}
-	slices.SortFunc(threads, func(a, b dumpedThread) int { return cmp.Compare(a.TID, b.TID) })
+	slices.SortFunc(threads, func(a, b dumpedThread) int { return cmp.Compare(a.rank, b.rank) })
 	return threads
 }
 

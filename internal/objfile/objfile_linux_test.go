@@ -1,0 +1,63 @@
+package objfile
+
+import (
+	"debug/elf"
+	"os"
+	"testing"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/jsprof/jsprof/internal/testenv"
+)
+
+func TestFunctionsAndNamesEqualThoseOfTheLibraries(t *testing.T) {
+	file, err := os.Open(testenv.StaticNode(t, "26"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	f, err := Map(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	oracle, _ := elf.NewFile(file)
+	symbols, _ := oracle.Symbols()
+	plain := 0
+	for _, s := range symbols {
+		if elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0 || s.Section == elf.SHN_UNDEF {
+			continue
+		}
+		if fn, ok := f.FunctionAt(s.Value); !ok || fn.Address != s.Value {
+			t.Fatalf("%s at %#x: found %+v", s.Name, s.Value, fn)
+		}
+		if name, ok := demanglePlain(s.Name); ok {
+			if plain++; name != demangle.Filter(s.Name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams, demangle.NoClones) {
+				t.Fatalf("%s is demangled as %s", s.Name, name)
+			}
+		}
+	}
+	if _, ok := f.FunctionAt(0); ok || plain < 10000 || f.BuildID == "" {
+		t.Errorf("found a function at 0: %v; %d plain names; build id %q", ok, plain, f.BuildID)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	program, err := os.ReadFile(testenv.Node(f, "24"))
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(program, uint64(0x1100))
+	f.Fuzz(func(_ *testing.T, data []byte, address uint64) {
+		file, err := Parse(data)
+		if err != nil {
+			return
+		}
+		if fn, ok := file.FunctionAt(address); ok {
+			Demangle(file.Name(fn))
+		}
+		for _, s := range file.Symbols(func([]byte) bool { return true }) {
+			file.Int32(s.Address)
+		}
+		file.AddressOf(address)
+	})
+}
