@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -229,5 +230,22 @@ func TestPsListsOnlyJavaScript(t *testing.T) {
 	var list struct{ Processes []row }
 	if err := json.Unmarshal([]byte(got.Stdout), &list); err != nil || !slices.Equal(list.Processes, []row{{"Node.js", "12.4", script, true}}) || strings.Contains(got.Stdout, "secret") {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestLoadedServerSurvivesAttachingAndKilling(t *testing.T) {
+	s, path := staticBuild.of("24"), filepath.Join(scratch(t), "out.jsprof")
+	server, err := testenv.StartServer(s.command(t, s.node(t), workload(t, "server.js")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Stop()
+	requests, err := server.Harass(60, func(args ...string) *exec.Cmd { return s.jsprof(t, append([]string{"record", "-o", path}, args...)...) })
+	if err != nil || requests == 0 {
+		t.Fatalf("after %d requests: %v", requests, err)
+	}
+	go server.Load(2 * time.Second) //nolint:errcheck // it is cut off when the test ends
+	if r := s.record(t, "--pid", fmt.Sprint(server.PID()), "--duration", "1s", "--rate", "1000"); r.weight("handle") == 0 || r.flawed() > 2 {
+		t.Errorf("%v in handle, and %.1f%% of samples flawed", r.weight("handle"), r.flawed())
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Self returns jsprof's own process.
@@ -28,6 +31,15 @@ func (pid PID) Name() string {
 func (pid PID) Executable() string {
 	path, _ := os.Readlink(pid.Path("exe"))
 	return MappedPath(path)
+}
+
+// CPUTime returns what all of the process's threads have used.
+func (pid PID) CPUTime() time.Duration {
+	// This is how the kernel numbers the clock of a process.
+	const schedulerClock = 2
+	var t unix.Timespec
+	_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &t)
+	return time.Duration(t.Nano())
 }
 
 // Threads returns the process's threads.

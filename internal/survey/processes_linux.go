@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/jsprof/jsprof/internal/engine/switches"
 	"github.com/jsprof/jsprof/internal/engine/v8"
 	"github.com/jsprof/jsprof/internal/proc"
@@ -89,19 +87,12 @@ func measureCPU(processes []Process) {
 	if len(processes) == 0 {
 		return
 	}
-	cpuTime := func(pid int) time.Duration {
-		// This is how the kernel numbers the clock of a process.
-		const schedulerClock = 2
-		var t unix.Timespec
-		_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &t)
-		return time.Duration(t.Nano())
-	}
 	before, start := make([]time.Duration, len(processes)), time.Now()
 	for i, p := range processes {
-		before[i] = cpuTime(p.PID)
+		before[i] = proc.PID(p.PID).CPUTime()
 	}
 	time.Sleep(100 * time.Millisecond)
 	for i := range processes {
-		processes[i].CPU = math.Round(100 * max(cpuTime(processes[i].PID)-before[i], 0).Seconds() / time.Since(start).Seconds())
+		processes[i].CPU = math.Round(100 * max(proc.PID(processes[i].PID).CPUTime()-before[i], 0).Seconds() / time.Since(start).Seconds())
 	}
 }

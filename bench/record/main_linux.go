@@ -1,0 +1,75 @@
+// Command record measures what recording costs, beside other profilers.
+//
+//	go run ./bench/record [flags] [overhead] [latency] [server] [rate] [soak]
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/jsprof/jsprof/internal/testenv"
+)
+
+var (
+	major  = flag.String("node", "24", "the major `version` of Node.js")
+	rounds = flag.Int("rounds", 15, "how often each command is run")
+	only   = flag.String("only", "", "measure just the programs and profilers that this `pattern` matches")
+	jsprof = flag.String("jsprof", "", "measure this `binary` and build none")
+
+	node, scratch string
+)
+
+func main() {
+	flag.Parse()
+	parts := map[string]func(){"overhead": overhead, "latency": latency, "server": serverCost, "rate": highRate, "soak": soak}
+	wanted := flag.Args()
+	if len(wanted) == 0 {
+		wanted = []string{"overhead", "latency", "server", "rate"}
+	}
+	scratch = must(os.MkdirTemp("", "jsprof-bench"))
+	defer os.RemoveAll(scratch)
+	node = testenv.Root(".tools/npm/nodes/node_modules", "node"+*major, "bin/node")
+	// It would add some 50 ms of reading certificates to every start of Node.js 20.
+	os.Unsetenv("NODE_EXTRA_CA_CERTS")
+	if *jsprof == "" {
+		*jsprof = filepath.Join(scratch, "jsprof")
+		build := exec.Command("go", "build", "-o", *jsprof, "./cmd/jsprof")
+		build.Dir, build.Env, build.Stderr = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+		check(build.Run())
+	}
+	for _, name := range wanted {
+		if parts[name] == nil {
+			log.Panicf("there is no part %q", name)
+		}
+		parts[name]()
+		fmt.Println()
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// uncertainty is the standard error of a median, from the spread of the middle half.
+func uncertainty(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return 0.93 * (sorted[len(sorted)*3/4] - sorted[len(sorted)/4]) / math.Sqrt(float64(len(sorted)))
+}
