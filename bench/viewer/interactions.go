@@ -14,40 +14,36 @@ import (
 
 // interactions times keys from their press to the painting of the last answer that they ask for.
 func interactions(browser context.Context) error {
-	// Each of these selects half of the recording, or a quarter.
-	const select6, zoom6 = "] , . Escape [ ]", "w w w w s s"
+	// These select halves and quarters of the recording.
+	const selects, zooms = "] , . [ , .", "w w w w s s"
 	cases := []struct{ name, fragment, keys string }{
-		{"select a time: overview", "view=overview", select6},
-		{"select a time: merged graph", "view=flame", select6},
-		{"select a time: inverted graph", "view=flame&mode=inverted", select6},
-		{"select a time: graph in time order", "view=flame&mode=time", select6},
-		{"select a time: functions", "view=functions", "] , . [ ] ."},
-		{"select a time: source", "view=source", select6},
-		{"zoom: merged graph", "view=flame", zoom6},
-		{"zoom: inverted graph", "view=flame&mode=inverted", zoom6},
-		{"zoom: graph in time order", "view=flame&mode=time", zoom6},
+		{"select a time: overview", "view=overview", selects},
+		{"select a time: merged graph", "view=flame", selects},
+		{"select a time: inverted graph", "view=flame&mode=inverted", selects},
+		{"select a time: graph in time order", "view=flame&mode=time", selects},
+		{"select a time: functions", "view=functions", selects},
+		{"select a time: source", "view=source", selects},
+		{"zoom: merged graph", "view=flame", zooms},
+		{"zoom: inverted graph", "view=flame&mode=inverted", zooms},
+		{"zoom: graph in time order", "view=flame&mode=time", zooms},
 		{"select a box", "view=flame", strings.Repeat("ArrowDown ", 6)},
 		{"select a function", "view=functions", strings.Repeat("ArrowDown ", 6)},
 	}
-	tab, closeTab, err := openTab(browser)
-	defer closeTab()
-	if err != nil {
-		return err
-	}
 	fmt.Printf("\n%-36s %8s %8s\n", "answer to a key", "median", "slowest")
-	for _, c := range cases {
-		v := ours(c.name, "#"+c.fragment)
-		stop, err := v.show(tab)
-		if err != nil {
-			return err
+	return ours("jsprof", "").inNewTab(browser, func(tab context.Context, _ time.Duration) error {
+		for _, c := range cases {
+			err := await(tab, `new Promise((resolve) => { onhashchange = () => resolve(); location.hash = '`+c.fragment+`' }).then(() => `+webtest.Settled+`)`)
+			if err != nil {
+				return err
+			}
+			times, err := press(tab, strings.Fields(c.keys))
+			if err != nil {
+				return err
+			}
+			fmt.Printf("%-36s %5d ms %5d ms\n", c.name, median(times).Milliseconds(), slices.Max(times).Milliseconds())
 		}
-		times, err := press(tab, strings.Fields(c.keys))
-		if stop(); err != nil {
-			return err
-		}
-		fmt.Printf("%-36s %5d ms %5d ms\n", c.name, median(times).Milliseconds(), slices.Max(times).Milliseconds())
-	}
-	return nil
+		return nil
+	})
 }
 
 func press(tab context.Context, keys []string) ([]time.Duration, error) {

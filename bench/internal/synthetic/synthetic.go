@@ -10,7 +10,7 @@ import (
 )
 
 // Profile returns a large program's profile: a random walk over a call graph of
-// 5,000 functions, about 30 frames deep, with a stack for every three samples.
+// 5,000 functions, about 30 frames deep, with a stack for every six samples.
 func Profile(samples int) *profile.Profile {
 	const functions, callees, depth = 5000, 6, 30
 	random := rand.New(rand.NewPCG(1, 2))
