@@ -49,13 +49,12 @@ func interactions(browser context.Context) error {
 func press(tab context.Context, keys []string) ([]time.Duration, error) {
 	var times []time.Duration
 	for _, key := range keys {
-		// The page clears aria-busy while it draws a frame, so the next task follows that frame's painting.
 		milliseconds, err := chromedp.Run(tab, chromedp.Evaluate[float64](`(async () => {
 			await new Promise((resolve) => setTimeout(resolve, 100));
 			const start = performance.now();
 			document.activeElement.dispatchEvent(new KeyboardEvent('keydown', { key: '`+key+`', bubbles: true }));
 			await `+webtest.Settled+`;
-			await new Promise((resolve) => setTimeout(resolve));
+			await `+when("true")+`;
 			return performance.now() - start;
 		})()`, chromedp.EvalAwaitPromise))
 		if err != nil {

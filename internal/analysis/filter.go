@@ -124,34 +124,67 @@ const longSample = 20 * time.Millisecond
 func (s *selection) samples(p *profile.Profile) profile.Samples {
 	in := &p.Samples
 	cuts := p.Meta.ValueTypes[0] == profile.WallTime && !p.Meta.Untimed && p.Column(profile.Calls) == nil
-	out := profile.Samples{Values: make([][]int64, len(in.Values))}
+	type cut struct {
+		row          int
+		time, weight time.Duration
+	}
+	var kept keptRows
+	var shortened []cut
 	for i, t := range in.Time {
 		if !keeps(s.threads, in.Thread[i]) || !keeps(s.stacks, in.Stack[i]) || !keeps(s.attrSets, in.Attrs[i]) {
 			continue
 		}
-		weight := time.Duration(in.Values[0][i])
-		if cuts && weight > max(longSample, 2*p.Meta.Period) {
-			from := t - weight
+		if weight := time.Duration(in.Values[0][i]); cuts && weight > max(longSample, 2*p.Meta.Period) {
+			from, to := t-weight, min(t, s.span.To)
 			if s.span.From > 0 {
 				from = max(from, s.span.From)
 			}
-			t = min(t, s.span.To)
-			if weight = t - from; weight <= 0 {
+			if to <= from {
 				continue
+			} else if to-from != weight {
+				shortened = append(shortened, cut{kept.count, to, to - from})
 			}
 		} else if !s.span.holds(t) {
 			continue
 		}
-		out.Time = append(out.Time, t)
-		out.Thread = append(out.Thread, in.Thread[i])
-		out.Stack = append(out.Stack, in.Stack[i])
-		out.Attrs = append(out.Attrs, in.Attrs[i])
-		out.Values[0] = append(out.Values[0], int64(weight))
-		for c := 1; c < len(in.Values); c++ {
-			out.Values[c] = append(out.Values[c], in.Values[c][i])
-		}
+		kept.add(i)
+	}
+	out := profile.Samples{Time: pick(in.Time, kept), Thread: pick(in.Thread, kept), Stack: pick(in.Stack, kept), Attrs: pick(in.Attrs, kept)}
+	for _, column := range in.Values {
+		out.Values = append(out.Values, pick(column, kept))
+	}
+	if shortened != nil {
+		out.Time, out.Values[0] = slices.Clone(out.Time), slices.Clone(out.Values[0])
+	}
+	for _, c := range shortened {
+		out.Time[c.row], out.Values[0][c.row] = c.time, int64(c.weight)
 	}
 	return out
+}
+
+// keptRows holds ascending row numbers as runs, each from its first row to the one after its last.
+type keptRows struct {
+	runs  [][2]int
+	count int
+}
+
+func (k *keptRows) add(row int) {
+	if k.count++; k.count == 1 || k.runs[len(k.runs)-1][1] != row {
+		k.runs = append(k.runs, [2]int{row, row})
+	}
+	k.runs[len(k.runs)-1][1]++
+}
+
+// pick shares the column's memory if the rows are one run, as those of a span of time often are.
+func pick[T any](column []T, rows keptRows) []T {
+	if len(rows.runs) == 1 {
+		return slices.Clip(column[rows.runs[0][0]:rows.runs[0][1]])
+	}
+	picked := slices.Grow([]T(nil), rows.count)
+	for _, run := range rows.runs {
+		picked = append(picked, column[run[0]:run[1]]...)
+	}
+	return picked
 }
 
 func (s *selection) markers(p *profile.Profile) []profile.Marker {

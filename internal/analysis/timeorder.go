@@ -30,7 +30,7 @@ func FlameInTimeOrder(p *profile.Profile, track *Track, span Span, columns int) 
 }
 
 // sampleSpans returns a function that gives the time for which each sample stands.
-// It must see every sample of a thread, in order.
+// It must be given a thread's samples in order, and may be spared some.
 func sampleSpans(p *profile.Profile) func(sample int) Span {
 	timed, period := p.Meta.ValueTypes[0].Unit == profile.Nanoseconds, p.Meta.Period
 	if !timed && period == 0 {
@@ -65,12 +65,15 @@ func sliceTrack(p *profile.Profile, track *Track, span Span, step time.Duration)
 	}
 	exact = true
 	for i, thread := range p.Samples.Thread {
-		if !threads[thread] {
+		if !threads[thread] || p.Samples.Time[i] <= span.From {
 			continue
 		}
 		next := slice{spanOf(i), p.Samples.Stack[i]}
+		if next.From >= span.To {
+			break
+		}
 		next.From = max(next.From, edge)
-		if next.To <= max(span.From, next.From) || next.From >= span.To {
+		if next.To <= next.From {
 			continue
 		}
 		edge = next.To

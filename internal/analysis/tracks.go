@@ -119,12 +119,11 @@ func TiersOverTime(p *profile.Profile, function profile.FunctionID, span Span, c
 	var out TierColumns
 	spanOf, grid := sampleSpans(p), newGrid(span, columns)
 	for i, stack := range p.Samples.Stack {
-		covered, weight := spanOf(i), p.Samples.Values[0][i]
 		if innermost[stack] == 0 {
 			continue
 		}
-		frame := &p.Frames[innermost[stack]]
-		grid.spread(&out.Tiers[frame.Tier], covered, weight)
+		frame, weight := &p.Frames[innermost[stack]], p.Samples.Values[0][i]
+		grid.spread(&out.Tiers[frame.Tier], spanOf(i), weight)
 		out.Sums[frame.Tier] += weight
 		if frame.Flags&profile.Inlined != 0 {
 			out.Inlined += weight
@@ -148,8 +147,13 @@ func newGrid(span Span, columns int) grid {
 }
 
 func (g grid) at(t time.Duration) (position float64, column int) {
-	position = min(max(0, (float64(t)-float64(g.from))*g.scale), float64(g.columns))
-	return position, min(int(position), g.columns-1)
+	switch position = (float64(t) - float64(g.from)) * g.scale; {
+	case position < 0:
+		return 0, 0
+	case position >= float64(g.columns):
+		return float64(g.columns), g.columns - 1
+	}
+	return position, int(position)
 }
 
 // spread shares a weight among the columns that its span covers.

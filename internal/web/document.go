@@ -23,6 +23,7 @@ type document struct {
 	whole    func() *selection
 	packages func() *packages
 	overlay  *analysis.Overlay // nil unless two profiles are compared
+	timeline func() *timelineAnswer
 	listings []func() *listing // by source
 
 	mu   sync.Mutex
@@ -49,7 +50,7 @@ func newDocument(input Input) (*document, error) {
 		}
 	}
 	d.whole = sync.OnceValue(func() *selection { return d.newSelection(d.Profile, analysis.Span{To: d.Meta.Duration}) })
-	d.packages = sync.OnceValue(d.rankPackages)
+	d.packages, d.timeline = sync.OnceValue(d.rankPackages), sync.OnceValue(d.drawTimeline)
 	for i := range d.Sources {
 		d.listings = append(d.listings, sync.OnceValue(func() *listing { return newListing(&d.Sources[i]) }))
 	}

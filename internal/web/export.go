@@ -62,8 +62,8 @@ func (d *document) exportedAnswers() map[string]any {
 	affordable := max(20, exportWork/(len(d.Stacks)+d.Samples.Len()/10))
 	for _, function := range d.hottest(min(exportFunctions, affordable/4+10)) {
 		add(0, "function/%d", function)
-		add(screenColumns/8, "callers/%d", function)
-		add(screenColumns/8, "callees/%d", function)
+		add(screenColumns/5, "callers/%d", function)
+		add(screenColumns/5, "callees/%d", function)
 	}
 	files := d.whole().fileTable()
 	files.Rows = firstOf(files.Rows, affordable)

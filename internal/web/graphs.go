@@ -67,7 +67,7 @@ func (d *document) columnsFor(span analysis.Span, most int) int {
 	return max(1, most)
 }
 
-func (d *document) timeline() *timelineAnswer {
+func (d *document) drawTimeline() *timelineAnswer {
 	const mostColumns, mostCells = 400, 100_000
 	columns := d.columnsFor(d.orWhole(analysis.Span{}), min(mostColumns, max(50, mostCells/max(1, len(d.tracks)))))
 	activities := analysis.Activities(d.Profile, d.tracks, columns)

@@ -55,6 +55,7 @@ func NewViewer(load func(allFrames bool) (Input, error), allFrames, foldable boo
 	}
 	// The first view is worked out while the browser starts.
 	go d.answer("overview", query{})
+	go d.timeline()
 	return v, nil
 }
 
@@ -95,7 +96,7 @@ type choice struct {
 }
 
 // screenColumns is the detail of a graph that is laid out again at each zoom.
-const screenColumns = 2400
+const screenColumns = 1600
 
 // parseQuery takes what it cannot read as not given, since people edit URLs.
 func parseQuery(values url.Values) query {

@@ -66,8 +66,28 @@ export const solid = ({ hue, vivid }) => `oklch(${hue > 70 && hue < 120 ? 0.8 : 
  * A colour that text can be read on. Neighbours of one tint stay apart by their shade.
  * @param {Tint} of
  * @param {number} shade from 0 to 3
+ * @param {boolean} dark
  */
-export function backdrop({ hue, vivid }, shade) {
-  const lightness = isDark() ? 0.455 + 0.016 * shade : 0.88 - 0.018 * shade - 0.1 * Math.max(0, vivid - 1);
-  return `oklch(${lightness} ${(isDark() ? 0.085 : 0.09) * vivid} ${hue})`;
+export function backdrop({ hue, vivid }, shade, dark) {
+  const key = ((hue * 200 + Math.round(vivid * 100)) * 4 + shade) * 2 + Number(dark);
+  let color = backdrops.get(key);
+  if (!color) {
+    const lightness = dark ? 0.455 + 0.016 * shade : 0.88 - 0.018 * shade - 0.1 * Math.max(0, vivid - 1);
+    backdrops.set(key, (color = inRGB(`oklch(${lightness} ${0.088 * vivid} ${hue})`)));
+  }
+  return color;
+}
+
+/** @type {Map<number, string>} */
+const backdrops = new Map();
+const palette = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true }));
+
+/**
+ * A canvas fills thousands of boxes several times faster with plain RGB colours.
+ * @param {string} color
+ */
+function inRGB(color) {
+  palette.fillStyle = color;
+  palette.fillRect(0, 0, 1, 1);
+  return `rgb(${palette.getImageData(0, 0, 1, 1).data.slice(0, 3).join(',')})`;
 }

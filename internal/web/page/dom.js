@@ -54,10 +54,11 @@ export const token = (name) => getComputedStyle(document.documentElement).getPro
  * @param {number} height
  */
 export function surface(canvas, width, height) {
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
   styled(canvas, { width: `${width}px`, height: `${height}px` });
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = `11.5px ${token('sans')}`;
   context.textBaseline = 'middle';

@@ -1,6 +1,6 @@
 // One flame graph on a canvas: drawing, pointing, zooming and the keyboard.
 import { backdrop, grey, isDark } from './colors.js';
-import { clamp, drag, el, fill, hideTooltip, showTooltip, surface, token } from './dom.js';
+import { clamp, drag, el, fill, hideTooltip, showTooltip, styled, surface, token } from './dom.js';
 import { baseName, matches, nameOf, placeOf } from './profile.js';
 import { changeDetector, redraw, state } from './state.js';
 import { ticks } from './units.js';
@@ -23,7 +23,8 @@ const narrowestWindow = 1e-9;
 
 export class Flame {
   #canvas = el('canvas');
-  #spacer = el('div', 'spacer', this.#canvas);
+  #outline = el('div', { className: 'outline', hidden: true });
+  #spacer = el('div', 'spacer', this.#canvas, this.#outline);
   #announcer = el('div', { className: 'unseen', ariaLive: 'polite' });
   #changed = changeDetector();
   #style;
@@ -35,7 +36,6 @@ export class Flame {
   #right = 1;
   /** The point that the pointer or the keyboard chose, which outlives a new layout. */
   #cursor = { depth: -1, x: 0 };
-  #hovered = -1;
   element = el('div', { className: 'flame', tabIndex: 0, role: 'application', onscroll: redraw }, this.#spacer, this.#announcer);
 
   /**
@@ -67,7 +67,6 @@ export class Flame {
     if (layout !== this.#layout) {
       const fromBottom = element.scrollHeight - element.clientHeight - element.scrollTop;
       this.#layout = layout;
-      this.#hovered = -1;
       this.#rows = [];
       layout.depth.forEach((depth, box) => (this.#rows[depth] ??= box));
       this.#rows.push(layout.depth.length);
@@ -79,7 +78,8 @@ export class Flame {
     [this.#left, this.#right] = [left, right];
     const { clientWidth, clientHeight, scrollTop } = element;
     const look = [state.color, state.search, state.fn, isDark(), devicePixelRatio];
-    if (this.#changed(layout, left, right, clientWidth, clientHeight, scrollTop, this.#cursor, this.#hovered, ...look)) {
+    if (this.#changed(layout, left, right, clientWidth, clientHeight, scrollTop, this.#cursor, ...look)) {
+      this.#outline.hidden = true;
       this.#draw(layout, clientWidth, clientHeight);
     }
   }
@@ -97,32 +97,31 @@ export class Flame {
    */
   #draw(layout, width, height) {
     const context = surface(this.#canvas, width, height);
-    const from = this.#left * layout.width;
-    const scale = width / ((this.#right - this.#left) * layout.width);
     const [ink, faint, accent, panel] = ['ink', 'faint', 'accent', 'panel'].map(token);
     const found = state.search ? matches(state.search) : undefined;
-    const current = this.#current();
-    const { scrollTop } = this.element;
+    const [current, dark, rectOf] = [this.#current(), isDark(), this.#geometry(layout)];
     for (let depth = 0; depth < this.#rows.length - 1; depth++) {
-      const y = Math.round(this.#top + this.#flip(depth) * rowHeight - scrollTop);
+      const y = rectOf.top(depth);
       if (y < -rowHeight || y > height) continue;
       for (let box = this.#rows[depth]; box < this.#rows[depth + 1]; box++) {
-        const x = Math.max(0, (layout.x[box] - from) * scale);
-        const full = Math.min(width + 1, (layout.x[box] + layout.size[box] - from) * scale) - x;
-        if (full <= 0) continue;
-        const [left, size] = full > 3 ? [Math.round(x), Math.round(x + full) - Math.round(x) - 1] : [x, Math.max(0.5, full - 0.3)];
+        const left = rectOf.edge(layout.x[box]);
+        const full = rectOf.edge(layout.x[box] + layout.size[box]) - left;
         const fn = layout.fn[box];
+        // A box that falls between two pixels is drawn only if it was searched for.
+        if (!full && !(found?.[fn] && left > 0 && left < width)) continue;
+        const size = full > 2 ? full - 1 : Math.max(full, 1 / devicePixelRatio);
         const dimmed = fn < 0 || (found && !found[fn]);
-        context.globalAlpha = dimmed ? 0.35 : 1;
-        context.fillStyle = backdrop(dimmed ? grey : this.#style.tint(layout, box), (fn * 7) & 3);
+        if (dimmed) context.globalAlpha = 0.4;
+        context.fillStyle = backdrop(dimmed ? grey : this.#style.tint(layout, box), (fn * 7) & 3, dark);
         context.fillRect(left, y, size, rowHeight - 1);
-        if (layout.inlined[box] >= 50 && size > 3) markInlined(context, left, y, size, ink);
-        context.globalAlpha = dimmed ? 0.55 : 1;
-        context.fillStyle = ink;
-        if (size > 28 && fn >= 0) drawLabel(context, fn, left + 4, y + rowHeight / 2, size - 8);
-        context.globalAlpha = 1;
-        if (box === this.#hovered || (fn === state.fn && fn > 0)) {
-          context.strokeStyle = fn === state.fn ? accent : ink;
+        if (size > 3) {
+          context.fillStyle = ink;
+          if (size > 28 && fn >= 0) drawLabel(context, fn, left + 4, y + rowHeight / 2, size - 8);
+          if (layout.inlined[box] >= 50) markInlined(context, left, y, size);
+        }
+        if (dimmed || size > 3) context.globalAlpha = 1;
+        if (fn === state.fn && fn > 0) {
+          context.strokeStyle = accent;
           const line = (context.lineWidth = box === current ? 2 : 1);
           context.strokeRect(left + line / 2, y + line / 2, Math.max(0, size - line), rowHeight - 1 - line);
         }
@@ -132,10 +131,25 @@ export class Flame {
     context.fillStyle = panel;
     context.fillRect(0, 0, width, this.#top);
     context.fillStyle = faint;
-    for (const { x, label } of ticks(from, this.#right * layout.width, width)) {
+    for (const { x, label } of ticks(this.#left * layout.width, this.#right * layout.width, width)) {
       context.fillRect(Math.round(x), 6, 1, this.#top - 8);
       context.fillText(label, x + 5, 12);
     }
+  }
+
+  /**
+   * Returns functions that place weights and depths on the canvas, on whole pixels of the screen.
+   * @param {Layout} layout
+   */
+  #geometry(layout) {
+    const { clientWidth, scrollTop } = this.element;
+    const [from, density] = [this.#left * layout.width, devicePixelRatio];
+    const scale = clientWidth / ((this.#right - this.#left) * layout.width);
+    const [first, second] = [this.#flip(0), this.#flip(1)];
+    return {
+      edge: (/** @type {number} */ x) => clamp(Math.round((x - from) * scale * density) / density, 0, clientWidth + 1),
+      top: (/** @type {number} */ depth) => Math.round(this.#top + (first + depth * (second - first)) * rowHeight - scrollTop),
+    };
   }
 
   /**
@@ -184,11 +198,14 @@ export class Flame {
    * @param {MouseEvent} event
    */
   #hover(box, event) {
-    if (box !== this.#hovered) redraw();
-    this.#hovered = box;
+    const layout = this.#layout;
+    this.#outline.hidden = box < 0;
     this.#canvas.style.cursor = box < 0 ? '' : 'pointer';
-    if (box < 0 || !this.#layout) hideTooltip();
-    else showTooltip(event, this.#style.describe(this.#layout, box));
+    if (box < 0 || !layout) return hideTooltip();
+    const { edge, top } = this.#geometry(layout);
+    const [left, right] = [edge(layout.x[box]), edge(layout.x[box] + layout.size[box])];
+    styled(this.#outline, { left: `${left}px`, width: `${right - left - 1}px`, top: `${top(layout.depth[box]) + this.element.scrollTop}px`, height: `${rowHeight - 1}px` });
+    showTooltip(event, this.#style.describe(layout, box));
   }
 
   /** @param {number} box */
@@ -300,11 +317,9 @@ export class Flame {
  * @param {number} x
  * @param {number} y
  * @param {number} width
- * @param {string} ink
  */
-function markInlined(context, x, y, width, ink) {
-  context.fillStyle = ink;
-  context.globalAlpha *= 0.6;
+function markInlined(context, x, y, width) {
+  context.globalAlpha = 0.6;
   for (let at = 0; at < width; at += 6) context.fillRect(x + at, y, Math.min(3, width - at), 1.5);
 }
 

@@ -85,11 +85,11 @@ addEventListener('popstate', () => {
 });
 
 let draw = () => {};
-let frame = 0;
+let scheduled = false;
 let requests = 0;
 
 function showBusy() {
-  document.body.ariaBusy = String(frame !== 0 || requests !== 0);
+  document.body.ariaBusy = String(scheduled || requests !== 0);
 }
 
 /** @param {() => void} drawPage */
@@ -98,9 +98,12 @@ export function onRedraw(drawPage) {
   redraw();
 }
 
+/** Draws before the next frame and not in it, so that requests leave at once. Parts that have not changed cost nothing. */
 export function redraw() {
-  frame ||= requestAnimationFrame(() => {
-    frame = 0;
+  if (scheduled) return;
+  scheduled = true;
+  queueMicrotask(() => {
+    scheduled = false;
     draw();
     showBusy();
   });
