@@ -28,8 +28,8 @@ const (
 	top        = 64
 	rowHeight  = 18
 	glyphWidth = 6.7
-	// detail is how many boxes fit in one pixel before any is left out.
-	detail = 8
+	// The narrowest boxes are left out until no more than these remain, since browsers are slow with more.
+	mostBoxes = 8000
 )
 
 const style = `text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b1f27}` +
@@ -40,7 +40,7 @@ const style = `text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b1f27
 // Write writes the merged flame graph of a profile, coloured by package.
 func Write(w io.Writer, p *profile.Profile) error {
 	weights := analysis.Weigh(p)
-	layout := weights.Flame(analysis.Window{Right: 1, Columns: detail * graphWidth})
+	layout := layOut(weights)
 	rows := 1
 	if n := len(layout.Boxes); n > 0 {
 		rows = int(layout.Boxes[n-1].Depth) + 1
@@ -73,6 +73,14 @@ func Write(w io.Writer, p *profile.Profile) error {
 	return err
 }
 
+func layOut(weights *analysis.Weights) *analysis.Layout {
+	for columns := 16 * graphWidth; ; columns /= 2 {
+		if layout := weights.Flame(analysis.Window{Right: 1, Columns: columns}); len(layout.Boxes) <= mostBoxes || columns < graphWidth/2 {
+			return layout
+		}
+	}
+}
+
 const grey = "#d9dce1"
 
 // writeLegend gives the heaviest packages a colour each.
@@ -96,6 +104,9 @@ func writeLegend(out *strings.Builder, weights *analysis.Weights) map[string]str
 func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box, color string) {
 	f := &weights.Profile.Functions[box.Function]
 	name, place, class := safetext.Line(cmp.Or(f.Name, profile.NameAnonymous)), weights.Profile.File(f), ""
+	if at := strings.LastIndex(place, "node_modules/"); at >= 0 {
+		place = place[at:]
+	}
 	if f.Line > 0 && place != "" {
 		place += ":" + strconv.Itoa(int(f.Line))
 	}

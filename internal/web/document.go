@@ -57,17 +57,22 @@ func newDocument(input Input) (*document, error) {
 	return d, nil
 }
 
-// splitRealms gives a function a row for each realm that ran it, so that one number names it in every view.
+// splitRealms gives a function that ran in several realms a row for each, so that one number names it in every view.
 func splitRealms(p *profile.Profile) *profile.Profile {
 	if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Realm != 0 }) {
 		return p
 	}
 	out := *p
 	out.Functions, out.Frames = slices.Clip(p.Functions), slices.Clone(p.Frames)
+	realmOf, shared := map[profile.FunctionID]uint32{}, make([]bool, len(p.Functions))
+	for _, frame := range p.Frames {
+		realm, seen := realmOf[frame.Function]
+		realmOf[frame.Function], shared[frame.Function] = frame.Realm, shared[frame.Function] || seen && realm != frame.Realm
+	}
 	rows := map[[2]uint32]profile.FunctionID{}
 	for i := range out.Frames {
 		frame := &out.Frames[i]
-		if frame.Realm == 0 {
+		if frame.Realm == 0 || !shared[frame.Function] {
 			continue
 		}
 		key := [2]uint32{uint32(frame.Function), frame.Realm}

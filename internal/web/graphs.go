@@ -71,13 +71,13 @@ func (d *document) drawTimeline() *timelineAnswer {
 	const mostColumns, mostCells = 400, 100_000
 	columns := d.columnsFor(d.orWhole(analysis.Span{}), min(mostColumns, max(50, mostCells/max(1, len(d.tracks)))))
 	activities := analysis.Activities(d.Profile, d.tracks, columns)
-	// A full column is a busy thread. Weights that are no times are scaled to the highest.
-	full := float64(d.Meta.Duration) / float64(columns)
-	if d.Meta.ValueTypes[0].Unit != profile.Nanoseconds {
-		full = 0
-		for i := range activities {
-			full = max(full, slices.Max(stacked(activities[i][:], columns)))
-		}
+	// All tracks are scaled to the highest column, so that a program that mostly waits still has a shape.
+	var full float64
+	for i := range activities {
+		full = max(full, slices.Max(stacked(activities[i][:], columns)))
+	}
+	if d.Meta.ValueTypes[0].Unit == profile.Nanoseconds {
+		full = min(full, float64(d.Meta.Duration)/float64(columns))
 	}
 	a := &timelineAnswer{Tracks: make([][]seriesAnswer, len(d.tracks)), Events: d.timelineEvents()}
 	for i := range activities {

@@ -117,6 +117,7 @@ export class Flame {
         if (size > 3) {
           context.fillStyle = ink;
           if (size > 28 && fn >= 0) drawLabel(context, fn, left + 4, y + rowHeight / 2, size - 8);
+          if (size > 100 && fn < 0) context.fillText('smaller calls', left + 4, y + rowHeight / 2);
           if (layout.inlined[box] >= 50) markInlined(context, left, y, size);
         }
         if (dimmed || size > 3) context.globalAlpha = 1;

@@ -48,14 +48,14 @@ const allFrames = el('input', {
 });
 
 const toggleTheme = () => update({ theme: isDark() ? 'light' : 'dark' });
-const title = profile.program || profile.name;
+const title = profile.program.replace(/(^| )(\/[^ /]+)+\//g, '$1') || profile.name;
 document.title = `${title} – jsprof`;
 
 const header = el(
   'header',
   'top',
   el('span', 'logo', el('i'), el('i'), el('i')),
-  el('h1', { title: profile.name }, title),
+  el('h1', { title: `${profile.program}\n${profile.name}`.trim() }, title),
   el('nav', { role: 'tablist' }, ...tabs),
   profile.foldable && el('label', { title: 'Show engine internals and native frames' }, allFrames, 'Native frames'),
   search,

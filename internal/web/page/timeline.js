@@ -12,6 +12,7 @@ import { duration, instant, plural, ticks } from './units.js';
 /** @import { Event, Timeline } from './answers.js' */
 
 const markerHeight = 8;
+const slimHeight = 14;
 /** Threads with less than this share of the heaviest are hidden at first. */
 const quietShare = 0.02;
 
@@ -151,7 +152,7 @@ function drawTrack(canvas, track, height) {
   const width = lane.clientWidth;
   const context = surface(canvas, width, height);
   const series = timeline?.tracks[track] ?? [];
-  const tall = height - markerHeight - 2;
+  const tall = height > slimHeight ? height - markerHeight - 1 : height;
   const tops = series[0]?.heights.map(() => height) ?? [];
   const edge = (/** @type {number} */ column) => Math.round((column * width * devicePixelRatio) / tops.length) / devicePixelRatio;
   for (const { category, heights } of series) {
@@ -179,14 +180,26 @@ const watcher = new IntersectionObserver((entries) => {
   }
 }, { root: list, rootMargin: '100px' });
 
+/** Threads that run none, such as a compiler's, get a slim track. @param {number} track */
+const runsScript = (track) => timeline?.tracks[track].some(({ category }) => ['javascript', 'wasm'].includes(profile.categories[category]));
+
+/**
+ * @param {string} name
+ * @param {number} pid
+ */
+const processLabel = (name, pid) => el('span', 'label', el('b', 'name', name), el('span', 'share', String(pid)));
+
 /**
  * @param {number} track
  * @param {number} position among the tracks shown
  * @param {number[]} shown
+ * @param {number} scripted how many of them run JavaScript
  */
-function trackRow(track, position, shown) {
+function trackRow(track, position, shown, scripted) {
   const { name, pid, tid, process } = profile.tracks[track];
-  const height = shown.length === 1 ? 48 : shown.length <= 3 ? 32 : 26;
+  const height = scripted && !runsScript(track) ? slimHeight : (scripted || shown.length) === 1 ? 44 : 28;
+  const sharesProcess = (/** @type {number} */ offset) => profile.tracks[shown[position + offset]]?.pid === pid;
+  const standsForProcess = severalProcesses && !sharesProcess(-1) && !sharesProcess(1);
   const canvas = styled(el('canvas', {
     hidden: !profile.timed,
     onpointerdown: (press) => startSelecting(press, eventUnder(track, press)),
@@ -198,11 +211,11 @@ function trackRow(track, position, shown) {
   else watcher.observe(canvas);
   const title = `${name}${tid ? ` (thread ${tid})` : ''}\nClick to select, Ctrl-click to add`;
   const label = el('button', { title, value: String(track), onclick: (event) => selectTracks([track], event) },
-    el('span', 'name', name), el('span', 'share', weight(profile.tracks[track].weight)));
-  const leads = severalProcesses && profile.tracks[shown[position - 1]]?.pid !== pid;
+    standsForProcess ? processLabel(process || name, pid) : el('span', 'name', name), el('span', 'share', weight(profile.tracks[track].weight)));
+  const leads = severalProcesses && !sharesProcess(-1) && sharesProcess(1);
   const siblings = () => profile.tracks.flatMap((other, i) => (other.pid === pid ? [i] : []));
   return el('div', {},
-    leads && el('button', { className: 'process', onclick: (event) => selectTracks(siblings(), event) }, process || 'Process', el('span', 'share', `pid ${pid}`)),
+    leads && el('button', { className: 'process', onclick: (event) => selectTracks(siblings(), event) }, processLabel(process || 'Process', pid)),
     el('div', 'track', label, canvas));
 }
 
@@ -248,7 +261,8 @@ export function render(wanted) {
       redraw();
     };
     watcher.disconnect();
-    fill(list, ...shown.map(trackRow), !showsQuiet && el('button', { className: 'more', onclick: showQuiet }, `Show ${plural(quietCount, 'quiet thread')}`));
+    const scripted = shown.filter(runsScript).length;
+    fill(list, ...shown.map((track, i) => trackRow(track, i, shown, scripted)), !showsQuiet && el('button', { className: 'more', onclick: showQuiet }, `Show ${plural(quietCount, 'quiet thread')}`));
     drawAxis();
   }
   if (selectionChanged(state.from, state.to, state.threads, isSteerable()) || rebuilt) renderSelection();
