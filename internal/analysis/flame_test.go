@@ -143,6 +143,16 @@ func TestTimeOrderShowsPausesAndOneThread(t *testing.T) {
 	}
 }
 
+func TestTimeOrderClosesNarrowGapsAndSaysSo(t *testing.T) {
+	b := analysistest.New()
+	for range 1000 {
+		b.Run(1, "f").Next.Time += 9 * time.Millisecond
+	}
+	if layout := timeOrder(b.Profile, 800); !layout.Partial || len(layout.Boxes) != 1 {
+		t.Errorf("partial %t, %d boxes", layout.Partial, len(layout.Boxes))
+	}
+}
+
 func TestTimeOrderThinsManySamplesAndSaysSo(t *testing.T) {
 	b := analysistest.New()
 	for range 5000 {

@@ -13,6 +13,9 @@ type slice struct {
 	stack profile.StackID
 }
 
+// bridgedColumns is the width below which a gap between samples is drawn as part of the next.
+const bridgedColumns = 8
+
 // maxSliceFrames bounds the frames that a graph in time order looks at.
 const maxSliceFrames = 3_000_000
 
@@ -75,6 +78,10 @@ func sliceTrack(p *profile.Profile, track *Track, span Span, step time.Duration)
 		next.From = max(next.From, edge)
 		if next.To <= next.From {
 			continue
+		}
+		// A thread that shares a processor is on and off it all the time, which would cut its boxes to shreds.
+		if gap := next.From - edge; p.Meta.Period > 0 && edge > 0 && gap > 0 && gap < bridgedColumns*step {
+			next.From, exact = edge, false
 		}
 		edge = next.To
 		if open.To > open.From && open.To-open.From < step && next.From-open.To < step {

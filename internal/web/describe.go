@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/analysis"
@@ -161,11 +162,16 @@ func (d *document) rankPackages() *packages {
 	hues := []int{150, 300, 350, 120, 275, 15, 170, 325, 60, 220}
 	fixed := map[string]int{analysis.NameApp: 88, analysis.NameNoFile: 88, "node:": 245, analysis.NameBuiltin: 195, profile.NameGC: 40, profile.NameWasm: 275, "(regexp)": 135, profile.NameHost: 220}
 	ps := &packages{index: map[string]int{}}
-	used := 0
+	// Binaries stay grey in a profile of JavaScript, which leaves the hues to its own packages.
+	p, binaries, used := d.named(), map[string]bool{}, 0
+	names := analysis.Packages(p)
+	for i, name := range names {
+		binaries[name] = p.Functions[i].Mapping != 0 && len(p.Sources) > 1
+	}
 	add := func(name string) int {
 		if _, known := ps.index[name]; !known {
 			hue := cmp.Or(fixed[name], noHue)
-			if hue == noHue && name != "" && name[0] != '(' {
+			if hue == noHue && !strings.HasPrefix(name, "(") && !binaries[name] {
 				hue = hues[used%len(hues)]
 				used++
 			}
@@ -176,7 +182,7 @@ func (d *document) rankPackages() *packages {
 	for _, row := range d.whole().packages() {
 		add(row.Name)
 	}
-	for _, name := range analysis.Packages(d.named()) {
+	for _, name := range names {
 		ps.ofFunction = append(ps.ofFunction, add(name))
 	}
 	ps.ofFunction[0] = add(analysis.NameNoStack)

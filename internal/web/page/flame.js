@@ -103,13 +103,14 @@ export class Flame {
     for (let depth = 0; depth < this.#rows.length - 1; depth++) {
       const y = rectOf.top(depth);
       if (y < -rowHeight || y > height) continue;
-      for (let box = this.#rows[depth]; box < this.#rows[depth + 1]; box++) {
+      for (let painted = 0, box = this.#rows[depth]; box < this.#rows[depth + 1]; box++) {
         const left = rectOf.edge(layout.x[box]);
         const full = rectOf.edge(layout.x[box] + layout.size[box]) - left;
         const fn = layout.fn[box];
-        // A box that falls between two pixels is drawn only if it was searched for.
-        if (!full && !(found?.[fn] && left > 0 && left < width)) continue;
+        // A box narrower than a pixel gets one that is free, or any if it was searched for.
+        if (!full && (left === 0 || (left < painted && !found?.[fn]))) continue;
         const size = full > 2 ? full - 1 : Math.max(full, 1 / devicePixelRatio);
+        painted = left + size;
         const dimmed = fn < 0 || (found && !found[fn]);
         if (dimmed) context.globalAlpha = 0.4;
         context.fillStyle = backdrop(dimmed ? grey : this.#style.tint(layout, box), (fn * 7) & 3, dark);

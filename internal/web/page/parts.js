@@ -38,7 +38,7 @@ export function functionLabel(fn, line, shorten) {
  * @param {number} total
  */
 export function amount(part, total) {
-  const bar = part > total / 100 && styled(el('i'), { width: `${total && Math.min(100, (100 * part) / total)}%` });
+  const bar = part > total / 50 && styled(el('i'), { width: `${total && Math.min(100, (100 * part) / total)}%` });
   return el('span', 'amount', bar, el('span', {}, weight(part)), el('span', 'share', percent(part, total)));
 }
 
