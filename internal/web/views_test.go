@@ -140,7 +140,7 @@ func TestFunctionsTable(t *testing.T) {
 	b.shows(rows+"[aria-selected=true]", "800 ms 80.0% main")
 	b.press("/work")
 	b.lacks(rows, "main")
-	b.shows(rows, "work")
+	b.shows(rows+"[aria-selected=true]", "work")
 }
 
 func TestSourceShowsHeatAndDeopts(t *testing.T) {

@@ -2,7 +2,7 @@
 import { categoryName, categoryTint, packageTint, tierTints } from './colors.js';
 import { el } from './dom.js';
 import { keyed } from './parts.js';
-import { fileOf, nameOf, placeOf, profile, weight } from './profile.js';
+import { fileOf, kindOf, nameOf, placeOf, profile, weight } from './profile.js';
 import { state } from './state.js';
 import { percent } from './units.js';
 
@@ -48,7 +48,7 @@ export function legend(layout) {
 /** @param {number} fn -1 for siblings that are too narrow */
 export function boxTitle(fn) {
   if (fn < 0) return [el('strong', {}, 'Smaller calls'), el('div', 'place', 'Each is too narrow to draw at this zoom.')];
-  return [el('strong', {}, nameOf(fn)), el('div', 'place', placeOf(fn))];
+  return [el('strong', {}, nameOf(fn)), el('div', 'place', placeOf(fn) || kindOf(fn))];
 }
 
 /** @param {([label: string, value: string, more?: string] | false)[]} rows */

@@ -4,7 +4,7 @@ import { isDark, solid, tierTints } from './colors.js';
 import { el, fill, surface } from './dom.js';
 import { eventKind } from './kinds.js';
 import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, openSource, tierParts } from './parts.js';
-import { baseName, fileOf, fullPlaceOf, nameOf, placeOf, profile, weight } from './profile.js';
+import { baseName, fileOf, fullPlaceOf, kindOf, nameOf, placeOf, profile, weight } from './profile.js';
 import { changeDetector, navigate, state, update } from './state.js';
 import { count, percent } from './units.js';
 
@@ -73,7 +73,7 @@ function heading(details) {
     el('span', 'figure', el('span', 'share', name), el('b', {}, weight(part)), el('span', 'share', percent(part, details?.weight ?? 0)));
   const place = fileOf(fn).script
     ? el('button', { className: 'link', title: `Show the source of ${fullPlaceOf(fn)}`, onclick: () => openSource(fn, 0) }, placeOf(fn))
-    : el('span', 'place', placeOf(fn) || profile.functions.kind[fn]);
+    : el('span', 'place', placeOf(fn) || kindOf(fn));
   return el(
     'header',
     {},

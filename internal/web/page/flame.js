@@ -15,6 +15,7 @@ import { ticks } from './units.js';
  * @property {(fn: number) => void} onSelect
  * @property {(fn: number) => void} [onOpen] takes the place of zooming to a box
  * @property {boolean} [upward] puts the root at the bottom
+ * @property {boolean} [ignoresSearch]
  * @property {boolean} [axis] puts times above the graph
  */
 
@@ -98,7 +99,7 @@ export class Flame {
   #draw(layout, width, height) {
     const context = surface(this.#canvas, width, height);
     const [ink, faint, accent, panel] = ['ink', 'faint', 'accent', 'panel'].map(token);
-    const found = state.search ? matches(state.search) : undefined;
+    const found = state.search && !this.#style.ignoresSearch ? matches(state.search) : undefined;
     const [current, dark, rectOf] = [this.#current(), isDark(), this.#geometry(layout)];
     for (let depth = 0; depth < this.#rows.length - 1; depth++) {
       const y = rectOf.top(depth);

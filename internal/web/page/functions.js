@@ -4,7 +4,7 @@ import { boxTint, describeBox } from './boxes.js';
 import { el } from './dom.js';
 import { Flame } from './flame.js';
 import { amount, functionLabel, noSamples, openSource, stackedBar, tierParts } from './parts.js';
-import { matches, nameOf, profile } from './profile.js';
+import { fileOf, matches, nameOf, profile } from './profile.js';
 import { Table } from './rows.js';
 import { changeDetector, navigate, redraw, state, update } from './state.js';
 import { count } from './units.js';
@@ -39,6 +39,7 @@ function half(side, title) {
   let zoom = { left: 0, right: 1 };
   const flame = new Flame(title, {
     upward: side === 'callers',
+    ignoresSearch: true,
     tint: boxTint,
     describe: describeBox,
     onSelect: redraw,
@@ -62,6 +63,15 @@ function half(side, title) {
 const halves = [half('callers', 'Callers'), half('callees', 'Callees')];
 const sandwich = el('div', 'sandwich', ...halves.map((part) => part.element));
 
+const searchChanged = changeDetector();
+const isFound = (/** @type {{fn: number}} */ { fn }) => matches(state.search)[fn];
+
+/** Prefers the hottest function in a script to a label, which has no callers to show. @param {Row[]} rows */
+function selectFirst(rows) {
+  const first = rows.find((row) => isFound(row) && fileOf(row.fn).script) ?? rows.find(isFound);
+  if (first?.fn) update({ fn: first.fn });
+}
+
 export const functions = {
   element: el('section', 'view split', table.element, sandwich),
   focus: () => table.focus(),
@@ -69,9 +79,9 @@ export const functions = {
     const answer = feed.get('functions');
     if (!answer) return;
     total = answer.weight;
-    if (!state.fn && answer.rows[0]?.fn) update({ fn: answer.rows[0].fn });
+    if ((searchChanged(state.search) && !isFound(state)) || !state.fn) selectFirst(answer.rows);
     sandwich.hidden = !state.fn || !answer.rows.length;
-    table.render(answer.rows, (row) => matches(state.search)[row.fn], (row) => row.fn === state.fn, noSamples);
+    table.render(answer.rows, isFound, (row) => row.fn === state.fn, noSamples);
     if (!sandwich.hidden) for (const part of halves) part.render();
   },
 };

@@ -102,7 +102,7 @@ function breakdowns(answer) {
 function recording({ quality, samples }) {
   const share = (/** @type {number} */ n, /** @type {number} */ of) => (n ? `${count(n)} (${percent(n, of)})` : '0');
   const facts = [
-    ['Source', [profile.sampler, profile.period && `${count(1e9 / profile.period)} Hz`].filter(Boolean).join(', ')],
+    ['Sampler', [profile.sampler, profile.period && `${count(1e9 / profile.period)} Hz`].filter(Boolean).join(', ')],
     ['Length', [profile.duration && duration(profile.duration), profile.start && new Date(profile.start).toLocaleString()].filter(Boolean).join(', from ')],
     ['Lost samples', share(quality.lost, samples + quality.lost)],
     ['Truncated stacks', share(quality.truncated, samples)],

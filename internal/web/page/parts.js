@@ -1,7 +1,7 @@
 // Small pieces that several views show.
 import { packageTint, solid, tierTints } from './colors.js';
 import { el, styled } from './dom.js';
-import { baseName, fileOf, fullPlaceOf, nameOf, placeOf, profile, weight } from './profile.js';
+import { baseName, fileOf, fullPlaceOf, kindOf, nameOf, placeOf, profile, weight } from './profile.js';
 import { navigate, state } from './state.js';
 import { percent } from './units.js';
 
@@ -28,7 +28,7 @@ export function functionLabel(fn, line, shorten) {
     { className: 'label', title: `${nameOf(fn)}\n${fullPlaceOf(fn)}` },
     swatch(packageTint(fileOf(fn).package)),
     el('span', 'name', nameOf(fn)),
-    el('span', 'place', el('bdi', {}, placeOf(fn, line, shorten))),
+    el('span', 'place', el('bdi', {}, placeOf(fn, line, shorten) || kindOf(fn))),
   );
 }
 

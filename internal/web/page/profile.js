@@ -40,6 +40,9 @@ export function placeOf(fn, line = profile.functions.line[fn], shorten = shortPa
 /** @param {number} fn */
 export const fullPlaceOf = (fn) => placeOf(fn, undefined, String);
 
+/** Says what a function is that has no place. @param {number} fn */
+export const kindOf = (fn) => ({ builtin: 'built-in', host: 'host', wasm: 'WebAssembly' })[profile.functions.kind[fn]] ?? '';
+
 let searched = '';
 /** @type {boolean[]} */
 let found = [];
