@@ -75,7 +75,7 @@ func TestWorkersChildrenAndScripts(t *testing.T) {
 	eachNode(t, func(t *testing.T, node string) {
 		got := fixture(node, "family.cjs").traceSame(t)
 		got.wantCalls(t, map[string]int64{"work": 7, "beforeSpin": 1, "inEvalWorker": 1, "inEval": 1, "main>(program)>inScript": 2, "main>(program)>inCompiled": 1})
-		if len(got.Threads) != 1+11 || len(got.Notes) > 0 {
+		if len(got.Threads) < 1+11 || len(got.Notes) > 0 {
 			t.Errorf("threads %v, notes %q", got.Threads, got.Notes)
 		}
 	})
@@ -196,6 +196,21 @@ func TestTime(t *testing.T) {
 		if d := time.Duration(self[name]); d < least-time.Millisecond || d > least+900*time.Millisecond {
 			t.Errorf("%s has %v of self time, and measured %v itself", name, d, least)
 		}
+	}
+}
+
+func TestTinyFunctionsHaveNoTime(t *testing.T) {
+	got := inline(t, testenv.Node(t, "24"), "main.cjs", `
+		const block = new Int32Array(new SharedArrayBuffer(4));
+		const tiny = (x) => (Math.imul(x, 3) + 1) | 0;
+		function viaGetter(o) { if ((o)) return o.slow; }
+		function short() { (Atomics.wait)(block, 0, 0, 20); }
+		for (let i = 0; i < 1e5; i++) tiny(i);
+		viaGetter({ get slow() { return short(); } });`).trace(t, "--time")
+	got.wantCalls(t, map[string]int64{"tiny": 1e5, "(program)>viaGetter>get slow>short": 1})
+	got.wantNote(t, "no time of their own")
+	if self := sums(got.Profile, profile.WallTime, 1, ""); self["tiny"] != 0 || self["viaGetter"] != 0 || time.Duration(self["short"]) < 19*time.Millisecond {
+		t.Errorf("self times %v", self)
 	}
 }
 

@@ -56,7 +56,7 @@ func (r *reader) receive(data []byte, attachment string) error {
 	case "thread":
 		r.thread = profile.Thread{PID: m.PID, TID: m.TID, Name: m.Name, Process: "node", Engine: profile.V8}
 		r.tree = calltree.New(calltree.Options{Thread: r.thread, Timed: r.timed})
-		r.isMain, r.stack = m.IsMain, []calltree.Node{calltree.Root}
+		r.isMain, r.stack = m.IsMain, make([]level, 1)
 	case "script":
 		return r.addScript(&m, attachment)
 	case "skipped":

@@ -15,12 +15,14 @@ import (
 //
 // A short record is one word with a function's id above lowBits. In a trace of counts
 // the low bits are the caller's depth, so exits need no records. In a timed trace they
-// are the nanoseconds since the last record, and idExit stands for an exit.
+// are the nanoseconds since the clock was last read, or untimed for a tiny function,
+// whose time is its caller's; and idExit stands for an exit.
 //
 // A word of 0 is padding. Any other is the op of a long record, with two operands.
 const (
 	lowBits = 12
 	lowMask = 1<<lowBits - 1
+	untimed = lowMask
 	idExit  = 1
 	firstID = 2
 
@@ -36,6 +38,7 @@ const (
 	opCalibration            // the nanoseconds that some empty probes took, and their number
 	opBytes                  // a length, and unused; that many bytes follow, padded to a word
 	opMessage                // the lengths of a JSON message and its attachment, which are the last bytes sent
+	opTinyCall               // as opCall, for a tiny function
 )
 
 const (
@@ -55,12 +58,14 @@ type reader struct {
 	exited bool
 	notes  []string
 
-	functions uint32 // how many there are
-	// stack holds the node at each depth up to the current one.
-	stack []calltree.Node
-	bytes []byte
-	probe probeCost
+	functions uint32  // how many there are
+	stack     []level // from the root to the current function
+	bytes     []byte
+	probe     probeCost
 }
+
+// level is an open call, and the call that its time goes to.
+type level struct{ node, charged calltree.Node }
 
 // read takes the whole records in data, and returns their length.
 func (r *reader) read(data []byte) (int, error) {
@@ -80,43 +85,67 @@ func (r *reader) read(data []byte) (int, error) {
 
 // readCalls takes short records, and stops at anything else.
 func (r *reader) readCalls(data []byte) []byte {
+	tree, stack, functions := r.tree, r.stack, r.functions
 	for ; len(data) >= wordSize; data = data[wordSize:] {
 		word := binary.LittleEndian.Uint32(data)
 		index := word>>lowBits - firstID
-		if index >= r.functions {
+		if index >= functions {
 			break
 		}
-		r.unwind(word & lowMask)
-		r.tree.Enter(calltree.Func(index + 1))
-		r.stack = append(r.stack, r.tree.Current())
+		depth := min(int(word&lowMask), len(stack)-1)
+		caller, fn := stack[depth].node, calltree.Func(index+1)
+		callee := tree.CallAgain(caller, fn)
+		if callee == calltree.Root {
+			callee = tree.Call(caller, fn)
+		}
+		stack = append(stack[:depth+1], level{node: callee})
 	}
+	r.stack = stack
 	return data
 }
 
 func (r *reader) readTimedCalls(data []byte) []byte {
 	for ; len(data) >= wordSize; data = data[wordSize:] {
 		word := binary.LittleEndian.Uint32(data)
-		id := word >> lowBits
-		switch {
-		case id-firstID < r.functions:
-			r.tree.Elapse(time.Duration(word & lowMask))
-			r.tree.Enter(calltree.Func(id - firstID + 1))
-			r.stack = append(r.stack, r.tree.Current())
-		case id == idExit && len(r.stack) > 0:
-			r.tree.Elapse(time.Duration(word & lowMask))
-			r.unwind(uint32(max(0, len(r.stack)-2)))
-		default:
-			return data
+		id, low := word>>lowBits, word&lowMask
+		if id-firstID >= r.functions && (id != idExit || r.tree == nil) {
+			break
+		}
+		if low != untimed {
+			r.tree.Elapse(time.Duration(low))
+		} else {
+			r.tree.SkipClock()
+		}
+		if id == idExit {
+			r.unwind(max(0, len(r.stack)-2))
+		} else {
+			r.push(r.call(calltree.Func(id-firstID+1)), low == untimed)
 		}
 	}
 	return data
 }
 
-func (r *reader) unwind(depth uint32) {
-	if uint(depth) < uint(len(r.stack)) {
-		r.stack = r.stack[:depth+1]
-		r.tree.Leave(r.stack[depth])
+func (r *reader) call(fn calltree.Func) calltree.Node {
+	caller := r.stack[len(r.stack)-1].node
+	if callee := r.tree.CallAgain(caller, fn); callee != calltree.Root {
+		return callee
 	}
+	return r.tree.Call(caller, fn)
+}
+
+func (r *reader) push(node calltree.Node, isTiny bool) {
+	top := level{node: node, charged: node}
+	if isTiny {
+		top.charged = r.stack[len(r.stack)-1].charged
+	}
+	r.stack = append(r.stack, top)
+	r.tree.Leave(top.charged)
+}
+
+func (r *reader) unwind(depth int) {
+	depth = min(depth, len(r.stack)-1)
+	r.stack = r.stack[:depth+1]
+	r.tree.Leave(r.stack[depth].charged)
 }
 
 // readLong takes one long record or word of padding. It returns 0 if there is not all of one.
@@ -143,16 +172,16 @@ func (r *reader) readLong(data []byte) (int, error) {
 		return recordSize, r.receive(message[:a], string(message[a:]))
 	case r.tree == nil:
 		return 0, errors.New("events came before their thread")
-	case (op == opCall || op == opResume) && a-firstID < r.functions:
-		r.unwind(b - 1)
-		if fn := calltree.Func(a - firstID + 1); op == opCall {
-			r.tree.Enter(fn)
-		} else {
-			r.tree.Resume(fn)
-		}
-		r.stack = append(r.stack, r.tree.Current())
+	case (op == opCall || op == opTinyCall) && a-firstID < r.functions:
+		r.unwind(int(b - 1))
+		r.push(r.call(calltree.Func(a-firstID+1)), op == opTinyCall)
+	case op == opResume && a-firstID < r.functions:
+		r.unwind(int(b - 1))
+		r.tree.Leave(r.stack[len(r.stack)-1].node)
+		r.tree.Resume(calltree.Func(a - firstID + 1))
+		r.push(r.tree.Current(), false)
 	case op == opUnwind:
-		r.unwind(b)
+		r.unwind(int(b))
 	case op == opElapse && r.timed:
 		r.tree.Elapse(time.Duration(a)<<32 | time.Duration(b))
 	case op == opCalibration && b > 0:

@@ -15,6 +15,8 @@ type excerpt struct {
 	functions []profile.FunctionID
 	frames    []profile.FrameID
 	stacks    []profile.StackID
+	// Most stacks have one row. Only the others are in the map, which a large trace would spend its time in.
+	firstRows []int32 // by own stack, from 1
 	samples   map[profile.Sample]int
 	counts    int // the column of profile.SampleCount
 	chain     []profile.StackID
@@ -44,6 +46,8 @@ func (e *excerpt) add(p *profile.Profile) (count int64) {
 	cover(&e.stacks, p.Stacks)
 	e.Mappings, e.Threads, e.AttrSets = p.Mappings, p.Threads, p.AttrSets
 	from, to := &p.Samples, &e.Samples
+	to.Grow(from.Len())
+	e.Stacks = slices.Grow(e.Stacks, from.Len())
 	for i := range from.Len() {
 		row := e.row(profile.Sample{Thread: from.Thread[i], Stack: e.stack(p, from.Stack[i]), Attrs: from.Attrs[i]})
 		count -= to.Values[e.counts][row]
@@ -67,18 +71,25 @@ func (e *excerpt) add(p *profile.Profile) (count int64) {
 }
 
 func (e *excerpt) row(sample profile.Sample) int {
-	row, ok := e.samples[sample]
-	if !ok {
-		s := &e.Samples
-		row = s.Len()
-		e.samples[sample] = row
-		s.Time, s.Thread = append(s.Time, 0), append(s.Thread, sample.Thread)
-		s.Stack, s.Attrs = append(s.Stack, sample.Stack), append(s.Attrs, sample.Attrs)
-		for c := range s.Values {
-			s.Values[c] = append(s.Values[c], 0)
+	s := &e.Samples
+	cover(&e.firstRows, e.Stacks)
+	switch first := int(e.firstRows[sample.Stack]) - 1; {
+	case first < 0:
+		e.firstRows[sample.Stack] = int32(s.Len() + 1)
+	case s.Thread[first] == sample.Thread && s.Attrs[first] == sample.Attrs:
+		return first
+	default:
+		if row, ok := e.samples[sample]; ok {
+			return row
 		}
+		e.samples[sample] = s.Len()
 	}
-	return row
+	s.Time, s.Thread = append(s.Time, 0), append(s.Thread, sample.Thread)
+	s.Stack, s.Attrs = append(s.Stack, sample.Stack), append(s.Attrs, sample.Attrs)
+	for c := range s.Values {
+		s.Values[c] = append(s.Values[c], 0)
+	}
+	return s.Len() - 1
 }
 
 func (e *excerpt) stack(p *profile.Profile, id profile.StackID) profile.StackID {

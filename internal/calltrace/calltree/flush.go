@@ -10,7 +10,7 @@ import (
 // row is a sample that waits for the next flush.
 type row struct {
 	node        Node
-	calls       uint32
+	calls       int64
 	nanoseconds int64
 }
 
@@ -33,6 +33,10 @@ type output struct {
 
 // settle moves the counts and times out of the nodes, under the titles in force.
 func (t *Tree) settle() {
+	for _, r := range t.recent.used {
+		t.forget(r)
+	}
+	t.recent.used = t.recent.used[:0]
 	before := len(t.rows)
 	t.settleTimes()
 	for _, n := range t.counted {
@@ -64,15 +68,17 @@ func (t *Tree) Flush(b *profile.Builder, now time.Duration, addSource func(profi
 	}
 	t.bind(b)
 	sample := profile.Sample{Time: now, Thread: b.Thread(t.options.Thread)}
+	b.Samples.Grow(len(t.rows))
+	b.Grow(len(t.rows))
 	start := 0
 	for _, batch := range t.batches {
 		sample.Attrs = b.AttrSet(batch.titles...)
 		for _, row := range t.rows[start:batch.end] {
 			sample.Stack = t.stackID(row.node, addSource)
 			if t.options.Timed {
-				b.AddSample(sample, row.nanoseconds, int64(row.calls))
+				b.AddSample(sample, row.nanoseconds, row.calls)
 			} else {
-				b.AddSample(sample, int64(row.calls))
+				b.AddSample(sample, row.calls)
 			}
 		}
 		start = batch.end

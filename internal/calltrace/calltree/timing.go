@@ -10,6 +10,8 @@ type timing struct {
 	elapsed time.Duration
 	// intervals counts the stretches between two probes that make up elapsed.
 	intervals int64
+	// skipped counts the probes within them that read no clock.
+	skipped int64
 }
 
 // probeDoubt is how far the probes' real cost may lie from the measured one, as a
@@ -21,25 +23,37 @@ const probeDoubt = 0.5
 // between them. That much is taken out of each [Tree.Elapse].
 func (t *Tree) SetProbeCost(nanoseconds float64) { t.probeCost = nanoseconds }
 
+// SkipClock stands in for [Tree.Elapse] at a probe of a function that is too small to time. What
+// such a probe costs depends on how it was compiled, so it is not taken out, but adds to the doubt.
+func (t *Tree) SkipClock() {
+	t.times[t.current].skipped++
+	t.tooSmall = true
+}
+
 // settleTimes takes the probes out of the times. It judges whole functions, because
 // clamping each node's noise at zero would add time that nobody spent.
 func (t *Tree) settleTimes() {
-	type total struct{ elapsed, probes, excess float64 }
-	totals := map[Func]total{}
+	type total struct{ own, doubt, excess float64 }
+	totals := map[Func]*total{}
 	for _, n := range t.timed {
 		elapsed, probes := t.measured(n)
 		sum := totals[t.nodes[n].fn]
-		totals[t.nodes[n].fn] = total{sum.elapsed + elapsed, sum.probes + probes, sum.excess + max(0, elapsed-probes)}
+		if sum == nil {
+			sum = &total{}
+			totals[t.nodes[n].fn] = sum
+		}
+		sum.own += elapsed - probes
+		sum.doubt += probeDoubt * (probes + float64(t.times[n].skipped)*t.probeCost)
+		sum.excess += max(0, elapsed-probes)
 	}
 	for _, n := range t.timed {
 		elapsed, probes := t.measured(n)
 		t.times[n] = timing{}
 		sum := totals[t.nodes[n].fn]
-		own := sum.elapsed - sum.probes
-		if own <= probeDoubt*sum.probes {
+		if sum.own <= sum.doubt {
 			t.tooSmall = true
 		} else if elapsed > probes {
-			t.addRow(n, int64(math.Round((elapsed-probes)*own/sum.excess)))
+			t.addRow(n, int64(math.Round((elapsed-probes)*sum.own/sum.excess)))
 		}
 	}
 	t.timed = t.timed[:0]

@@ -9,6 +9,7 @@ package calltree
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/jsprof/jsprof/profile"
@@ -63,11 +64,8 @@ func ValueTypes(timed bool) []profile.ValueType {
 type node struct {
 	parent Node
 	fn     Func
-	// next is the node that was entered after this one, the last time. Programs
-	// repeat themselves, so it saves most look-ups in the index.
-	next Node
 	// calls have not been settled yet.
-	calls uint32
+	calls int64
 }
 
 // Tree is the calls of one thread. It is not safe for concurrent use.
@@ -79,7 +77,7 @@ type Tree struct {
 	nodes    []node
 	index    index
 	current  Node
-	entered  Node // the node that was entered last
+	recent   recentCalls
 	foldRoot Node // 0 until the tree folds
 
 	// counted lists the nodes that have calls; timed those that have time.
@@ -122,13 +120,9 @@ func (t *Tree) Current() Node { return t.current }
 
 // Enter counts a call of fn from the current node, and returns that node.
 func (t *Tree) Enter(fn Func) (caller Node) {
-	caller = t.Resume(fn)
-	n := &t.nodes[t.current]
-	if n.calls == 0 {
-		t.counted = append(t.counted, t.current)
-	}
-	if n.calls++; n.calls == 1<<32-1 {
-		t.settle()
+	caller = t.current
+	if t.current = t.CallAgain(caller, fn); t.current == Root {
+		t.current = t.Call(caller, fn)
 	}
 	return caller
 }
@@ -136,13 +130,41 @@ func (t *Tree) Enter(fn Func) (caller Node) {
 // Resume is Enter for a function that goes on after an await or a yield: it is not counted again.
 func (t *Tree) Resume(fn Func) (caller Node) {
 	caller = t.current
-	callee := t.nodes[t.entered].next
-	if n := &t.nodes[callee]; n.parent != caller || n.fn != fn {
-		callee = t.callee(caller, fn)
-		t.nodes[t.entered].next = callee
-	}
-	t.current, t.entered = callee, callee
+	t.current = t.callee(caller, fn)
 	return caller
+}
+
+// CallAgain counts a call that was made recently, and returns its node. For any other it
+// returns Root, and [Tree.Call] must follow. They are apart so that this one is inlined.
+func (t *Tree) CallAgain(caller Node, fn Func) Node {
+	r := t.recent.of(caller, fn)
+	if r.caller != caller || r.fn != fn || r.calls == math.MaxUint32 {
+		return Root
+	}
+	r.calls++
+	return r.callee
+}
+
+// Call counts a call and returns its node, for a tracer that keeps the stack of nodes itself.
+func (t *Tree) Call(caller Node, fn Func) Node {
+	r := t.recent.of(caller, fn)
+	if r.fn == truncated {
+		t.recent.used = append(t.recent.used, r)
+	}
+	t.forget(r)
+	*r = recentCall{caller: caller, fn: fn, callee: t.callee(caller, fn), calls: 1}
+	return r.callee
+}
+
+func (t *Tree) forget(r *recentCall) {
+	if r.calls > 0 {
+		n := &t.nodes[r.callee]
+		if n.calls == 0 {
+			t.counted = append(t.counted, r.callee)
+		}
+		n.calls += int64(r.calls)
+	}
+	*r = recentCall{}
 }
 
 // Leave goes back to a node that Enter or Resume returned.

@@ -5,11 +5,12 @@
 const { existsSync } = require('node:fs');
 const threads = require('node:worker_threads');
 const { internalBinding } = require('./internals.cjs');
-const { apply, construct, patch, patchClass } = require('./patch.cjs');
+const { apply, construct, onProcessEvent, patch, patchClass } = require('./patch.cjs');
 
 /** @typedef {import('./main.cjs').Config} Config */
 
 const VARIABLE = 'NODE_OPTIONS=';
+const threadIdOf = /** @type {() => number} */ (Object.getOwnPropertyDescriptor(threads.Worker.prototype, 'threadId')?.get);
 
 /**
  * @param {Config} config
@@ -68,7 +69,6 @@ function traceProcesses(config) {
  * @param {(thread: number) => void} ended
  */
 function traceWorkers(config, ended) {
-  const threadIdOf = /** @type {() => number} */ (Object.getOwnPropertyDescriptor(threads.Worker.prototype, 'threadId')?.get);
   patchClass(threads, 'Worker', (Worker, args, newTarget) => {
     const options = args[1] ?? {};
     const own = process.env.NODE_OPTIONS;
@@ -88,16 +88,22 @@ function traceWorkers(config, ended) {
       setOptions(own);
     }
   });
+}
 
-  // The sender is thread 1. The program's workers keep the ids that they would have without it.
+/** The sender is thread 1. The program's workers keep the ids that they would have without it. */
+function hideSender() {
+  const { getCallerLocation } = internalBinding('util');
   /** @param {number} id */
   const shown = (id) => (id > 1 ? id - 1 : id);
   Object.defineProperty(threads.Worker.prototype, 'threadId', {
     get() {
-      return shown(apply(threadIdOf, this, []));
+      const id = apply(threadIdOf, this, []);
+      return getCallerLocation?.()?.[2] === 'node:internal/worker' ? id : shown(id); // Node routes messages by it
     },
   });
   Reflect.set(threads, 'threadId', shown(threads.threadId));
+  patch(threads, 'postMessageToThread', (post, receiver, args) => apply(post, receiver, args[0] > 0 ? args.with(0, args[0] + 1) : args));
+  onProcessEvent('workerMessage', (emit, args) => emit(args.with(2, shown(args[2]))));
 }
 
-module.exports = { hideOptions, traceProcesses, traceWorkers };
+module.exports = { hideOptions, hideSender, traceProcesses, traceWorkers };

@@ -60,7 +60,7 @@ class Edits {
 }
 
 /** @param {string} text */
-const isEdited = (text) => text.includes(OPEN);
+const isEdited = (text) => text.includes('$jp') && text.includes(OPEN); // the first is much the quicker
 
 /**
  * Takes the edits out of a function's text, or out of a line or its beginning.

@@ -7,12 +7,14 @@ const { min, floor } = Math;
 const toBytes = Buffer.from.bind(Buffer);
 const copyBytes = Function.prototype.call.bind(Buffer.prototype.copy);
 
-const Op = { call: 1, resume: 2, unwind: 3, elapse: 4, calibration: 5, bytes: 6, message: 7 };
+const Op = { call: 1, resume: 2, unwind: 3, elapse: 4, calibration: 5, bytes: 6, message: 7, tinyCall: 8 };
 
 // A short record is one word: a function's id, above its caller's depth or the nanoseconds since the last.
 const LOW_BITS = 12;
 const MAX_LOW = (1 << LOW_BITS) - 1;
 const MAX_SHORT_ID = (1 << (31 - LOW_BITS)) - 1;
+/** In place of the nanoseconds, says that the clock was not read. */
+const UNTIMED = MAX_LOW;
 /** In place of an id, the innermost function's exit. */
 const EXIT = 1;
 const FIRST_ID = 2;
@@ -120,6 +122,32 @@ function createEvents(ring, now, timed) {
     return depth;
   }
 
+  /** @param {number} id of a function that is too small to time, in a timed trace */
+  function enterTiny(id) {
+    const { depth } = state;
+    const at = words[HEAD];
+    if (at < state.limit && id <= MAX_SHORT_ID) {
+      words[at] = (id << LOW_BITS) | UNTIMED;
+      words[HEAD] = at + 1;
+      state.depth = depth + 1;
+    } else {
+      writeLong(Op.tinyCall, id, depth + 1, lap());
+    }
+    return depth;
+  }
+
+  /** @param {number} depth */
+  function leaveTiny(depth) {
+    const at = words[HEAD];
+    if (at < state.limit && state.depth === depth + 1) {
+      words[at] = (EXIT << LOW_BITS) | UNTIMED;
+      words[HEAD] = at + 1;
+      state.depth = depth;
+    } else {
+      writeLong(Op.unwind, 0, depth, lap());
+    }
+  }
+
   /** @param {number} id */
   function resume(id) {
     const { depth } = state;
@@ -196,7 +224,7 @@ function createEvents(ring, now, timed) {
   }
 
   lap();
-  return { state, enter: timed ? enterTimed : enter, leave: timed ? leaveTimed : leave, resume, aside, send, beginExit };
+  return { state, enter: timed ? enterTimed : enter, leave: timed ? leaveTimed : leave, enterTiny, leaveTiny, resume, aside, send, beginExit };
 }
 
 /** @typedef {ReturnType<typeof createEvents>} Events */

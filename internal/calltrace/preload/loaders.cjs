@@ -70,7 +70,7 @@ function traceCommonJS(tracer) {
  * @param {{filename: string}} module
  * @param {Function} wrapper
  */
-function traceEval({ events, instrument }, wrapperName, module, wrapper) {
+function traceEval({ events, instrument, giveUp }, wrapperName, module, wrapper) {
   const name = wrapperName.slice(0, -'-wrapper'.length);
   const source = Reflect.get(process, '_eval');
   const script = typeof source === 'string' ? instrument(name, source, ['script']) : undefined;
@@ -80,7 +80,14 @@ function traceEval({ events, instrument }, wrapperName, module, wrapper) {
   /** @type {(specifier: string, referrer: unknown, attributes: unknown) => unknown} */
   const importModule = (specifier, _, attributes) =>
     requireInternal('internal/modules/esm/loader').getOrInitializeCascadedLoader().import(specifier, base, attributes);
-  const compiled = makeContextifyScript(script.text, name, 0, 0, undefined, false, undefined, Symbol(name), importModule);
+  /** @type {unknown} */
+  let compiled;
+  try {
+    compiled = makeContextifyScript(script.text, name, 0, 0, undefined, false, undefined, Symbol(name), importModule);
+  } catch (error) {
+    giveUp(name, error);
+    return wrapper;
+  }
   return () => {
     const depth = events.enter(script.id);
     try {
@@ -116,13 +123,17 @@ function traceImportedCommonJS({ instrument, giveUp }) {
 }
 
 /** @param {Tracer} tracer */
-function traceModules({ instrument, prepare }) {
+function traceModules({ instrument, giveUp, prepare }) {
   // By this point loaders have had their say, and types have been stripped.
   const utils = requireInternal('internal/modules/esm/utils');
   patch(utils, 'compileSourceTextModule', (compile, receiver, args) => {
     // Node's own stand-ins for CommonJS and Wasm modules come this way too.
-    if (typeof args[1] === 'string' && !args[1].includes('import.meta.done();')) {
-      args[1] = instrument(args[0], args[1], ['module'])?.text ?? args[1];
+    const { 0: url, 1: source } = args;
+    const script = typeof source === 'string' && !source.includes('import.meta.done();') && instrument(url, source, ['module']);
+    try {
+      if (script) return apply(compile, receiver, args.with(1, script.text));
+    } catch (error) {
+      giveUp(url, error);
     }
     return apply(compile, receiver, args);
   });
@@ -136,10 +147,16 @@ function traceModules({ instrument, prepare }) {
 
   patchClass(vm, 'SourceTextModule', (SourceTextModule, args, newTarget) => {
     const { 0: source, 1: options } = args;
-    const script = typeof source === 'string' && !options?.cachedData && instrument(options?.identifier ?? 'vm:module', source, ['module'], options);
+    const url = options?.identifier ?? 'vm:module';
+    const script = typeof source === 'string' && !options?.cachedData && instrument(url, source, ['module'], options);
     if (script) {
-      prepare(options?.context ?? null);
-      args[0] = script.text;
+      try {
+        const module = construct(SourceTextModule, args.with(0, script.text), newTarget);
+        prepare(options?.context ?? null);
+        return module;
+      } catch (error) {
+        giveUp(url, error);
+      }
     }
     return construct(SourceTextModule, args, newTarget);
   });

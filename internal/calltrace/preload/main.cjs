@@ -59,7 +59,7 @@ function isolatedLoader() {
 function start(config) {
   if (Number.parseInt(process.versions.node) < 20) throw new Error('version 20 or later is needed');
   const { internalBinding, requireInternal } = require('./internals.cjs');
-  const { hideOptions, traceProcesses, traceWorkers } = require('./children.cjs');
+  const { hideOptions, hideSender, traceProcesses, traceWorkers } = require('./children.cjs');
   const { hideProbes, trailer } = require('./errors.cjs');
   const { createEvents, FIRST_ID } = require('./events.cjs');
   const { Ring } = require('./ring.cjs');
@@ -92,6 +92,7 @@ function start(config) {
 
   prepare(null);
   hideProbes(scripts);
+  hideSender();
   drainAtExit(ring, events);
   traceProcesses(config);
   traceWorkers(config, tellSender);
@@ -103,7 +104,10 @@ if (vm.runInThisContext('typeof $jp') === 'undefined' && !process.versions.bun &
   try {
     start(JSON.parse(read('config.json')));
   } catch (error) {
-    process.stderr.write(`jsprof: cannot trace process ${process.pid} (Node.js ${process.version}): ${error}\n`);
+    // The parent process of --test and of --watch has no inspector, and runs none of the program.
+    if (!String(error).includes('without a V8::Inspector')) {
+      process.stderr.write(`jsprof: cannot trace process ${process.pid} (Node.js ${process.version}): ${error}\n`);
+    }
   }
 }
 for (const path of Object.keys(require.cache)) {

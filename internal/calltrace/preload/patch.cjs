@@ -41,4 +41,25 @@ function patchClass(object, name, create) {
   object[name].prototype.constructor = object[name];
 }
 
-module.exports = { apply, construct, disguise, originalOf, patch, patchClass };
+/** @type {Record<string | symbol, (emit: (args: any[]) => unknown, args: any[]) => unknown>} */
+const interceptors = Object.create(null);
+
+/**
+ * Steps in around all listeners for an event of the process. A listener of ours could be
+ * seen and removed, and would not be the last.
+ * @param {string} type
+ * @param {(typeof interceptors)[string]} intercept
+ */
+function onProcessEvent(type, intercept) {
+  interceptors[type] = intercept;
+  const prototype = Object.getPrototypeOf(process);
+  const inherited = Object.getPrototypeOf(prototype);
+  prototype.emit = disguise(inherited.emit, {
+    apply(_, receiver, args) {
+      const interceptor = interceptors[args[0]];
+      return interceptor ? interceptor((given) => apply(inherited.emit, receiver, given), args) : apply(inherited.emit, receiver, args);
+    },
+  });
+}
+
+module.exports = { apply, construct, disguise, onProcessEvent, originalOf, patch, patchClass };

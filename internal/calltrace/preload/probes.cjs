@@ -34,7 +34,7 @@ function scope(object) {
  * Returns the values of $jp, $jpEnter and $jpLeave.
  * @param {import('./events.cjs').Events} events
  */
-module.exports = function createProbes({ state, enter, leave, resume }) {
+module.exports = function createProbes({ state, enter, leave, enterTiny, leaveTiny, resume }) {
   /** One call of a function that can suspend. Pausing or resuming it twice does no harm. */
   class Frame {
     /**
@@ -138,6 +138,8 @@ module.exports = function createProbes({ state, enter, leave, resume }) {
   }
 
   const probes = Object.assign(state, {
+    enterTiny,
+    leaveTiny,
     scope,
     /**
      * @param {number} id

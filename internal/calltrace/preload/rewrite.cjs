@@ -9,6 +9,7 @@
 const { Edits, Rank } = require('./edits.cjs');
 const inferName = require('./names.cjs');
 const fastParser = require('./parser.cjs');
+const skim = require('./skim.cjs');
 
 /** @typedef {import('./names.cjs').Node} Node */
 /** @typedef {'commonjs' | 'script' | 'module' | 'function'} Kind 'function' is a function's body on its own */
@@ -17,22 +18,45 @@ const fastParser = require('./parser.cjs');
 const PAUSE = '$jp_f.pause(';
 const RESUME = '$jp_f.resume();';
 
+const TINY_LENGTH = 400;
+/** An opening parenthesis that groups, or that calls one of the simplest built-ins. */
+const HARMLESS_PARENTHESIS = /(?:(?<![\w$.])(?:if|return|switch|Math\.\w+)|\.charCodeAt|^|[-+*%&|^~!<>=?:,;[{])(?:\s*\()+/g;
+
+/**
+ * A short body with no loop and no call is over sooner than a clock can be read.
+ * @param {string} source
+ * @param {number} start
+ * @param {number} end
+ */
+const isTiny = (source, start, end) =>
+  end - start <= TINY_LENGTH && !/\b(?:for|while|new)\b|[`(]|\.\.\./.test(source.slice(start, end).replace(HARMLESS_PARENTHESIS, ' '));
+
 /** What is known of the function, or the top level, that is being parsed. */
 class Body {
   /** @type {Node[]} function declarations, those in blocks included */
   declarations = [];
   hasDirectEval = false;
+  /** Whether any statement directly in it was skimmed. */
+  skimmed = false;
 
   /**
-   * @param {boolean} async
-   * @param {boolean} generator
+   * @param {{async: boolean, generator?: boolean, params?: Node[]}} node
+   * @param {{var: string[], functions: string[]}} scope acorn's
+   * @param {boolean} skims
    */
-  constructor(async, generator) {
+  constructor({ async, generator = false, params }, scope, skims) {
+    this.scope = scope;
     this.suspends = async || generator;
     this.asyncGenerator = async && generator;
     this.async = async;
+    this.skims = skims && !this.suspends;
+    this.isUnread = params !== undefined;
+    this.hasPatterns = params !== undefined && params.some(({ type }) => type !== 'Identifier');
   }
 }
+
+/** @param {Node} parameter */
+const nameOf = (parameter) => parameter.name;
 
 /**
  * Returns the directives that a body starts with. Code ahead of one would cancel it.
@@ -47,9 +71,10 @@ function directivesOf(statements) {
 /**
  * @param {any} acorn
  * @param {boolean} timed
+ * @param {boolean} [skims] is off only to check the skimming
  */
-module.exports = function createRewriter(acorn, timed) {
-  const leave = timed ? '$jpLeave($jp_c)' : '$jp.depth=$jp_c';
+module.exports = function createRewriter(acorn, timed, skims = true) {
+  const { tokTypes } = acorn;
 
   class Rewriter extends fastParser(acorn) {
     /**
@@ -65,12 +90,11 @@ module.exports = function createRewriter(acorn, timed) {
       this.edits = new Edits();
       /** @type {Row[]} */
       this.rows = [{ name: kind === 'module' ? '(module)' : '(program)', offset: 0 }];
-      this.body = new Body(kind === 'module', false);
+      this.body = new Body({ async: kind === 'module' }, this.currentScope(), skims);
     }
 
     /** @param {Kind} kind */
     rewrite(kind) {
-      const scope = this.currentScope();
       const { body: statements } = this.parse();
       if (statements.length === 0) return this.input;
       const { start } = statements[0];
@@ -78,7 +102,7 @@ module.exports = function createRewriter(acorn, timed) {
       if (kind === 'module') {
         this.edits.wrap(start, end, `const $jp_f=$jp.beginModule(${this.firstID});`, `;${PAUSE});`, Rank.statementEnd);
       } else if (kind === 'function') {
-        this.probeBlock(statements, start, end, this.hoist(statements, scope), this.probes(this.firstID));
+        this.probeBlock(statements, start, end, this.hoist(statements), this.probes(this.firstID, start, end));
       }
       return this.edits.apply(this.input);
     }
@@ -98,17 +122,16 @@ module.exports = function createRewriter(acorn, timed) {
      */
     parseFunctionBody(node, isArrow, isMethod, forInit) {
       const { body: outer, start, lastTokStart: parametersEnd } = this;
-      const scope = this.currentScope();
       const editsBefore = this.edits.list.length;
       const id = this.firstID + this.rows.length;
       node.traced = { name: node.id?.name ?? '', offset: node.parametersAt ?? node.start };
       this.rows.push(node.traced);
-      this.body = new Body(node.async, node.generator);
+      this.body = new Body(node, this.currentScope(), skims);
       super.parseFunctionBody(node, isArrow, isMethod, forInit);
 
       const end = this.lastTokEnd;
       if (node.expression) {
-        const [enter, exit] = this.probes(id);
+        const [enter, exit] = this.probes(id, start, end);
         this.edits.wrap(start, end, `{${enter}return `, `${exit}}`);
       } else {
         const statements = node.body.body;
@@ -116,7 +139,9 @@ module.exports = function createRewriter(acorn, timed) {
           this.edits.list.length = editsBefore; // with probes it would not be valid asm.js
         } else {
           const counted = node.generator && this.countAtCall(node, id, parametersEnd);
-          this.probeBlock(statements, start + 1, end - 1, this.hoist(statements, scope), this.probes(id, counted));
+          // Inside the try, an unseen let that is named like a parameter would stop being an error.
+          const redeclarations = this.body.skimmed && node.params.length > 0 ? `var ${node.params.map(nameOf)};` : '';
+          this.probeBlock(statements, start + 1, end - 1, redeclarations + this.hoist(statements), this.probes(id, start, end, counted));
         }
         node.body = null; // lets the collector have the tree while it is young
       }
@@ -124,12 +149,64 @@ module.exports = function createRewriter(acorn, timed) {
     }
 
     /**
+     * Passes over a run of statements that need no probe, as one empty one. V8 will find their errors.
+     * @param {string | null} context null in a list of statements
+     * @param {boolean} [topLevel]
+     * @param {object} [exports]
+     */
+    parseStatement(context, topLevel, exports) {
+      const { body, start } = this;
+      const scope = this.currentScope();
+      const atBodyStart = body.isUnread;
+      body.isUnread = false;
+      // After a word the tokenizer has no bracket open, and the directives are over.
+      const atWord = this.type === tokTypes.name || this.type.keyword !== undefined;
+      if (context === null && atWord && body.skims && start >= scope.skimmedTo && !(scope === body.scope && body.hasPatterns)) {
+        const { resumeAt, stoppedAt } = skim(this.input, start, true, atBodyStart);
+        scope.skimmedTo = stoppedAt;
+        if (resumeAt > start) {
+          if (scope === body.scope) body.skimmed = true;
+          const node = this.startNode();
+          this.pos = this.end = resumeAt;
+          this.type = tokTypes.semi;
+          this.exprAllowed = true;
+          this.next();
+          return this.finishNode(node, 'EmptyStatement');
+        }
+      }
+      return super.parseStatement(context, topLevel, exports);
+    }
+
+    /** @param {number} flags */
+    enterScope(flags) {
+      super.enterScope(flags);
+      this.currentScope().skimmedTo = 0;
+    }
+
+    /**
+     * Passes over a table of data. After = it cannot be a pattern.
+     * @param {boolean} isPattern
+     * @param {unknown} errors
+     */
+    parseObj(isPattern, errors) {
+      if (this.body.skims && this.input[this.lastTokStart] === '=' && !isPattern) {
+        const { resumeAt } = skim(this.input, this.end, false, false);
+        if (this.input[resumeAt] === '}') this.pos = resumeAt;
+      }
+      return super.parseObj(isPattern, errors);
+    }
+
+    /**
      * @param {number} id
+     * @param {number} start of the body
+     * @param {number} end
      * @param {boolean} [counted] whether the call was counted before the body runs
      */
-    probes(id, counted = false) {
-      if (!this.body.suspends) return [`var $jp_c=$jpEnter(${id});try{`, `}finally{${leave}}`];
-      return [`var $jp_f=$jp.begin(${id},${counted});try{`, `}finally{${PAUSE})}`];
+    probes(id, start, end, counted = false) {
+      if (this.body.suspends) return [`var $jp_f=$jp.begin(${id},${counted});try{`, `}finally{${PAUSE})}`];
+      if (!timed) return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jp.depth=$jp_c}'];
+      if (isTiny(this.input, start, end)) return [`var $jp_c=$jp.enterTiny(${id});try{`, '}finally{$jp.leaveTiny($jp_c)}'];
+      return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jpLeave($jp_c)}'];
     }
 
     /**
@@ -155,7 +232,7 @@ module.exports = function createRewriter(acorn, timed) {
     countAtCall({ params, body, parametersAt, start }, id, parametersEnd) {
       const last = params.at(-1);
       const gap = this.input.slice(last?.end ?? (parametersAt ?? start) + 1, parametersEnd).trim();
-      const names = params.map((/** @type {Node} */ parameter) => parameter.name ?? parameter);
+      const names = params.map(nameOf).filter(Boolean);
       const aliases = !this.strict && /\b(arguments|eval)\b/.test(this.input.slice(body.start, body.end));
       if (last?.type === 'RestElement' || (gap !== '' && gap !== ',') || directivesOf(body.body).length > 0) return false;
       if (aliases || new Set(names).size < names.length) return false;
@@ -167,11 +244,10 @@ module.exports = function createRewriter(acorn, timed) {
      * Inside try, a function's own declarations become a block's, which may not share a name with
      * another or with a var. Each that does becomes an assignment that runs first.
      * @param {Node[]} statements
-     * @param {{var: string[], functions: string[]}} scope
      * @returns {string} the code that runs those assignments
      */
-    hoist(statements, scope) {
-      const { declarations, hasDirectEval } = this.body;
+    hoist(statements) {
+      const { declarations, hasDirectEval, scope } = this.body;
       if (declarations.length === 0) return '';
       const own = new Set(statements.filter(({ type }) => type === 'FunctionDeclaration'));
       const inBlocks = declarations.filter((declaration) => !own.has(declaration)).map(({ id }) => id.name);

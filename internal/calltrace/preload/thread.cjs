@@ -4,7 +4,7 @@
 const { readlinkSync } = require('node:fs');
 const { join } = require('node:path');
 const { Worker, BroadcastChannel, isMainThread, threadId } = require('node:worker_threads');
-const { apply, patch } = require('./patch.cjs');
+const { apply, onProcessEvent, patch } = require('./patch.cjs');
 const { CHANNEL, STATE, State } = require('./ring.cjs');
 
 /** @typedef {import('./ring.cjs').Ring} Ring */
@@ -60,9 +60,9 @@ function drainAtExit(ring, events) {
   /** @param {boolean} final */
   function drain(final) {
     events.aside(() => {
-      if (final) events.send('{"type":"exit"}');
-      if (final) events.beginExit();
-      else ring.drain();
+      if (!final) return ring.drain();
+      events.send('{"type":"exit"}');
+      return events.beginExit();
     });
   }
   for (const name of ['reallyExit', 'abort', 'execve', '_kill']) {
@@ -71,20 +71,13 @@ function drainAtExit(ring, events) {
       return apply(end, receiver, args);
     });
   }
-  if (!isMainThread) return;
-
-  // A listener would not be the last one, and the program could see it.
-  const prototype = Object.getPrototypeOf(process);
-  const inherited = Object.getPrototypeOf(prototype);
-  /** @this {unknown} */
-  function emit(/** @type {unknown} */ type) {
+  onProcessEvent('exit', (emit, args) => {
     try {
-      return apply(inherited.emit, this, arguments);
+      return emit(args);
     } finally {
-      if (type === 'exit') drain(Boolean(Reflect.get(process, '_exiting')));
+      drain(Boolean(Reflect.get(process, '_exiting')));
     }
-  }
-  Object.defineProperty(prototype, 'emit', { value: emit, writable: true, configurable: true });
+  });
 }
 
 module.exports = { connect, describeThread, drainAtExit, tellSender };

@@ -2,7 +2,7 @@
 const { execSync, fork, spawnSync } = require('node:child_process');
 const { once } = require('node:events');
 const vm = require('node:vm');
-const { Worker, isMainThread, threadId, parentPort, workerData, SHARE_ENV } = require('node:worker_threads');
+const { Worker, isMainThread, threadId, parentPort, workerData, postMessageToThread, SHARE_ENV } = require('node:worker_threads');
 const report = () => [threadId, process.env.NODE_OPTIONS, process.execArgv].join();
 function work() {}
 function beforeSpin() {}
@@ -11,6 +11,14 @@ async function main() {
   for (const options of [{}, { env: {} }, { execArgv: [] }, { env: SHARE_ENV, execArgv: [] }]) {
     const worker = new Worker(__filename, options);
     console.log(worker.threadId, worker.constructor === Worker, await once(worker, 'message'));
+  }
+  if (postMessageToThread) {
+    const listening = new Worker(`const { parentPort } = require('worker_threads'); setInterval(() => {}, 1000);
+      process.on('workerMessage', (_, source) => require('worker_threads').postMessageToThread(source, '')); parentPort.postMessage('')`, { eval: true });
+    await once(listening, 'message');
+    const [answer] = await Promise.all([once(process, 'workerMessage'), postMessageToThread(listening.threadId, '')]);
+    console.log(answer, listening.threadId);
+    await listening.terminate();
   }
   await once(new Worker('(function inEvalWorker() {})()', { eval: true }), 'exit');
   const spinning = new Worker(__filename, { workerData: 'spin' });
