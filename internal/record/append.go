@@ -15,8 +15,8 @@ type appendOptions struct {
 	start time.Time
 	// wall keeps the samples of threads that were waiting.
 	wall bool
-	// threads selects by the profile's own ids; nil keeps all.
-	threads []bool
+	// keep selects samples and markers, by the profile's own ids; nil keeps all.
+	keep func(profile.ThreadID, time.Duration, profile.StackID) bool
 	// files opens the scripts that the profile names; nil if they may be on another machine.
 	files recording.Files
 }
@@ -41,7 +41,6 @@ func appendProfile(rec *recording.Recording, p *profile.Profile, options appendO
 	}
 	b := rec.Builder()
 	offset := max(options.start.Sub(b.Meta.Start), 0)
-	kept := func(thread profile.ThreadID) bool { return a.threads == nil || a.threads[thread] }
 	weights, measured := p.Column(b.Meta.ValueTypes[0]), true
 	if weights == nil {
 		weights, measured = p.Samples.Values[0], false
@@ -50,7 +49,7 @@ func appendProfile(rec *recording.Recording, p *profile.Profile, options appendO
 	for i, stack := range p.Samples.Stack {
 		thread := p.Samples.Thread[i]
 		idle := categories[stack] == profile.CategoryIdle || p.FunctionOf(stack).Name == profile.NameIdle
-		if !kept(thread) || !a.wall && (idle || measured && weights[i] == 0) {
+		if a.keep != nil && !a.keep(thread, p.Samples.Time[i], stack) || !a.wall && (idle || measured && weights[i] == 0) {
 			continue
 		}
 		sample := profile.Sample{Time: p.Samples.Time[i] + offset, Thread: b.Thread(p.Threads[thread]), Stack: a.stack(stack)}
@@ -60,7 +59,7 @@ func appendProfile(rec *recording.Recording, p *profile.Profile, options appendO
 		b.AddSample(sample, weights[i])
 	}
 	for _, marker := range p.Markers {
-		if kept(marker.Thread) {
+		if a.keep == nil || a.keep(marker.Thread, marker.Time+marker.Duration, marker.Stack) {
 			marker.Time, marker.Thread, marker.Stack = max(marker.Time+offset, 0), b.Thread(p.Threads[marker.Thread]), a.stack(marker.Stack)
 			b.AddMarker(marker)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -138,27 +139,32 @@ func endsObject(path string, size int64) bool {
 	return err == nil && (end[0] == '}' || end[1] == '}')
 }
 
-// appendPages adds the threads that ran a page's scripts. The rest are the browser's own work.
+// appendPages adds each thread from when it first ran a page's script. The rest, and
+// the browser's own scripts, would bury the page's work.
 func (f *follower) appendPages(p *profile.Profile) error {
-	ranPage := make([]bool, len(p.Stacks))
-	for i, stack := range p.Stacks[1:] {
-		function := p.FunctionOf(profile.StackID(i + 1))
-		ranPage[i+1] = ranPage[stack.Parent] || function.Kind == profile.KindJS && !switches.IsBrowsersOwn(p.File(function))
+	inPage, inScript := make([]bool, len(p.Stacks)), make([]bool, len(p.Stacks))
+	for id := profile.StackID(1); int(id) < len(p.Stacks); id++ {
+		function, parent := p.FunctionOf(id), p.Stacks[id].Parent
+		isScript := function.Kind == profile.KindJS && p.File(function) != ""
+		inScript[id] = inScript[parent] || isScript
+		inPage[id] = inPage[parent] || isScript && !switches.IsBrowsersOwn(p.File(function))
 	}
-	var threads []bool
-	for i, stack := range p.Samples.Stack {
-		if ranPage[stack] {
-			if threads == nil {
-				threads = make([]bool, len(p.Threads))
-			}
-			threads[p.Samples.Thread[i]] = true
+	first := map[profile.ThreadID]time.Duration{}
+	for i, stack := range slices.Backward(p.Samples.Stack) {
+		if inPage[stack] {
+			first[p.Samples.Thread[i]] = p.Samples.Time[i]
 		}
 	}
-	b := f.rec.Builder()
-	if threads == nil {
-		b.Note("No page ran any JavaScript that was sampled, so this profile shows the browser's own work.")
+	options := appendOptions{start: p.Meta.Start, wall: f.opts.Wall, files: sourcemap.LocalFiles}
+	if len(first) == 0 {
+		f.rec.Builder().Note("No page ran any JavaScript that was sampled, so this profile shows the browser's own work.")
+	} else {
+		options.keep = func(thread profile.ThreadID, at time.Duration, stack profile.StackID) bool {
+			since, ranPage := first[thread]
+			return ranPage && at >= since && (inPage[stack] || !inScript[stack])
+		}
 	}
-	appendProfile(f.rec, p, appendOptions{start: p.Meta.Start, wall: f.opts.Wall, threads: threads, files: sourcemap.LocalFiles})
-	f.pauses.drop(b, 0)
+	appendProfile(f.rec, p, options)
+	f.pauses.drop(f.rec.Builder(), 0)
 	return f.rec.Flush()
 }

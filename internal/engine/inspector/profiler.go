@@ -45,8 +45,8 @@ func (p *Profiler) Release(ctx context.Context) {
 		_, _ = c.call(ctx, "Inspector.initialized", nil)
 		return
 	}
-	// Deno needs this domain to tell of its end. Elsewhere it would only slow console.log down.
-	if strings.HasPrefix(c.URL.Path, "/ws/") {
+	// Deno needs this domain to tell of its end. In Node.js or a page it would only slow console.log down.
+	if _, notNode := c.call(ctx, "NodeTracing.getCategories", nil); notNode != nil && !strings.HasPrefix(c.URL.Path, "/devtools/") {
 		_, _ = c.call(ctx, "Runtime.enable", nil)
 	}
 	_, _ = c.call(ctx, "NodeRuntime.notifyWhenWaitingForDisconnect", map[string]any{"enabled": true})
