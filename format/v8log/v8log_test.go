@@ -67,7 +67,7 @@ func TestTicks(t *testing.T) {
 		},
 		"inlined frames, and a return address belongs to its call": {
 			optimized + "tick,0x3010,100,0,0x0,0\ntick,0x3040,200,0,0x0,0\ntick,0x400100,300,0,0x0,5,0x400200,0x3040\n",
-			[]string{"outer:2:3 > inner:5:3*", "outer:2:3", "outer:2:3 > inner:5:3* > [node]"},
+			[]string{"outer:2:3 > inner:5:3*", "outer:2:3", "outer:2:3 > inner:5:3* > [node] > 0x100"},
 		},
 		"an address that is used again": {
 			"code-creation,JS,12,30,0x3000,64,first b.js:1:1,0xc0,*\ntick,0x3008,100,0,0x0,0\n" +
@@ -85,7 +85,7 @@ func TestTicks(t *testing.T) {
 		"kinds of code": {
 			"code-creation,RegExp,3,30,0x3000,64,(a\\x2Cb)+\ncode-creation,JS,4,30,0x4000,64,spin,0x77,*\ncode-creation,Callback,-2,30,0x400300,1,get title\n" +
 				"tick,0x3000,100,0,0x0,0\ntick,0x4000,200,0,0x0,0\ntick,0x400400,300,1,0x400300,6,0x1004\ntick,0x400400,400,0,0x0,1\ntick,0x0,500,0,0x0,0\n",
-			[]string{"RegExp: (a,b)+", "spin", "outer:2:3 > get title > [node]", "(garbage collector) > [node]", "(unknown)"},
+			[]string{"RegExp: (a,b)+", "spin", "outer:2:3 > get title > [node] > 0x400", "(garbage collector) > [node] > 0x400", "(unknown)"},
 		},
 		"names in either encoding": {
 			"code-creation,JS,12,30,0x3000,64,get \\xc3\\xa9 /x y/b.js:1:1,0xc0,*\ncode-creation,JS,12,30,0x4000,64,日 b.js:2:1,0xd0,*\n" +
