@@ -159,7 +159,10 @@ func (rd *reader) readProfile(message []byte, first int) {
 	}
 
 	before := len(rd.rows)
-	var values []int64
+	// A sample with a time takes at least this much of the message.
+	const sampleBytes = 11
+	values := make([]int64, 0, len(message)/sampleBytes)
+	rd.rows = slices.Grow(rd.rows, cap(values))
 	for f := rd.Fields(message); f.Next(); {
 		if f.Number == profileSample {
 			values = rd.readSample(f.Bytes, start, factor, values)
@@ -245,11 +248,11 @@ func (rd *reader) finish() {
 	}
 	b.Meta.Duration = max(rd.end-rd.start, 0)
 	b.Samples.Values = make([][]int64, len(rd.columns))
-	for _, row := range rd.rows {
-		row.Time -= rd.start
-		s := &b.Samples
-		s.Time, s.Thread, s.Stack, s.Attrs = append(s.Time, row.Time), append(s.Thread, row.Thread), append(s.Stack, row.Stack), append(s.Attrs, row.Attrs)
-		b.Meta.Duration = max(b.Meta.Duration, row.Time)
+	s, n := &b.Samples, len(rd.rows)
+	s.Time, s.Thread, s.Stack, s.Attrs = make([]time.Duration, n), make([]profile.ThreadID, n), make([]profile.StackID, n), make([]profile.AttrSetID, n)
+	for i, row := range rd.rows {
+		s.Time[i], s.Thread[i], s.Stack[i], s.Attrs[i] = row.Time-rd.start, row.Thread, row.Stack, row.Attrs
+		b.Meta.Duration = max(b.Meta.Duration, s.Time[i])
 	}
 	for i, column := range rd.columns {
 		b.Samples.Values[i] = padded(column, len(rd.rows))

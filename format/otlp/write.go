@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -34,19 +35,19 @@ func Write(w io.Writer, p *profile.Profile) error {
 func Marshal(p *profile.Profile, opts Options) []byte {
 	wr := writer{
 		Exporter: locations.NewExporter(p, true), profile: p, Options: opts,
-		attributes: newTable(nil), stacks: map[profile.StackID]uint64{0: 0}, paths: make([]profile.StackID, 1),
+		attributes: newTable(nil), paths: make([]profile.StackID, 1),
 		links: newTable(link(make([]byte, traceIDSize), make([]byte, spanIDSize))),
 	}
 	wr.Aggregate = wr.Aggregate || p.Meta.Untimed
-	var out wire.Message
+	var request wire.Parts
 	for _, process := range wr.group() {
-		var resource wire.Message
-		resource.Bytes(resourceDescription, wr.describe(process))
-		resource.Bytes(resourceScope, wr.scope(process))
-		out.Bytes(requestResource, resource)
+		var resource wire.Parts
+		resource.Add(resourceDescription, wr.describe(process))
+		resource.Add(resourceScope, wr.scope(process)...)
+		request.Add(requestResource, resource...)
 	}
-	out.Bytes(requestDictionary, wr.dictionary())
-	return out
+	request.Add(requestDictionary, wr.dictionary()...)
+	return bytes.Join(request, nil)
 }
 
 type writer struct {
@@ -54,7 +55,6 @@ type writer struct {
 	Options
 	profile           *profile.Profile
 	attributes, links table
-	stacks            map[profile.StackID]uint64
 	paths             []profile.StackID
 }
 
@@ -71,22 +71,17 @@ func newTable(zero []byte) table {
 func (t *table) add(row []byte) uint64 { return locations.Intern(t.index, &t.rows, string(row)) }
 
 type process struct {
-	pid  int
-	name string
-	// series start at first. Each is the samples that share a stack and context, chained through next.
+	pid    int
+	name   string
 	series []series
-	next   []int32
 }
 
+// series is the samples that share a stack and a context.
 type series struct {
-	// identity is the encoded stack, attributes and link.
-	identity    wire.Message
-	first, last int32
-}
-
-type context struct {
-	thread profile.ThreadID
-	attrs  profile.AttrSetID
+	stack uint64
+	// context is the encoded attributes and link.
+	context wire.Message
+	samples []uint32
 }
 
 func (wr *writer) group() []*process {
@@ -94,42 +89,43 @@ func (wr *writer) group() []*process {
 		pid  int
 		name string
 	}
-	type seriesKey struct {
-		context
-		path profile.StackID
+	type known struct {
+		owner   *process
+		encoded wire.Message
 	}
-	s := &wr.profile.Samples
+	records, recordOf := wr.Records()
+	ends := make([]uint32, len(records)+1)
+	for _, record := range recordOf {
+		ends[record+1]++
+	}
+	for i := range records {
+		ends[i+1] += ends[i]
+	}
+	samples := make([]uint32, len(recordOf))
+	for i, record := range recordOf {
+		samples[ends[record]] = uint32(i)
+		ends[record]++
+	}
+
 	var processes []*process
-	byKey := map[processKey]*process{}
-	byThread := make([]*process, len(wr.profile.Threads))
-	seriesOf := map[seriesKey]int{}
-	contexts := map[context]wire.Message{}
-	next := make([]int32, s.Len())
-	for i := range s.Len() {
-		owner := byThread[s.Thread[i]]
-		if owner == nil {
-			thread := wr.profile.Threads[s.Thread[i]]
+	byKey, contexts := map[processKey]*process{}, map[locations.Context]known{}
+	stackOf, start := make([]uint64, len(wr.profile.Stacks)), uint32(0)
+	for i, r := range records {
+		c, ok := contexts[r.Context]
+		if !ok {
+			thread := wr.profile.Threads[r.Thread]
 			key := processKey{thread.PID, thread.Process}
 			if byKey[key] == nil {
-				byKey[key] = &process{pid: key.pid, name: key.name, next: next}
+				byKey[key] = &process{pid: key.pid, name: key.name}
 				processes = append(processes, byKey[key])
 			}
-			owner = byKey[key]
-			byThread[s.Thread[i]] = owner
+			c = known{byKey[key], wr.context(r.Context)}
+			contexts[r.Context] = c
 		}
-		key := seriesKey{context{s.Thread[i], s.Attrs[i]}, wr.Path(s.Stack[i])}
-		if at, ok := seriesOf[key]; ok {
-			known := &owner.series[at]
-			next[known.last], known.last = int32(i), int32(i)
-			continue
+		if r.Path != 0 && stackOf[r.Path] == 0 {
+			stackOf[r.Path], wr.paths = uint64(len(wr.paths)), append(wr.paths, r.Path)
 		}
-		if _, ok := contexts[key.context]; !ok {
-			contexts[key.context] = wr.context(key.context)
-		}
-		identity := make(wire.Message, 0, 6+len(contexts[key.context]))
-		identity.Int(sampleStack, locations.Intern(wr.stacks, &wr.paths, key.path))
-		seriesOf[key] = len(owner.series)
-		owner.series = append(owner.series, series{append(identity, contexts[key.context]...), int32(i), int32(i)})
+		c.owner.series, start = append(c.owner.series, series{stackOf[r.Path], c.encoded, samples[start:ends[i]]}), ends[i]
 	}
 	if len(processes) == 0 {
 		return []*process{{}}
@@ -138,9 +134,9 @@ func (wr *writer) group() []*process {
 }
 
 // context encodes a sample's attributes and link.
-func (wr *writer) context(c context) (sample wire.Message) {
+func (wr *writer) context(c locations.Context) (sample wire.Message) {
 	var list wire.Message
-	thread := wr.profile.Threads[c.thread]
+	thread := wr.profile.Threads[c.Thread]
 	if thread.TID != 0 {
 		list.Varint(wr.attribute(keyTID, intValue(thread.TID)))
 	}
@@ -150,7 +146,7 @@ func (wr *writer) context(c context) (sample wire.Message) {
 	// Keys must be unique, so the values of a repeated key become an array.
 	var keys []string
 	values := map[string][]string{}
-	for _, attr := range wr.profile.AttrSets[c.attrs] {
+	for _, attr := range wr.profile.AttrSets[c.Attrs] {
 		if values[attr.Key] == nil {
 			keys = append(keys, attr.Key)
 		}
@@ -235,17 +231,17 @@ func (wr *writer) describe(p *process) (description wire.Message) {
 	return description
 }
 
-func (wr *writer) scope(p *process) (scope wire.Message) {
+func (wr *writer) scope(p *process) (scope wire.Parts) {
 	var description wire.Message
 	description.Bytes(scopeName, []byte("jsprof"))
-	scope.Bytes(scopeDescription, description)
+	scope.Add(scopeDescription, description)
 	meta := &wr.profile.Meta
 	for i, t := range meta.ValueTypes {
-		scope.Bytes(scopeProfile, wr.column(p, t, wr.profile.Samples.Values[i]))
+		scope.Add(scopeProfile, wr.column(p, t, wr.profile.Samples.Values[i]))
 	}
 	// Adding samples up would otherwise lose their number.
 	if wr.Aggregate && !meta.Untimed && !slices.Contains(meta.ValueTypes, profile.SampleCount) {
-		scope.Bytes(scopeProfile, wr.column(p, profile.SampleCount, slices.Repeat([]int64{1}, wr.profile.Samples.Len())))
+		scope.Add(scopeProfile, wr.column(p, profile.SampleCount, slices.Repeat([]int64{1}, wr.profile.Samples.Len())))
 	}
 	return scope
 }
@@ -257,11 +253,19 @@ func (wr *writer) column(p *process, t profile.ValueType, values []int64) (out w
 		start = time.Duration(meta.Start.UnixNano())
 	}
 	out.Ints(profileSampleType, wr.String(t.Name), wr.String(t.Unit))
+	const seriesBytes, sampleBytes = 24, 12
+	size := 0
+	for _, s := range p.series {
+		if size += seriesBytes + len(s.context); !wr.Aggregate {
+			size += sampleBytes * len(s.samples)
+		}
+	}
+	out = slices.Grow(out, size)
 	var sample, list, times wire.Message
 	for _, s := range p.series {
 		list, times = list[:0], times[:0]
 		var sum int64
-		for i := s.first; ; i = p.next[i] {
+		for _, i := range s.samples {
 			if sum += values[i]; !wr.Aggregate {
 				at := wr.profile.Samples.Time[i]
 				list.Varint(uint64(values[i]))
@@ -269,14 +273,13 @@ func (wr *writer) column(p *process, t profile.ValueType, values []int64) (out w
 				// Times must lie before the end.
 				end = max(end, at+1)
 			}
-			if i == s.last {
-				break
-			}
 		}
 		if wr.Aggregate {
 			list.Varint(uint64(sum))
 		}
-		sample = append(sample[:0], s.identity...)
+		sample = sample[:0]
+		sample.Int(sampleStack, s.stack)
+		sample = append(sample, s.context...)
 		sample.Bytes(sampleValues, list)
 		if len(times) > 0 {
 			sample.Bytes(sampleTimes, times)
@@ -296,8 +299,8 @@ func (wr *writer) column(p *process, t profile.ValueType, values []int64) (out w
 	return out
 }
 
-func (wr *writer) dictionary() (out wire.Message) {
-	var stacks, row, list wire.Message
+func (wr *writer) dictionary() wire.Parts {
+	var out, stacks, row, list wire.Message
 	for _, path := range wr.paths {
 		row, list = row[:0], list[:0]
 		if wr.AppendPath(&list, path); len(list) > 0 {
@@ -342,7 +345,7 @@ func (wr *writer) dictionary() (out wire.Message) {
 	for _, attribute := range wr.attributes.rows {
 		out.Bytes(dictionaryAttribute, []byte(attribute))
 	}
-	return append(out, stacks...)
+	return wire.Parts{out, stacks}
 }
 
 func (wr *writer) detail(d locations.Detail) (list wire.Message) {

@@ -116,8 +116,9 @@ func TestRefusals(t *testing.T) {
 		"tables have more than":       whole + strings.Repeat("\x22\x00", 11e6),
 		"far more than any real profile": foreign(t, func(p *upstream.Profile) {
 			l := p.Location[1]
-			l.Line, p.Sample[0].Location = slices.Repeat(l.Line, 100), slices.Repeat([]*upstream.Location{l}, 100)
-			p.Sample = slices.Repeat(p.Sample, 3000)
+			l.Line = slices.Repeat(l.Line, 1000)
+			deep := &upstream.Sample{Location: slices.Repeat([]*upstream.Location{l}, 10), Value: []int64{1, 1}}
+			p.Sample = slices.Repeat(append(p.Sample, deep), 3000)
 		}),
 	})
 }

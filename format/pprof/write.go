@@ -25,13 +25,6 @@ func Write(w io.Writer, p *profile.Profile) error {
 // WriteUncompressed is [Write] without gzip, for back ends that limit the unpacked size.
 func WriteUncompressed(w io.Writer, p *profile.Profile) error { return encode(w, p) }
 
-// record is what samples must share to be added up.
-type record struct {
-	path   profile.StackID
-	thread profile.ThreadID
-	attrs  profile.AttrSetID
-}
-
 type writer struct {
 	*locations.Exporter
 	profile *profile.Profile
@@ -44,23 +37,23 @@ func encode(w io.Writer, p *profile.Profile) error {
 	for _, t := range types {
 		wr.out.Ints(profileSampleType, wr.String(t.Name), wr.String(t.Unit))
 	}
-	records, sums := wr.aggregate(columns)
-	labels := map[record]wire.Message{}
+	records, recordOf := wr.Records()
+	sums := addUp(columns, len(records), recordOf)
+	labels := map[locations.Context]wire.Message{}
 	var sample, list wire.Message
 	for i, r := range records {
 		sample, list = sample[:0], list[:0]
-		wr.AppendPath(&list, r.path)
+		wr.AppendPath(&list, r.Path)
 		sample.Bytes(sampleLocation, list)
 		list = list[:0]
 		for _, sum := range sums[i*len(columns):][:len(columns)] {
 			list.Varint(uint64(sum))
 		}
 		sample.Bytes(sampleValue, list)
-		r.path = 0
-		if _, ok := labels[r]; !ok {
-			labels[r] = wr.labels(r)
+		if _, ok := labels[r.Context]; !ok {
+			labels[r.Context] = wr.labels(r.Context)
 		}
-		sample = append(sample, labels[r]...)
+		sample = append(sample, labels[r.Context]...)
 		wr.out.Bytes(profileSample, sample)
 		// Deep stacks make the output much larger than the profile.
 		if len(wr.out) > 256<<10 {
@@ -90,26 +83,22 @@ func sampleTypes(p *profile.Profile) ([]profile.ValueType, [][]int64) {
 	return types, columns
 }
 
-func (wr *writer) aggregate(columns [][]int64) (records []record, sums []int64) {
-	s := &wr.profile.Samples
-	index := map[record]uint64{}
-	for i := range s.Len() {
-		at := int(locations.Intern(index, &records, record{wr.Path(s.Stack[i]), s.Thread[i], s.Attrs[i]})) * len(columns)
-		if at == len(sums) {
-			sums = append(sums, make([]int64, len(columns))...)
-		}
-		for c, column := range columns {
-			if column == nil {
-				sums[at+c]++
+// addUp returns each record's values, one record after another.
+func addUp(columns [][]int64, records int, recordOf []uint32) []int64 {
+	sums := make([]int64, records*len(columns))
+	for c, column := range columns {
+		for i, record := range recordOf {
+			if at := int(record)*len(columns) + c; column == nil {
+				sums[at]++
 			} else {
-				sums[at+c] += column[i]
+				sums[at] += column[i]
 			}
 		}
 	}
-	return records, sums
+	return sums
 }
 
-func (wr *writer) labels(r record) (m wire.Message) {
+func (wr *writer) labels(c locations.Context) (m wire.Message) {
 	text := func(key, value string) {
 		if value != "" {
 			m.Ints(sampleLabel, wr.String(key), wr.String(value))
@@ -120,12 +109,12 @@ func (wr *writer) labels(r record) (m wire.Message) {
 			m.Ints(sampleLabel, wr.String(key), 0, uint64(value))
 		}
 	}
-	thread := wr.profile.Threads[r.thread]
+	thread := wr.profile.Threads[c.Thread]
 	text(labelThread, thread.Name)
 	number(labelTID, thread.TID)
 	text(labelProcess, thread.Process)
 	number(labelPID, thread.PID)
-	for _, attr := range wr.profile.AttrSets[r.attrs] {
+	for _, attr := range wr.profile.AttrSets[c.Attrs] {
 		text(attr.Key, attr.Value)
 	}
 	return m

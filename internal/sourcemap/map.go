@@ -5,6 +5,7 @@ package sourcemap
 import (
 	"cmp"
 	"sort"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/s2"
@@ -34,7 +35,7 @@ func (f *File) Content() string {
 	quoted, _ := s2.Decode(nil, f.packed)
 	// The string was checked when it was read; invalid UTF-8 is replaced.
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-	return string(text)
+	return unsafe.String(unsafe.SliceData(text), len(text)) // nothing else holds the bytes
 }
 
 // Mapping ties a position in generated code to one in a file.

@@ -38,10 +38,14 @@ func newText(s string) *text {
 }
 
 func utf16Len(s string) (units int) {
-	for _, r := range s {
-		units += utf16.RuneLen(r)
+	for {
+		plain := jstext.PlainPrefix(s)
+		if plain == len(s) {
+			return units + plain
+		}
+		r, size := utf8.DecodeRuneInString(s[plain:])
+		s, units = s[plain+size:], units+plain+utf16.RuneLen(r)
 	}
-	return units
 }
 
 // offset returns the byte at a position, which may be the end of its line.

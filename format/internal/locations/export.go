@@ -21,7 +21,8 @@ type Exporter struct {
 	// location only if a stack ends at it or calls from it.
 	chains   []chain
 	chainIDs map[chainKey]profile.FrameID
-	keys     []chainKey // by frame, without outer
+	keys     []chainKey        // by frame, without outer
+	alone    []profile.FrameID // by frame, its chain when it is inlined into nothing
 	// paths interns stacks of chains.
 	paths   *profile.Builder
 	pathOf  []profile.StackID
@@ -55,6 +56,7 @@ func NewExporter(p *profile.Profile, withDetail bool) *Exporter {
 		chains:    make([]chain, 1),
 		chainIDs:  map[chainKey]profile.FrameID{},
 		keys:      make([]chainKey, len(p.Frames)),
+		alone:     make([]profile.FrameID, len(p.Frames)),
 		paths:     profile.NewBuilder(profile.Meta{}),
 		pathOf:    make([]profile.StackID, len(p.Stacks)),
 	}
@@ -75,8 +77,40 @@ func (e *Exporter) String(s string) uint64 {
 	return Intern(e.strings, &e.Strings, strings.ToValidUTF8(s, "\uFFFD"))
 }
 
-// Path returns a number that is equal for stacks with the same locations.
-func (e *Exporter) Path(stack profile.StackID) profile.StackID {
+// Context is where a sample was taken, apart from its stack.
+type Context struct {
+	Thread profile.ThreadID
+	Attrs  profile.AttrSetID
+}
+
+// Record is what samples must share to be written as one.
+type Record struct {
+	// Path is equal for stacks with the same locations.
+	Path profile.StackID
+	Context
+}
+
+// Records groups the profile's samples, and returns the index of each sample's record.
+func (e *Exporter) Records() (records []Record, recordOf []uint32) {
+	s := &e.profile.Samples
+	recordOf = make([]uint32, s.Len())
+	// Most paths occur in one context, so only their later ones need the map.
+	firstOf, others := make([]uint32, len(e.profile.Stacks)), map[Record]uint64{}
+	for i, stack := range s.Stack {
+		r := Record{e.path(stack), Context{s.Thread[i], s.Attrs[i]}}
+		first := &firstOf[r.Path]
+		if *first == 0 {
+			records = append(records, r)
+			*first = uint32(len(records))
+		}
+		if recordOf[i] = *first - 1; records[*first-1] != r {
+			recordOf[i] = uint32(Intern(others, &records, r))
+		}
+	}
+	return records, recordOf
+}
+
+func (e *Exporter) path(stack profile.StackID) profile.StackID {
 	e.pending = e.pending[:0]
 	for ; stack != 0 && e.pathOf[stack] == 0; stack = e.profile.Stacks[stack].Parent {
 		e.pending = append(e.pending, stack)
@@ -90,12 +124,16 @@ func (e *Exporter) Path(stack profile.StackID) profile.StackID {
 }
 
 func (e *Exporter) extend(path profile.StackID, frame profile.FrameID) profile.StackID {
+	inlined := e.profile.Frames[frame].Flags&profile.Inlined != 0
+	if !inlined && e.alone[frame] != 0 {
+		return e.paths.Stack(path, e.alone[frame])
+	}
 	known := &e.keys[frame]
 	if known.line.Function == 0 {
 		*known = e.describe(&e.profile.Frames[frame])
 	}
 	key := *known
-	if top := e.paths.Stacks[path]; e.profile.Frames[frame].Flags&profile.Inlined != 0 {
+	if top := e.paths.Stacks[path]; inlined {
 		if outer := &e.chains[top.Frame]; outer.mapping == key.mapping && outer.length < maxInlined {
 			key.outer, path = top.Frame, top.Parent
 		}
@@ -104,6 +142,9 @@ func (e *Exporter) extend(path profile.StackID, frame profile.FrameID) profile.S
 	if !ok {
 		id = profile.FrameID(len(e.chains))
 		e.chainIDs[key], e.chains = id, append(e.chains, chain{chainKey: key, length: e.chains[key.outer].length + 1})
+	}
+	if !inlined {
+		e.alone[frame] = id
 	}
 	return e.paths.Stack(path, id)
 }

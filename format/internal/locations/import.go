@@ -19,9 +19,15 @@ type Importer struct {
 	Builder *profile.Builder
 
 	frames     [][]profile.FrameID // by location, outermost first
+	previous   []step              // the last stack, outermost first
 	hasScripts bool
 	budget     int
 	rows       int
+}
+
+type step struct {
+	location uint64
+	stack    profile.StackID
 }
 
 // Allow sets what [Importer.Spend] allows for a file of size bytes.
@@ -84,7 +90,14 @@ func (im *Importer) String(index uint64) string { return Row(im.Decoder, "string
 
 // Stack returns the stack for indexes of locations, innermost first.
 func (im *Importer) Stack(locations []uint64) (stack profile.StackID) {
-	for _, index := range slices.Backward(locations) {
+	// Neighbours in a file tend to share their outer frames.
+	shared := 0
+	for shared < min(len(locations), len(im.previous)) && im.previous[shared].location == locations[len(locations)-1-shared] {
+		stack = im.previous[shared].stack
+		shared++
+	}
+	im.previous = im.previous[:shared]
+	for _, index := range slices.Backward(locations[:len(locations)-shared]) {
 		frames := Row(im.Decoder, "location", im.frames, index)
 		if frames == nil {
 			frames = im.describe(Row(im.Decoder, "location", im.Locations, index))
@@ -98,6 +111,7 @@ func (im *Importer) Stack(locations []uint64) (stack profile.StackID) {
 		for _, frame := range frames {
 			stack = im.Builder.Stack(stack, frame)
 		}
+		im.previous = append(im.previous, step{index, stack})
 	}
 	return stack
 }

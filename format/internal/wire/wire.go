@@ -150,3 +150,16 @@ func (m *Message) Ints(number protowire.Number, values ...uint64) {
 	}
 	m.Bytes(number, inner)
 }
+
+// Parts is a message in pieces, which can be nested without being copied.
+type Parts [][]byte
+
+// Add adds a field whose value is the pieces joined.
+func (p *Parts) Add(number protowire.Number, pieces ...[]byte) {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	header := protowire.AppendVarint(protowire.AppendTag(nil, number, protowire.BytesType), uint64(size))
+	*p = append(append(*p, header), pieces...)
+}

@@ -3,10 +3,13 @@
 package jstext
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"net/url"
 	"sort"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // LocalPath turns a file: URL into a path, and leaves any other name alone.
@@ -52,13 +55,34 @@ func Directive(text, name string) string {
 // Lines holds the offset at which each line starts, in UTF-16 units.
 type Lines []int32
 
+// PlainPrefix returns how many bytes at the start of text are printable ASCII, each of
+// which is one UTF-16 unit and ends no line.
+func PlainPrefix(text string) (n int) {
+	const ones = 0x0101010101010101
+	for ; n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[n : n+8]))
+		if other := (word | (word - ' '*ones)) & (0x80 * ones); other != 0 {
+			return n + bits.TrailingZeros64(other)/8
+		}
+	}
+	for n < len(text) && text[n]-' ' < utf8.RuneSelf-' ' {
+		n++
+	}
+	return n
+}
+
 // IndexLines splits text where JavaScript does.
 func IndexLines(text string) Lines {
 	lines := Lines{0}
 	var offset int32
-	for i, r := range text {
-		offset += int32(utf16.RuneLen(r))
-		if r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(text[i+1:], "\n") {
+	for i := 0; i < len(text); {
+		plain := PlainPrefix(text[i:])
+		if i, offset = i+plain, offset+int32(plain); i == len(text) {
+			break
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		i, offset = i+size, offset+int32(utf16.RuneLen(r))
+		if r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(text[i:], "\n") {
 			lines = append(lines, offset)
 		}
 	}
