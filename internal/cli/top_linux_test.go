@@ -43,7 +43,7 @@ func TestTopInARealTerminal(t *testing.T) {
 		{"", `(?m)^>.* spin `},
 		{"p", `PAUSED(?s:.*)spin`},
 		{"c", `PAUSED.*\nWaiting for samples`},
-		{"p", `(?m)\AProcess(?s:.*)^>.* spin `},
+		{"p", `(?m)\AProcess.*\n\d\d+ samples(?s:.*)^>.* spin `},
 		{"p", `(?m)PAUSED(?s:.*)^>.* spin `},
 		{"Enter", `Callers of spin\n.*\n.* onTimer`},
 		{"t", fmt.Sprintf(`%d/%[1]d`, node.Process.Pid)},

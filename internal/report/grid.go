@@ -53,9 +53,14 @@ func (g *grid) addTitle(cells ...string) {
 	g.add(row...)
 }
 
+// titled returns the column that titles start in.
+func (g *grid) titled() int {
+	return slices.IndexFunc(g.columns, func(c column) bool { return c.role == code })
+}
+
 func (g *grid) shown() (columns []int) {
 	for c := range g.columns {
-		if slices.ContainsFunc(g.rows, func(row []string) bool { return row[c] != "" }) {
+		if len(g.titles) > 0 && c == g.titled() || slices.ContainsFunc(g.rows, func(row []string) bool { return row[c] != "" }) {
 			columns = append(columns, c)
 		}
 	}
@@ -80,7 +85,7 @@ func (p *page) grid(g *grid) {
 func (p *page) markdownGrid(g *grid) {
 	p.gap()
 	// Markdown has no spans, so a title takes the first column of text.
-	titled := slices.IndexFunc(g.columns, func(c column) bool { return c.role == code })
+	titled := g.titled()
 	for i, title := range g.titles {
 		g.rows[i][titled] = title
 	}
