@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -116,13 +117,18 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 	for i, path := range paths {
 		readers.Go(func() error {
 			profiles[i], failures[i] = readFile(path)
+			// The agent may have deleted its oldest file since the folder was listed.
+			if errors.Is(failures[i], fs.ErrNotExist) && !slices.Contains(args, path) && len(paths) > 1 {
+				failures[i] = nil
+			}
 			return failures[i]
 		})
 	}
 	if readers.Wait() != nil {
 		return nil, failures[slices.IndexFunc(failures, func(err error) bool { return err != nil })]
 	}
-	if whole != nil {
+	profiles = slices.DeleteFunc(profiles, func(p *profile.Profile) bool { return p == nil })
+	if whole != nil && len(profiles) > 0 {
 		// It holds no samples, and keeps --from and --to counting from the history's start.
 		meta := profiles[0].Meta
 		meta.Start, meta.Duration = whole.Start, whole.Duration
