@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jsprof/jsprof/profile"
 )
@@ -60,8 +61,13 @@ func Compare(before, after *profile.Profile) (*Diff, error) {
 		return cmp.Or(cmp.Compare(abs(b.Delta()), abs(a.Delta())),
 			cmp.Compare(abs(b.CallsAfter-b.CallsBefore), abs(a.CallsAfter-a.CallsBefore)), a.Compare(&b.Place))
 	})
-	if d.Before.Type != profile.Calls {
-		d.Drift = judge(d.Rows)
+	switch t := d.Before.Type; {
+	case t.Unit == profile.Nanoseconds:
+		d.Drift = judge(d.Rows, float64(time.Millisecond))
+	case t == profile.SampleCount:
+		d.Drift = judge(d.Rows, 1)
+	case t != profile.Calls:
+		d.Drift = judge(d.Rows, 0)
 	}
 	if d.Before.Traced && d.After.Traced {
 		for i := range d.Rows {

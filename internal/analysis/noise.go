@@ -58,6 +58,14 @@ type observation struct {
 	before, after float64
 	// grain is the weight of one sample in each run.
 	grain [2]float64
+	// luck is the standard deviation of weight that one event, such as a late compilation, adds.
+	luck float64
+}
+
+// luck grows with a function's weight, but only as far as the length of one such
+// event, and stays a small part of the run.
+func luck(weight, total, millisecond float64) float64 {
+	return min(5*millisecond+weight/8, 16*millisecond, total/200)
 }
 
 // deviation returns the row's relative change beyond the drift, from -2 to 2, and the
@@ -65,7 +73,7 @@ type observation struct {
 func (o *observation) deviation(c *conditions) (change, sd float64) {
 	before := o.before * c.factor
 	mean := (before + o.after) / 2
-	return (o.after - before) / mean, math.Sqrt((o.grain[0]*c.factor+o.grain[1])/mean + c.scatter*c.scatter)
+	return (o.after - before) / mean, math.Sqrt((o.grain[0]*c.factor+o.grain[1]+o.luck*o.luck/mean)/mean + c.scatter*c.scatter)
 }
 
 // fit is the logarithm of the density of the row's change.
@@ -89,18 +97,18 @@ func (o *observation) chance(all []conditions, best float64) float64 {
 		above += weight * math.Erfc(change/sd/math.Sqrt2) / 2
 		total += weight
 	}
-	// Time counts, not only shares: a row that did not move the same way is unchanged.
-	switch {
-	case o.after > o.before:
+	// Time counts, not only shares: a row whose own weight did not move that way is unchanged.
+	switch change, sd := o.deviation(&conditions{factor: 1}); {
+	case change > 2*sd:
 		return 2 * above / total
-	case o.after < o.before:
+	case change < -2*sd:
 		return 2 * (1 - above/total)
 	default:
 		return 1
 	}
 }
 
-func observe(rows []Change) (observations []observation, weight float64) {
+func observe(rows []Change, millisecond float64) (observations []observation, weight float64) {
 	var weights, variances [2]float64
 	sizes := func(row *Change) [2]float64 { return [2]float64{float64(abs(row.Before)), float64(abs(row.After))} }
 	for i := range rows {
@@ -121,6 +129,7 @@ func observe(rows []Change) (observations []observation, weight float64) {
 			}
 		}
 		if o.before/o.grain[0]+o.after/o.grain[1] >= fewestSamples {
+			o.luck = luck((o.before+o.after)/2, (weights[0]+weights[1])/2, millisecond)
 			observations = append(observations, o)
 			weight += o.before + o.after
 		}
@@ -129,8 +138,9 @@ func observe(rows []Change) (observations []observation, weight float64) {
 }
 
 // judge marks the rows that are significant, and returns the likeliest drift as a factor.
-func judge(rows []Change) float64 {
-	observations, weight := observe(rows)
+// millisecond is the weight of about that much time, or 0 if weights are no times.
+func judge(rows []Change, millisecond float64) float64 {
+	observations, weight := observe(rows, millisecond)
 	all := plausibleConditions()
 	for c := range all {
 		for i := range observations {
