@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/jsprof/jsprof/profile"
 )
 
 // Two runs of one program differ in three ways: sampling draws other samples; the whole
@@ -11,17 +13,19 @@ import (
 // and the compiler (scatter). Drift and scatter are unknown, so each row is tested against
 // all of their plausible values, weighed by how well they explain the other rows.
 const (
-	// falseAlarms is the chance that two unchanged runs show any significant row.
-	falseAlarms = 0.02
+	// falseAlarms bounds the chance that two unchanged runs show any significant row.
+	falseAlarms = 0.03
 
 	// Drift is a logarithm. A change that all functions share is real beyond maxDrift.
-	usualDrift = 0.06
+	usualDrift = 0.045
 	maxDrift   = 0.25
 	driftStep  = 0.01
 
 	// changedShare is the chance that a row really changed, and so says nothing about the rest.
 	changedShare = 0.05
 	usualChange  = 0.4
+	// engineScatter is added for the collector and the compilers, whose work follows timing.
+	engineScatter = 0.06
 	// A row with fewer samples than this in both runs together is never significant.
 	fewestSamples = 12
 )
@@ -60,6 +64,8 @@ type observation struct {
 	grain [2]float64
 	// luck is the standard deviation of weight that one event, such as a late compilation, adds.
 	luck float64
+	// scatter is what the row has beyond that of all rows.
+	scatter float64
 }
 
 // luck grows with a function's weight, but only as far as the length of one such
@@ -73,7 +79,7 @@ func luck(weight, total, millisecond float64) float64 {
 func (o *observation) deviation(c *conditions) (change, sd float64) {
 	before := o.before * c.factor
 	mean := (before + o.after) / 2
-	return (o.after - before) / mean, math.Sqrt((o.grain[0]*c.factor+o.grain[1]+o.luck*o.luck/mean)/mean + c.scatter*c.scatter)
+	return (o.after - before) / mean, math.Sqrt((o.grain[0]*c.factor+o.grain[1]+o.luck*o.luck/mean)/mean + c.scatter*c.scatter + o.scatter*o.scatter)
 }
 
 // fit is the logarithm of the density of the row's change.
@@ -130,6 +136,9 @@ func observe(rows []Change, millisecond float64) (observations []observation, we
 		}
 		if o.before/o.grain[0]+o.after/o.grain[1] >= fewestSamples {
 			o.luck = luck((o.before+o.after)/2, (weights[0]+weights[1])/2, millisecond)
+			if row.Name == profile.NameGC || row.Name == NameCompiler {
+				o.scatter = engineScatter
+			}
 			observations = append(observations, o)
 			weight += o.before + o.after
 		}
