@@ -15,7 +15,7 @@ import (
 var read = formattest.Reader(collapsed.Read)
 
 func TestRead(t *testing.T) {
-	p := read.Must(t, "# made in 2020\r\nmain;get x 1;read_[k] 2\r\n\r\nmain;get x 1;read_[k]\t3 \nnot a stack\n#run;main 4\nmain;get 5\nmain 6")
+	p := read.Must(t, "# made in 2020\r\nmain;get x 1;read_[k] 2\r\n\r\nmain;get x 1;read_[k]\t3 \nnot a stack\n#run;main 4\nmain;get 5\rmain 6")
 	formattest.Equal(t, formattest.Weights(p, formattest.Name), map[string]int64{"main;get x 1;read_[k]": 5, "#run;main": 4, "main;get": 5, "main": 6})
 	formattest.Equal(t, p.Notes, []string{`Skipped a line that is not a stack and a count: "not a stack".`})
 }

@@ -24,7 +24,7 @@ func Detect(head []byte) bool {
 		return false
 	}
 	balance, stacks := 0, 0
-	for line := range bytes.Lines(head) {
+	for line := range lines.Of(head) {
 		line = bytes.TrimSpace(line)
 		if isComment(line) {
 			continue

@@ -21,8 +21,8 @@ const sideBandPrefix = "PERF_RECORD_"
 // Detect reports whether head has a sample's header that is followed by a frame.
 func Detect(head []byte) bool {
 	inSample := false
-	for line := range bytes.Lines(head) {
-		if line = bytes.TrimRight(line, " \t\r\n"); len(line) == 0 || line[0] == '#' {
+	for line := range lines.Of(head) {
+		if len(line) == 0 || line[0] == '#' {
 			continue
 		}
 		if _, ok := parseFrame(line); ok && inSample && isBlank(line[0]) {

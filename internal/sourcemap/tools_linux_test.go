@@ -130,6 +130,15 @@ func TestBuildsReportTheirOriginals(t *testing.T) {
 	}
 }
 
+func TestEveryVersionOfNode(t *testing.T) {
+	a := newApp(t)
+	a.run(minify + "--sourcemap")
+	for _, major := range testenv.NodeMajors {
+		a.run(fmt.Sprintf(`"$jsprof" record -o out.jsprof -- '%s' dist/main.js`, testenv.Node(t, major)))
+		a.wantOriginals("out.jsprof")
+	}
+}
+
 func (a app) wantOwnSource() {
 	a.Helper()
 	a.wantOriginals("out.jsprof")
