@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -175,8 +176,9 @@ func onSteadyMachine(t *testing.T, attempt func() error) {
 // process is a command that runs beside the test.
 type process struct {
 	*exec.Cmd
-	lines  *bufio.Scanner
-	stderr strings.Builder
+	lines   *bufio.Scanner
+	stderr  strings.Builder
+	stopped sync.Once
 }
 
 // start runs a command, whose process group is killed when the test ends.
@@ -193,11 +195,17 @@ func start(t *testing.T, command *exec.Cmd) *process {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		_ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL)
-		_ = command.Wait()
+		p.stop()
 		out.Close()
 	})
 	return p
+}
+
+func (p *process) stop() {
+	p.stopped.Do(func() {
+		_ = syscall.Kill(-p.Process.Pid, syscall.SIGKILL)
+		_ = p.Wait()
+	})
 }
 
 func (p *process) pid() string { return strconv.Itoa(p.Process.Pid) }

@@ -23,6 +23,7 @@ type File struct {
 
 	data     []byte
 	segments []elf.ProgHeader
+	dynamic  uint64
 	symbols  symbolTable
 }
 
@@ -44,6 +45,8 @@ func Parse(data []byte) (*File, error) {
 			f.segments = append(f.segments, p.ProgHeader)
 		case elf.PT_GNU_EH_FRAME:
 			f.FrameHeader = p.Vaddr
+		case elf.PT_DYNAMIC:
+			f.dynamic = p.Vaddr
 		case elf.PT_NOTE:
 			f.readNotes(f.slice(p.Off, p.Filesz))
 		}

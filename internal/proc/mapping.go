@@ -26,11 +26,13 @@ func MappedPath(name string) string {
 }
 
 // ParseMappings returns the executable ranges in the text of /proc/PID/maps.
-func ParseMappings(text []byte) []Mapping {
+func ParseMappings(text []byte) []Mapping { return parseMappings(text, true) }
+
+func parseMappings(text []byte, onlyCode bool) []Mapping {
 	var mappings []Mapping
 	for line := range bytes.Lines(text) {
 		span, rest, _ := bytes.Cut(line, []byte(" "))
-		if len(rest) < 4 || rest[2] != 'x' {
+		if len(rest) < 4 || onlyCode && rest[2] != 'x' {
 			continue
 		}
 		fields := strings.SplitN(strings.TrimSuffix(string(rest), "\n"), " ", 5)

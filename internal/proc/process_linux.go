@@ -67,14 +67,27 @@ func (pid PID) Lineage() (process, parent int, exists bool) {
 
 // MappingEnd returns where the mapping that holds an address ends, or 0.
 func (pid PID) MappingEnd(address uint64) uint64 {
-	text, _ := os.ReadFile(pid.Path("maps"))
-	for line := range strings.Lines(string(text)) {
-		span, _, _ := strings.Cut(line, " ")
-		if start, end, _ := strings.Cut(span, "-"); hex(start) <= address && address < hex(end) {
-			return hex(end)
+	for _, m := range pid.allMappings() {
+		if m.Start <= address && address < m.End {
+			return m.End
 		}
 	}
 	return 0
+}
+
+// LoadAddress returns where the first byte of a mapping's file lies, or 0.
+func (pid PID) LoadAddress(of Mapping) uint64 {
+	for _, m := range pid.allMappings() {
+		if m.Inode == of.Inode && m.Path == of.Path && m.Offset == 0 {
+			return m.Start
+		}
+	}
+	return 0
+}
+
+func (pid PID) allMappings() []Mapping {
+	text, _ := os.ReadFile(pid.Path("maps"))
+	return parseMappings(text, false)
 }
 
 // All returns every process that this PID namespace shows.

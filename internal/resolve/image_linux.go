@@ -33,8 +33,8 @@ type place struct {
 	site    *site.Site
 	rule    unwind.Rule
 	hasRule bool
-	// exit stands in for the rule in code that has no table.
-	exit unwind.Exit
+	// inferred is set if there is no table, and the rule was read off the code.
+	inferred bool
 	// start is where the function starts that the rule is of.
 	start uint64
 	// stripped is set in place of a rule, once a walk for a log has been here.
@@ -63,7 +63,12 @@ func readImage(pid proc.PID, m proc.Mapping) (*objfile.File, error) {
 	}
 	file, err := pid.OpenMapped(m)
 	if err != nil {
-		return nil, err
+		start := pid.LoadAddress(m)
+		loaded, failure := objfile.Loaded(func(p []byte, offset uint64) int { return pid.ReadAt(p, start+offset) }, start)
+		if failure != nil {
+			return nil, fmt.Errorf("%w, and %w", err, failure)
+		}
+		return loaded, nil
 	}
 	defer file.Close()
 	return objfile.Map(file)
@@ -101,7 +106,7 @@ func (im *image) placeOf(pc uint64, interrupted bool) *place {
 	if im.file != nil {
 		p.rule, p.start, p.hasRule = im.frames.Find(address)
 		if !p.hasRule {
-			p.exit = unwind.FindExit(im.file.Bytes, pc, unwind.AnyPath)
+			p.rule, p.inferred = unwind.InferRule(im.file.Bytes, pc)
 		}
 	}
 	p.site = &site.Site{Frames: []site.Frame{{Function: im.function(address, p.start), Address: address}}}

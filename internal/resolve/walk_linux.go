@@ -1,8 +1,10 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/engine/v8"
 	"github.com/jsprof/jsprof/internal/sampler"
@@ -21,6 +23,9 @@ type walkState struct {
 	isolate *v8.Isolate
 	// mayCollect is set if the native frames so far may be those of a garbage collection.
 	mayCollect bool
+	// first is the image of the first native frame, and crossed is set once another had one.
+	first   *image
+	crossed bool
 }
 
 // walkStack leaves a sample's frames in r.walk.Sites, and says whether the live stack gave some of them.
@@ -139,6 +144,8 @@ func (r *Resolver) step(state *walkState) unwind.Outcome {
 func (r *Resolver) stepNative(state *walkState, im *image, place *place) unwind.Outcome {
 	w := &r.walk
 	isCode := func(pc uint64) bool { return state.thread.process.regionAt(pc) != nil }
+	state.first = cmp.Or(state.first, im)
+	state.crossed = state.crossed || im != state.first
 	if place.hasRule {
 		if state.sample.Waiting && w.Regs[unwind.FP] == 0 && place.rule.NeedsFramePointer() {
 			w.RecoverFramePointer(im.file.Bytes(place.start), isCode)
@@ -149,13 +156,12 @@ func (r *Resolver) stepNative(state *walkState, im *image, place *place) unwind.
 		}
 		return outcome
 	}
-	if place.exit.Kind == unwind.Frameless {
-		if pc, sp := place.exit.ReturnAddress(&w.Cursor); isCode(pc) {
-			w.Return(pc, sp)
-			return unwind.Stepped
-		}
+	if caller := w.Cursor; place.inferred && place.rule.Step(&caller) == unwind.Stepped && isCode(caller.Regs[unwind.PC]) {
+		w.Cursor = caller
+		return unwind.Stepped
 	}
-	if w.Regs[unwind.FP] == 0 {
+	// musl starts a program or a thread from code that never returns, and so tells nothing of its frame.
+	if w.Regs[unwind.FP] == 0 || !w.Interrupted && strings.Contains(im.mapping.Path, "musl") && state.crossed {
 		return unwind.Outermost
 	}
 	return w.StepFrame()

@@ -86,13 +86,15 @@ func (p *path) moveSP(in instruction) {
 		if e := p.pop(); in.reg != noRegister {
 			p.popped[in.reg] = e
 		}
-	case in.effect == addsToSP && in.value >= -8*maxWords && in.value <= 8*maxWords:
-		for n := in.value; n < 0; n += 8 {
+	case in.effect == addsToSP && in.value >= -8*maxWords:
+		n := in.value
+		for ; n < 0; n += 8 {
 			p.push(hidden)
 		}
-		for n := in.value; n > 0; n -= 8 {
+		for ; n > 0 && len(p.pushed) > 0; n -= 8 {
 			p.pop()
 		}
+		p.top.offset += int32(n)
 	case in.effect == copiesSP:
 		p.beforeCall = &path{top: p.top, pushed: p.pushed}
 	case in.effect == reloadsSP && p.beforeCall != nil:
@@ -109,6 +111,8 @@ type Scope struct {
 	instructions int
 	// exhaustive follows branches, passes calls, and takes an indirect jump for a tail call.
 	exhaustive bool
+	// plainFP takes the frame pointer for a register like any other.
+	plainFP bool
 }
 
 var (
@@ -121,6 +125,11 @@ var (
 // FindExit runs the code forwards from pc, on paper, until it builds a frame,
 // leaves one or returns. That needs neither symbols nor the function's start.
 func FindExit(code Code, pc uint64, scope Scope) Exit {
+	exit, _ := follow(code, pc, scope)
+	return exit
+}
+
+func follow(code Code, pc uint64, scope Scope) (Exit, path) {
 	p := path{pc: pc, top: Exit{Kind: Frameless, reg: noRegister}}
 	var pending []path
 	var visited map[uint64]bool
@@ -137,11 +146,16 @@ func FindExit(code Code, pc uint64, scope Scope) Exit {
 		in := decode(code(p.pc))
 		p.pc += uint64(in.size)
 		p.sinceTable--
+		if scope.plainFP && in.effect == buildsFrame {
+			in.effect = noEffect
+		} else if scope.plainFP && in.effect == leavesFrame && in.reg == FP {
+			in.effect = pops
+		}
 		ended := false
 		switch in.effect {
 		case noEffect:
 		case leavesFrame:
-			return Exit{Kind: Framed}
+			return Exit{Kind: Framed}, p
 		case buildsFrame, returns, jumpsThrough:
 			ended = true
 			if in.effect == buildsFrame {
@@ -149,7 +163,7 @@ func FindExit(code Code, pc uint64, scope Scope) Exit {
 			}
 			if in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0 {
 				if best = p.pop(); best.Kind == Frameless {
-					return best
+					return best, p
 				}
 			}
 		case loadsTable:
@@ -176,5 +190,5 @@ func FindExit(code Code, pc uint64, scope Scope) Exit {
 			p, pending = pending[len(pending)-1], pending[:len(pending)-1]
 		}
 	}
-	return best
+	return best, p
 }

@@ -179,8 +179,10 @@ func (o *operands) classify() instruction {
 		return instruction{effect: pushes, reg: dwarfNumbers[o.reg]}
 	case op == 0x68, op == 0x6a, op == 0x9c, op == 0xff && o.reg&7 == 6:
 		return instruction{effect: pushes, reg: noRegister}
-	case op == 0xc9, op&0xf8 == 0x58 && dwarfNumbers[o.reg] == FP:
+	case op == 0xc9:
 		return instruction{effect: leavesFrame}
+	case op&0xf8 == 0x58 && dwarfNumbers[o.reg] == FP:
+		return instruction{effect: leavesFrame, reg: FP}
 	case op&0xf8 == 0x58:
 		return instruction{effect: pops, reg: dwarfNumbers[o.reg]}
 	case op == 0x8f, op == 0x9d:
