@@ -3,7 +3,6 @@ package record
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/sampler"
@@ -28,7 +27,7 @@ type chosen struct {
 // openSampler opens the sampler that was asked for, or the best that is allowed.
 // prepare readies a perf sampler, and may still find it denied.
 func openSampler(opts Options, prepare func(*perf.Sampler) error) (chosen, error) {
-	if runtime.GOARCH != "amd64" {
+	if !canSampleOutside {
 		return chosen{}, errNoOutside
 	}
 	var perfErr error

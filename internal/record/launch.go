@@ -16,7 +16,7 @@ import (
 	"github.com/jsprof/jsprof/internal/recording"
 )
 
-const canSampleOutside = runtime.GOOS == "linux" && runtime.GOARCH == "amd64"
+const canSampleOutside = runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
 
 // Launch chooses the route for a command, by the runtime that it starts.
 func Launch(args []string, opts Options) (Route, error) {

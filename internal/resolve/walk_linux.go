@@ -150,6 +150,10 @@ func (r *Resolver) stepNative(state *walkState, im *image, place *place) unwind.
 		if state.sample.Waiting && w.Regs[unwind.FP] == 0 && place.rule.NeedsFramePointer() {
 			w.RecoverFramePointer(im.file.Bytes(place.start), isCode)
 		}
+		// Without its link register, a leaf's caller is lost, and the walk goes on from that one's frame.
+		if state.sample.Waiting && w.Interrupted && place.rule.NeedsLinkRegister() && w.RecoverFramePointer(nil, isCode) {
+			return w.StepFrame()
+		}
 		outcome := place.rule.Step(&w.Cursor)
 		if outcome == unwind.Broken && w.Interrupted {
 			outcome = place.rule.StepWithoutRedZone(&w.Cursor, isCode)

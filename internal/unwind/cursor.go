@@ -36,6 +36,8 @@ type Cursor struct {
 	// Interrupted is set when the frame stopped at Regs[PC] and did not call from just before it.
 	Interrupted bool
 
+	// roughSP is set when the stack pointer is only a lower bound.
+	roughSP bool
 	// redZone stands in for a word just below the stack pointer, if it is not zero.
 	redZone uint64
 }
@@ -98,5 +100,5 @@ func (c *Cursor) StepFrame() Outcome {
 
 // Return moves to the caller of a frame that has left the frame pointer alone.
 func (c *Cursor) Return(pc, sp uint64) {
-	c.Regs[PC], c.Regs[SP], c.Interrupted = pc, sp, false
+	c.Regs[PC], c.Regs[SP], c.Interrupted, c.roughSP = pc&codeBits, sp, false, !recordEndsFrame
 }

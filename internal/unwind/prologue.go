@@ -1,7 +1,14 @@
 package unwind
 
+import "slices"
+
 // NeedsFramePointer reports whether the rule finds the frame through the frame pointer.
 func (r *Rule) NeedsFramePointer() bool { return r.base.how == inRegister && r.base.reg == FP }
+
+// NeedsLinkRegister reports whether the return address is still in a register.
+func (r *Rule) NeedsLinkRegister() bool {
+	return !r.outermost && !slices.ContainsFunc(r.saved, func(s savedRegister) bool { return s.target == r.returnColumn })
+}
 
 // RecoverFramePointer finds the frame pointer of a sleeping thread, for which the kernel
 // gives none. The prologue of the function, whose code is given, says how large the
@@ -28,7 +35,7 @@ prologue:
 	}
 	start := c.Regs[SP] + uint64(max(size, 0))&^7
 	for fp := start; fp < start+reach && fp+8 < c.Stack.End(); fp += 8 {
-		if next := c.Stack.Word(fp); next > fp && next < c.Stack.End() && next%8 == 0 && isReturnAddress(c.Stack.Word(fp+8)) {
+		if next := c.Stack.Word(fp); next > fp && next < c.Stack.End() && next%8 == 0 && isReturnAddress(c.Stack.Word(fp+8)&codeBits) {
 			c.Regs[FP] = fp
 			return true
 		}

@@ -38,6 +38,14 @@ func (r *Rule) Step(c *Cursor) Outcome {
 	if outcome != Stepped {
 		return outcome
 	}
+	if c.roughSP {
+		// The frame pointer is exact, and points to where the caller's is saved.
+		for i := range r.saved {
+			if s := &r.saved[i]; s.target == FP && s.how == atOffset {
+				base = c.Regs[FP] - uint64(s.offset)
+			}
+		}
+	}
 	// A signal handler may run on a stack of its own.
 	if base < c.Regs[SP] && !r.signal {
 		return Broken
@@ -55,14 +63,14 @@ func (r *Rule) Step(c *Cursor) Outcome {
 		}
 		// Otherwise the slot is below the stack pointer: an epilogue has popped it already.
 	}
-	caller[PC] = caller[r.returnColumn]
+	caller[PC] = caller[r.returnColumn] & codeBits
 	if caller[PC] == 0 {
 		return Outermost
 	}
 	if caller[PC] == c.Regs[PC] && caller[SP] == c.Regs[SP] {
 		return Broken
 	}
-	c.Regs, c.Interrupted = caller, r.signal
+	c.Regs, c.Interrupted, c.roughSP = caller, r.signal, false
 	return Stepped
 }
 

@@ -26,6 +26,7 @@ type Binary struct {
 	// collections is where an isolate counts its major collections; zero if unknown.
 	collections uint64
 	wasmState   uint64
+	wasmOffsets wasmLayout
 	// bytecodeSizes has three rows, one for each scale of operand. A stripped file has none.
 	bytecodeSizes                []byte
 	deoptReasons, bailoutReasons stringTable
@@ -132,6 +133,7 @@ func Inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	}
 	// The built-ins are the one large stretch of code that has no call-frame tables.
 	b.builtinsStart, b.builtinsEnd = frames.LargestGap(file.TextStart, file.TextEnd)
+	b.wasmOffsets = b.layout.wasm.forMachine(found)
 	b.DeoptEntry = symbols[deoptEntrySymbol].Address
 	b.wasmState = max(symbols[wasmStateSymbol].Address, symbols[localWasmStateSymbol].Address)
 	b.bytecodeSizes = b.content(symbols[bytecodeSizesSymbol].Symbol)
@@ -153,19 +155,6 @@ func versionByConstants(debug map[string]int32) version {
 func (b *Binary) content(s objfile.Symbol) []byte {
 	data := b.file.Bytes(s.Address)
 	return data[:min(s.Size, uint64(len(data)))]
-}
-
-// findCollections takes the heap's place in the isolate from a method that only
-// forwards to the heap, and checks the counter's offset against the code that adds to it.
-func (b *Binary) findCollections(heapMethod, markCompact []byte) uint64 {
-	_, operand, ok := bytes.Cut(heapMethod, []byte{0x48, 0x81, 0xc7}) // add rdi, imm32
-	if !ok || len(operand) < 4 {
-		return 0
-	}
-	if len(markCompact) > 0 && !bytes.Contains(markCompact, le.AppendUint32(nil, uint32(b.majorCollections))) {
-		return 0
-	}
-	return uint64(le.Uint32(operand)) + b.majorCollections
 }
 
 // IsBuiltin reports whether an address is in V8's embedded code.

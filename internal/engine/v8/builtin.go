@@ -65,9 +65,6 @@ type Builtin struct {
 // SetsRoot reports whether the root register can be trusted in this frame.
 func (b *Builtin) SetsRoot() bool { return b.role != entry }
 
-// dispatch is how the interpreter calls a function's first bytecode: mov rcx, [r15+r10*8]; call rcx.
-var dispatch = []byte{0x4b, 0x8b, 0x0c, 0xd7, 0xff, 0xd1}
-
 // Builtin describes a frame that is at pc: interrupted there, or waiting to return to it.
 func (b *Binary) Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) *Builtin {
 	at := pc
@@ -118,7 +115,7 @@ func (b *Binary) aheadOfFrame(start, pc uint64) bool {
 
 func roleOf(name string) role {
 	for _, r := range rolesByPrefix {
-		if strings.HasPrefix(name, r.prefix) {
+		if strings.HasPrefix(name, r.prefix) && (r.role != baselinePrologue || lateBaselineFrame) {
 			return r.role
 		}
 	}

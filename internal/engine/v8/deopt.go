@@ -16,7 +16,7 @@ type Deopt struct {
 
 // Deopt describes the deoptimization whose arguments are in regs.
 func (i *Isolate) Deopt(regs *unwind.Regs) Deopt {
-	closure, kind, from := object(regs[unwind.RDI]), regs[unwind.RSI]&0xff, regs[unwind.RDX]
+	closure, kind, from := object(regs[unwind.Arguments[0]]), regs[unwind.Arguments[1]]&0xff, regs[unwind.Arguments[2]]
 	result := Deopt{
 		Marker: &profile.Marker{Kind: profile.MarkerDeopt, Category: profile.CategoryDeopt, Name: "(unknown)", Detail: "eager"},
 		Site:   i.process.Labels.Unknown,

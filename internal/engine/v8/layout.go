@@ -35,7 +35,6 @@ const (
 	streamRelocation = 16
 	codeWrapper      = 24
 	codeStart        = 40
-	codeAlignment    = 64
 
 	regexpData       = 24
 	regexpSource     = 32
@@ -45,9 +44,6 @@ const (
 	frameFunction = 16
 	frameBytecode = 32
 	frameOffset   = 40
-
-	// rootBias is how far into the isolate the root register points.
-	rootBias = 128
 )
 
 // layout is what a version's debug constants do not tell. docs/v8.md says how to find each value.

@@ -54,7 +54,7 @@ func (i *Isolate) locate(c *unwind.Cursor) *location {
 	l := &location{exit: i.exitAt(c)}
 	fp, closure := c.Regs[unwind.FP], object(c.Stack.Word(c.Regs[unwind.FP]-frameFunction))
 	if c.Interrupted && (l.exit.Kind != unwind.Framed && i.inPrologue(c) || fp-frameFunction < c.Regs[unwind.SP]) {
-		closure = object(c.Regs[unwind.RDI])
+		closure = object(c.Regs[closureRegister])
 	}
 	if l.code = i.codeAt(c.Site(), closure); l.code == nil {
 		return nil
@@ -70,7 +70,7 @@ func (i *Isolate) locate(c *unwind.Cursor) *location {
 	case baselineCode:
 		i.locateBaseline(l, c, closure)
 	case regexpCode:
-		if l.site = i.compiledRegexp(l.code, regexpArgumentOf(c, l.exit)); l.site == nil {
+		if l.site = i.regexpOfFrame(l.code, c, l.exit); l.site == nil {
 			// The argument has moved on. Leave the name to a later sample.
 			l.site = site.Named(regexpPrefix+profile.NameUnknown, profile.KindRegExp)
 			return l
@@ -88,7 +88,7 @@ func (i *Isolate) locate(c *unwind.Cursor) *location {
 
 // inPrologue is a guess that serves only to find the closure, which is checked in turn.
 func (i *Isolate) inPrologue(c *unwind.Cursor) bool {
-	return i.isClosure(i.follow(object(c.Regs[unwind.RDI])))
+	return i.isClosure(i.follow(object(c.Regs[closureRegister])))
 }
 
 // instructions reads the code within a range of addresses.
@@ -126,7 +126,7 @@ func (i *Isolate) locateBaseline(l *location, c *unwind.Cursor, closure object) 
 	if code.bytecode == nil {
 		array := i.unwrapBytecode(i.field(code.object, i.codeData))
 		if code.bytecode = i.frameBytecode(array, &c.Stack, c.Regs[unwind.FP], closure); code.bytecode == nil && l.prologue {
-			code.bytecode = i.frameBytecode(array, &c.Stack, c.Regs[unwind.FP], object(c.Regs[unwind.RDI]))
+			code.bytecode = i.frameBytecode(array, &c.Stack, c.Regs[unwind.FP], object(c.Regs[closureRegister]))
 		}
 		if code.bytecode == nil {
 			return

@@ -38,7 +38,7 @@ func (w *Walk) StepLogged(unnamed *site.Site, generated bool, exit unwind.Exit, 
 		}
 		// The frame's offset is saved only ahead of a call.
 		const longestFunction = 1 << 24
-		if live := w.Regs[unwind.R9]; afterHandler && object(w.Regs[unwind.R12]) == array && live < longestFunction {
+		if live := w.Regs[offsetRegister]; afterHandler && object(w.Regs[bytecodeRegister]) == array && live < longestFunction {
 			offset = live
 		}
 		s.logged.Bytecode = uint64(array) + offset

@@ -8,11 +8,7 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-const (
-	regexpPrefix = "RegExp: "
-	// regexpArgument is where compiled code finds its expression, above the frame pointer.
-	regexpArgument = 32
-)
+const regexpPrefix = "RegExp: "
 
 // regexpSite names a JSRegExp or its data, or is nil.
 func (i *Isolate) regexpSite(o object) *site.Site {
@@ -36,16 +32,21 @@ func (i *Isolate) regexpSite(o object) *site.Site {
 	return s
 }
 
-func regexpArgumentOf(c *unwind.Cursor, exit unwind.Exit) object {
+// regexpOfFrame names the code of a regular expression from the argument that its frame holds, or is nil.
+func (i *Isolate) regexpOfFrame(code *code, c *unwind.Cursor, exit unwind.Exit) *site.Site {
 	fp := c.Regs[unwind.FP]
 	if exit.Kind == unwind.Frameless {
 		_, sp := exit.ReturnAddress(c)
 		fp = sp - 16
 	}
-	return object(c.Stack.Word(fp + regexpArgument))
+	for _, offset := range regexpArguments {
+		if s := i.compiledRegexp(code, object(c.Stack.Word(fp+offset))); s != nil {
+			return s
+		}
+	}
+	return nil
 }
 
-// compiledRegexp names the code of a regular expression from the argument that its frame holds.
 func (i *Isolate) compiledRegexp(c *code, argument object) *site.Site {
 	if c.name != nil {
 		return c.name

@@ -226,7 +226,8 @@ func FuzzHeap(f *testing.F) {
 		for _, word := range []object{0, 63 << 32, array, 0, closure, 1, 0, 0} {
 			stack = le.AppendUint64(stack, uint64(word))
 		}
-		regs := unwind.Regs{unwind.SP: 0x8000, unwind.FP: 0x8030, unwind.PC: start + 4, unwind.RDX: start + 4, unwind.RDI: uint64(closure)}
+		regs := unwind.Regs{unwind.SP: 0x8000, unwind.FP: 0x8030, unwind.PC: start + 4}
+		regs[unwind.Arguments[0]], regs[unwind.Arguments[2]] = uint64(closure), start+4
 		w.Reset(&regs, unwind.Stack{Base: 0x8000, Bytes: stack})
 		i.Deopt(&regs)
 		i.addInterpreted(w, false)

@@ -8,9 +8,6 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// RootRegister points into the isolate while V8's own code runs.
-const RootRegister = unwind.R13
-
 // Walk is one sample on its way outwards.
 type Walk struct {
 	unwind.Cursor
@@ -180,7 +177,12 @@ func (i *Isolate) addByClosure(w *Walk) {
 func (i *Isolate) stepBaselinePrologue(w *Walk, b *Builtin) unwind.Outcome {
 	w.add(b.site)
 	sp := w.Regs[unwind.SP]
-	for _, candidate := range [...]struct{ pc, sp uint64 }{{w.Stack.Word(sp), sp + 8}, {w.Regs[unwind.R11], sp}, {w.Regs[unwind.R15], sp}} {
+	type place struct{ pc, sp uint64 }
+	candidates := []place{{w.Stack.Word(sp), sp + 8}}
+	for _, reg := range prologueReturns {
+		candidates = append(candidates, place{w.Regs[reg], sp})
+	}
+	for _, candidate := range candidates {
 		if !i.process.IsCode(candidate.pc, false) {
 			continue
 		}
@@ -256,7 +258,7 @@ func (i *Isolate) addInterpreted(w *Walk, afterHandler bool) {
 	// Offsets count from the tagged pointer. The frame's is saved only ahead of a call.
 	bias := int64(i.bytecodeData) - 1
 	offset := int64(w.slot(frameOffset).smi()) - bias
-	if live := int64(w.Regs[unwind.R9]) - bias; afterHandler && object(w.Regs[unwind.R12]) == array && live >= 0 && live < b.size {
+	if live := int64(w.Regs[offsetRegister]) - bias; afterHandler && object(w.Regs[bytecodeRegister]) == array && live >= 0 && live < b.size {
 		offset = live
 	}
 	i.addScript(w, b.interpreted(offset), closure, w.slot(frameContext))
@@ -301,7 +303,7 @@ func (i *Isolate) StepGenerated(w *Walk) unwind.Outcome {
 	}
 	closure, context := w.slot(frameFunction), w.slot(frameContext)
 	if i.leaveGenerated(w, l, frameless) {
-		i.addScript(w, l, object(w.Regs[unwind.RDI]), object(w.Regs[unwind.RSI]))
+		i.addScript(w, l, object(w.Regs[closureRegister]), object(w.Regs[contextRegister]))
 		return unwind.Stepped
 	}
 	if l.interpreter {
@@ -314,7 +316,7 @@ func (i *Isolate) StepGenerated(w *Walk) unwind.Outcome {
 
 // leaveGenerated steps out of code whose frame is not built yet, or no longer there.
 func (i *Isolate) leaveGenerated(w *Walk, l *location, frameless bool) bool {
-	if l.prologue && (frameless || w.Interrupted) {
+	if lateBaselineFrame && l.prologue && (frameless || w.Interrupted) {
 		// The frame pointer may have been pushed already.
 		for _, at := range [...]uint64{w.Regs[unwind.SP], w.Regs[unwind.SP] + 8} {
 			if pc := w.Stack.Word(at); i.process.IsCode(pc, at == w.Regs[unwind.SP]) {

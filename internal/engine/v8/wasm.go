@@ -65,7 +65,7 @@ func (i *Isolate) wasmCodeAt(pc uint64) (c *wasmCode, inWasm bool) {
 	if i.wasmState == 0 {
 		return nil, false
 	}
-	w := &i.layout.wasm
+	w := &i.wasmOffsets
 	node := i.floor(i.mem.Word(i.mem.Word(i.bias+i.wasmState)+w.managerTree), pc)
 	if node == 0 || pc >= i.mem.Word(node+nodeEnd) {
 		return nil, false
@@ -83,7 +83,7 @@ func (i *Isolate) wasmCodeAt(pc uint64) (c *wasmCode, inWasm bool) {
 
 // newWasmCode searches the code that V8 has not yet merged into its tree.
 func (i *Isolate) newWasmCode(module, pc uint64) *wasmCode {
-	begin, end := i.mem.Word(module+i.layout.wasm.moduleNewCode), i.mem.Word(module+i.layout.wasm.moduleNewCode+8)
+	begin, end := i.mem.Word(module+i.wasmOffsets.moduleNewCode), i.mem.Word(module+i.wasmOffsets.moduleNewCode+8)
 	if end-begin > 8*maxNewCode {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (i *Isolate) stillLoaded(c *wasmCode) bool {
 		return true
 	}
 	if i.mem.Word(c.address) != c.module || i.mem.Word(c.address+wasmCodeStart) != c.start ||
-		uint64(i.mem.Uint32(c.address+i.layout.wasm.codeSize)) != c.size || int32(i.mem.Uint32(c.address+i.layout.wasm.codeIndex)) != c.index {
+		uint64(i.mem.Uint32(c.address+i.wasmOffsets.codeSize)) != c.size || int32(i.mem.Uint32(c.address+i.wasmOffsets.codeIndex)) != c.index {
 		return false
 	}
 	c.batch = i.batch
@@ -123,7 +123,7 @@ func (i *Isolate) stillLoaded(c *wasmCode) bool {
 }
 
 func (i *Isolate) readWasmCode(address, module, pc uint64) *wasmCode {
-	w := &i.layout.wasm
+	w := &i.wasmOffsets
 	start, size := i.mem.Word(address+wasmCodeStart), uint64(i.mem.Uint32(address+w.codeSize))
 	if pc-start >= size || i.mem.Word(address) != module {
 		return nil
@@ -151,7 +151,7 @@ func (i *Isolate) readWasmCode(address, module, pc uint64) *wasmCode {
 }
 
 func (i *Isolate) wasmModule(address uint64) *wasmModule {
-	wire := i.mem.Word(address + i.layout.wasm.moduleBytes)
+	wire := i.mem.Word(address + i.wasmOffsets.moduleBytes)
 	key := wasmModuleKey{address, i.mem.Word(wire), i.mem.Word(wire + 8)}
 	m := i.wasm.modules[key]
 	if m == nil {

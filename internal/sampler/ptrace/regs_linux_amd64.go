@@ -6,22 +6,37 @@ import (
 	"github.com/jsprof/jsprof/internal/unwind"
 )
 
-const sysEpollWait = unix.SYS_EPOLL_WAIT
-
-type registers struct{ unix.PtraceRegs }
-
-func (r *registers) get(tid int) error { return unix.PtraceGetRegs(tid, &r.PtraceRegs) }
-
-// systemCall returns the call that the thread is coming back from, if any.
-func (r *registers) systemCall() (uint64, bool) { return r.Orig_rax, int64(r.Orig_rax) >= 0 }
-func (r *registers) result() int64              { return int64(r.Rax) }
-func (r *registers) threadPointer() uint64      { return r.Fs_base }
-
-func (r *registers) setResult(tid int, result int64) {
-	r.Rax = uint64(result)
-	_ = unix.PtraceSetRegs(tid, &r.PtraceRegs)
+// readStopped also has a call that the stop interrupted run again.
+func readStopped(tid int) (stoppedThread, error) {
+	var r unix.PtraceRegs
+	if err := unix.PtraceGetRegs(tid, &r); err != nil {
+		return stoppedThread{}, err
+	}
+	s := stoppedThread{
+		regs:          unwind.Regs{r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip},
+		threadPointer: r.Fs_base, inKernel: int64(r.Orig_rax) >= 0,
+	}
+	if s.inKernel && -r.Rax == uint64(unix.EINTR) && restartable(r.Orig_rax) {
+		const restartUnlessHandled = 514 // the kernel's ERESTARTNOHAND
+		r.Rax = 1<<64 - restartUnlessHandled
+		_ = unix.PtraceSetRegs(tid, &r)
+	}
+	return s, nil
 }
 
-func (r *registers) general() unwind.Regs {
-	return unwind.Regs{r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip}
+// restartable lists the calls that fail with EINTR, having done nothing, after a mere stop.
+//
+// A thread that was seen running may have entered one before the stop reached it.
+// Marking the call as the kernel marks those that it restarts makes it run again,
+// and still fail with EINTR if a signal handler does run.
+func restartable(call uint64) bool {
+	switch call {
+	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2, unix.SYS_IO_URING_ENTER, unix.SYS_IO_GETEVENTS,
+		unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP,
+		// On sockets with a time-out:
+		unix.SYS_ACCEPT, unix.SYS_ACCEPT4, unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG,
+		unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG:
+		return true
+	}
+	return false
 }

@@ -19,11 +19,14 @@ type childEvent struct {
 	_             [unsafe.Sizeof(unix.Siginfo{})]byte
 }
 
-const (
-	childTrapped = 4
-	// restartUnlessHandled is the kernel's ERESTARTNOHAND.
-	restartUnlessHandled = 514
-)
+const childTrapped = 4
+
+// stoppedThread is what a stop shows.
+type stoppedThread struct {
+	regs          unwind.Regs
+	threadPointer uint64
+	inKernel      bool
+}
 
 // errStillTraced means that a thread could not be let go by its id. Only the end of the tracing thread frees it.
 var errStillTraced = errors.New("a thread changed its id while it was traced")
@@ -45,7 +48,7 @@ func await(tid int) (event childEvent, err error) {
 
 // stopped calls copy with the registers of a thread while it is stopped. After
 // errStillTraced the calling goroutine must end, which ends its thread.
-func (t *thread) stopped(copy func(regs *unwind.Regs, threadPointer uint64, inKernel bool)) error {
+func (t *thread) stopped(copy func(*stoppedThread)) error {
 	runtime.LockOSThread()
 	err := t.stopLocked(copy)
 	if !errors.Is(err, errStillTraced) {
@@ -54,7 +57,7 @@ func (t *thread) stopped(copy func(regs *unwind.Regs, threadPointer uint64, inKe
 	return err
 }
 
-func (t *thread) stopLocked(copy func(*unwind.Regs, uint64, bool)) error {
+func (t *thread) stopLocked(copy func(*stoppedThread)) error {
 	if err := request(unix.PTRACE_SEIZE, t.TID, 0, 0); err != nil {
 		return err
 	}
@@ -71,14 +74,8 @@ func (t *thread) stopLocked(copy func(*unwind.Regs, uint64, bool)) error {
 			}
 			return unix.ESRCH
 		}
-		var regs registers
-		if regs.get(t.TID) == nil {
-			call, inKernel := regs.systemCall()
-			if inKernel && regs.result() == -int64(unix.EINTR) && restartable(call) {
-				regs.setResult(t.TID, -restartUnlessHandled)
-			}
-			general := regs.general()
-			copy(&general, regs.threadPointer(), inKernel)
+		if state, err := readStopped(t.TID); err == nil {
+			copy(&state)
 		}
 		// A signal may have stopped the thread first. It is passed on as it came.
 		var signal uintptr
@@ -90,21 +87,4 @@ func (t *thread) stopLocked(copy func(*unwind.Regs, uint64, bool)) error {
 			return nil
 		}
 	}
-}
-
-// restartable lists the calls that fail with EINTR, having done nothing, after a mere stop.
-//
-// A thread that was seen running may have entered one before the stop reached it.
-// Marking the call as the kernel marks those that it restarts makes it run again,
-// and still fail with EINTR if a signal handler does run.
-func restartable(call uint64) bool {
-	switch call {
-	case sysEpollWait, unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2, unix.SYS_IO_URING_ENTER, unix.SYS_IO_GETEVENTS,
-		unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP,
-		// On sockets with a time-out:
-		unix.SYS_ACCEPT, unix.SYS_ACCEPT4, unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG,
-		unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDMMSG:
-		return true
-	}
-	return false
 }

@@ -74,10 +74,10 @@ func (s *Sampler) sampleRunning(t *thread, elapsed time.Duration, measured bool)
 	sample := sampler.Sample{Task: t.Task, Weight: elapsed}
 	var stack []byte
 	began := sampler.Now()
-	err := t.stopped(func(regs *unwind.Regs, threadPointer uint64, inKernel bool) {
-		sample.Time, sample.Regs, sample.InKernel = sampler.Now(), *regs, inKernel
-		t.findStackTop(regs[unwind.SP], threadPointer)
-		stack = s.copyStack(t, regs[unwind.SP])
+	err := t.stopped(func(state *stoppedThread) {
+		sample.Time, sample.Regs, sample.InKernel = sampler.Now(), state.regs, state.inKernel
+		t.findStackTop(state.regs[unwind.SP], state.threadPointer)
+		stack = s.copyStack(t, state.regs[unwind.SP])
 	})
 	if errors.Is(err, unix.EPERM) {
 		s.noteHeld(t)

@@ -1,35 +1,6 @@
+//go:build !arm64
+
 package unwind
-
-// effect is what an instruction does to control flow or to the stack.
-type effect uint8
-
-const (
-	noEffect     effect = iota
-	pushes              // pushes reg, or noRegister for another value
-	pops                // pops into reg, or noRegister for elsewhere
-	addsToSP            // by value
-	copiesSP            // into a register, ahead of aligning the stack for a C call
-	reloadsSP           // from sp + value, after such a call
-	losesSP             // sets the stack pointer in some other way
-	buildsFrame         // sets the frame pointer
-	leavesFrame         // restores the stack pointer or the frame pointer from the frame
-	loadsTable          // takes an address within the code, as a switch does
-	calls               //
-	branches            // may continue at value past its end
-	jumps               // continues at value past its end
-	jumpsThrough        // a register or memory
-	returns             //
-	stops               // traps, or cannot be decoded
-)
-
-const noRegister = 0xff
-
-type instruction struct {
-	size   int
-	effect effect
-	reg    uint8
-	value  int64
-}
 
 // dwarfNumbers translates x86's own register numbers.
 var dwarfNumbers = [16]uint8{RAX, RCX, RDX, RBX, SP, FP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15}

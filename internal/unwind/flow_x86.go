@@ -1,41 +1,6 @@
+//go:build !arm64
+
 package unwind
-
-// Exit says where the return address is at one instruction of code that has no
-// call-frame table and builds its frame late, or never.
-type Exit struct {
-	Kind ExitKind
-	reg  uint8
-	// An address on the stack is at sp + offset, or at *(sp + through) + offset.
-	offset, through int32
-	indirect        bool
-}
-
-// ExitKind classifies an [Exit].
-type ExitKind uint8
-
-const (
-	// Undecided means that no path told anything.
-	Undecided ExitKind = iota
-	// Framed means that the frame pointer is the code's own.
-	Framed
-	// Frameless means that the frame pointer is still, or again, the caller's.
-	Frameless
-	// Hidden is frameless, with the return address in no known place.
-	Hidden
-)
-
-// ReturnAddress returns where a frameless exit leads, and the caller's stack pointer.
-func (e Exit) ReturnAddress(c *Cursor) (pc, sp uint64) {
-	sp = c.Regs[SP]
-	if e.reg != noRegister {
-		return c.Regs[e.reg], sp
-	}
-	if e.indirect {
-		sp = c.Stack.Word(sp + uint64(e.through))
-	}
-	at := sp + uint64(e.offset)
-	return c.Stack.Word(at), at + 8
-}
 
 // path is one way through the code, with the stack described by where each
 // value was when the analysis began.
@@ -106,30 +71,15 @@ func (p *path) moveSP(in instruction) {
 	}
 }
 
-// Scope says how far [FindExit] looks.
-type Scope struct {
-	instructions int
-	// exhaustive follows branches, passes calls, and takes an indirect jump for a tail call.
-	exhaustive bool
-	// plainFP takes the frame pointer for a register like any other.
-	plainFP bool
-}
-
-var (
-	// PrologueOrEpilogue suits compiled functions, which are framed everywhere else.
-	PrologueOrEpilogue = Scope{instructions: 20}
-	// AnyPath suits stubs, which build a frame only on the paths that need one.
-	AnyPath = Scope{instructions: 4000, exhaustive: true}
-)
-
 // FindExit runs the code forwards from pc, on paper, until it builds a frame,
 // leaves one or returns. That needs neither symbols nor the function's start.
 func FindExit(code Code, pc uint64, scope Scope) Exit {
-	exit, _ := follow(code, pc, scope)
+	exit, _ := follow(code, pc, scope, false)
 	return exit
 }
 
-func follow(code Code, pc uint64, scope Scope) (Exit, path) {
+// follow takes the frame pointer for a register like any other if plainFP is set.
+func follow(code Code, pc uint64, scope Scope, plainFP bool) (Exit, path) {
 	p := path{pc: pc, top: Exit{Kind: Frameless, reg: noRegister}}
 	var pending []path
 	var visited map[uint64]bool
@@ -146,9 +96,9 @@ func follow(code Code, pc uint64, scope Scope) (Exit, path) {
 		in := decode(code(p.pc))
 		p.pc += uint64(in.size)
 		p.sinceTable--
-		if scope.plainFP && in.effect == buildsFrame {
+		if plainFP && in.effect == buildsFrame {
 			in.effect = noEffect
-		} else if scope.plainFP && in.effect == leavesFrame && in.reg == FP {
+		} else if plainFP && in.effect == leavesFrame && in.reg == FP {
 			in.effect = pops
 		}
 		ended := false

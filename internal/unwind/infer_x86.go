@@ -1,10 +1,12 @@
+//go:build !arm64
+
 package unwind
 
 // InferRule reads a rule off compiled C that has no call-frame table, as musl is.
 // Such code may use the frame pointer as any other register, so what counts is
 // what it pops on its way to a return.
 func InferRule(code Code, pc uint64) (Rule, bool) {
-	exit, p := follow(code, pc, Scope{instructions: AnyPath.instructions, exhaustive: true, plainFP: true})
+	exit, p := follow(code, pc, AnyPath, true)
 	if exit.Kind != Frameless || exit.reg != noRegister || exit.indirect {
 		return Rule{}, false
 	}

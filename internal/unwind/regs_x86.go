@@ -1,3 +1,5 @@
+//go:build !arm64
+
 package unwind
 
 // Regs holds the general registers by their DWARF numbers.
@@ -27,3 +29,13 @@ const (
 
 // CalleeSaved are the registers that a function keeps across its calls.
 var CalleeSaved = [...]int{RBX, R12, R13, R14, R15}
+
+// Arguments are the registers that pass a C function's first three.
+var Arguments = [...]int{RDI, RSI, RDX}
+
+const (
+	// codeBits are those of a return address that are the address.
+	codeBits = ^uint64(0)
+	// recordEndsFrame says that the caller's stack begins right after a frame's link to it.
+	recordEndsFrame = true
+)

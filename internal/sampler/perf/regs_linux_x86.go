@@ -1,3 +1,5 @@
+//go:build linux && !arm64
+
 package perf
 
 import "github.com/jsprof/jsprof/internal/unwind"
