@@ -76,28 +76,41 @@ func (p *process) addRegion(m proc.Mapping) {
 	p.searched = p.searched && m.Path == ""
 }
 
-// reread takes the mappings from /proc, for a sampler that does not report them
-// and for reports that were lost. It says whether it did.
-func (p *process) reread() bool {
-	// Reading holds a lock that the target needs, so over time it gets at most a two-hundredth.
-	const share, burst = 200, 4 * time.Second
-	now := sampler.Now()
-	if p.rereadDebt > now+burst {
-		return false
-	}
+// reread takes the mappings from /proc, for a sampler that does not report them and for reports that were lost.
+func (p *process) reread() {
 	mappings, _ := p.pid.Mappings()
 	for _, m := range mappings {
 		p.addRegion(m)
 	}
-	p.rereadDebt, p.stale = max(p.rereadDebt, now)+share*(sampler.Now()-now), false
-	return len(mappings) > 0
+	p.stale = false
+}
+
+// findRegion is regionAt, with a look at whether the mappings have changed if there is none.
+func (p *process) findRegion(address uint64) *region {
+	if r := p.regionAt(address); r != nil {
+		return r
+	}
+	// Reading holds a lock that the target needs, so it gets a small share of the
+	// time: a far smaller one when it is in vain.
+	const burst = 4 * time.Second
+	start, share := sampler.Now(), time.Duration(20)
+	if p.rereadDebt > start+burst {
+		return nil
+	}
+	p.reread()
+	r := p.regionAt(address)
+	if r == nil {
+		share = 500
+	}
+	p.rereadDebt = max(p.rereadDebt, start) + min(share*(sampler.Now()-start), burst/4)
+	return r
 }
 
 // isCode reports whether an address is in V8's built-ins or in generated code. If
 // that is expected, it is worth a look at whether the mappings have changed.
 func (r *Resolver) isCode(p *process, address uint64, expected bool) bool {
-	if expected && r.PollsMappings && p.regionAt(address) == nil && address > 1<<32 && address < 1<<47 {
-		p.reread()
+	if expected && r.PollsMappings && address > 1<<32 && address < 1<<48 {
+		p.findRegion(address)
 	}
 	region := p.regionAt(address)
 	if region == nil || region.Path == "" {

@@ -102,10 +102,7 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 // step adds the frame that the cursor is at, and moves to its caller.
 func (r *Resolver) step(state *walkState) unwind.Outcome {
 	w, p := &r.walk, state.thread.process
-	region := p.regionAt(w.Site())
-	if region == nil && p.reread() {
-		region = p.regionAt(w.Site())
-	}
+	region := p.findRegion(w.Site())
 	if region == nil {
 		if w.Interrupted {
 			w.Sites = append(w.Sites, r.labels.Unknown)
