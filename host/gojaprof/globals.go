@@ -22,7 +22,7 @@ func (r *Runtime) defineGlobals() error {
 			return fmt.Errorf("gojaprof: defining %s.%s: %w", method.owner, method.name, err)
 		}
 	}
-	return r.defineProbes()
+	return nil
 }
 
 // extend makes a method of a global object call run with its first argument, and then

@@ -9,7 +9,7 @@
 //	result := session.Stop()
 //
 // Sampling needs nothing more, changes nothing in the interpreter and never makes it
-// wait. Counting calls needs scripts that were compiled with [Instrument].
+// wait. Counting calls needs scripts that were compiled with [Compile].
 package gojaprof
 
 import (
@@ -22,8 +22,9 @@ import (
 // Runtime is an attached goja runtime.
 type Runtime struct {
 	*host.Runtime
-	vm     *goja.Runtime
-	engine *engine
+	vm        *goja.Runtime
+	engine    *engine
+	hasProbes bool
 }
 
 // Attach makes a runtime known to a profiler, and gives its scripts console.profile,
@@ -46,7 +47,7 @@ func Attach(p *host.Profiler, vm *goja.Runtime, options host.Options) (*Runtime,
 
 func attach(p *host.Profiler, l *layout, vm *goja.Runtime, options host.Options) *Runtime {
 	e := &engine{sampler: sampler{machine: l.machine(vm)}}
-	return &Runtime{p.Attach(e, options), vm, e}
+	return &Runtime{Runtime: p.Attach(e, options), vm: vm, engine: e}
 }
 
 // engine is a goja runtime as package host sees it.

@@ -30,7 +30,7 @@ func Compile(name, text string, options TraceOptions) (*goja.Program, error) {
 }
 
 // Instrument adds probes to a script that [goja.Parse] returned, so that its calls can
-// be counted. The result runs in any attached runtime, and in no other.
+// be counted. Run the result with [Runtime.RunInstrumented], in any number of runtimes.
 //
 // Probes are calls, and no block or variable is put around the script's own code. So
 // scopes, strict mode, function texts and positions stay as they are.

@@ -37,6 +37,18 @@ var declareProbes = sync.OnceValues(func() (*goja.Program, error) {
 	return goja.CompileAST(&ast.Program{Body: []ast.Statement{declaration}, File: file.NewFile("", "", 1)}, false)
 })
 
+// RunInstrumented is [goja.Runtime.RunProgram] for a program that has probes. Attach does
+// not define those, because with them each look-up of a global takes longer.
+func (r *Runtime) RunInstrumented(program *goja.Program) (goja.Value, error) {
+	if !r.hasProbes {
+		if err := r.defineProbes(); err != nil {
+			return nil, err
+		}
+		r.hasProbes = true
+	}
+	return r.vm.RunProgram(program)
+}
+
 func (r *Runtime) defineProbes() error {
 	declare, err := declareProbes()
 	if err == nil && r.vm.Get(probeCalled) == nil {

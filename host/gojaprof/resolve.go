@@ -96,7 +96,7 @@ func (r *resolver) function(program *goja.Program) *function {
 // offsetAt returns where in the text an instruction comes from, unless that is the function's start or a probe.
 func (f *function) offsetAt(pc int) (int, bool) {
 	i := sort.Search(len(f.positions), func(i int) bool { return f.positions[i].pc > pc }) - 1
-	if i < 0 || f.positions[i].offset >= len(f.script.Text) || f.positions[0].pc == 0 && f.positions[i].offset == f.positions[0].offset {
+	if i < 0 || f.positions[i].offset < 0 || f.positions[i].offset >= len(f.script.Text) || f.positions[0].pc == 0 && f.positions[i].offset == f.positions[0].offset {
 		return 0, false
 	}
 	return f.positions[i].offset, true

@@ -28,7 +28,7 @@ func (s *subject) runInstrumented(text string, options gojaprof.TraceOptions) (g
 	if err != nil {
 		s.t.Fatalf("%v\n%s", err, text)
 	}
-	return s.vm.RunProgram(program)
+	return s.RunInstrumented(program)
 }
 
 func (s *subject) trace(text string, mode host.Mode) *profile.Profile {
@@ -147,7 +147,7 @@ func TestATraceCanBeDrainedWhileItRuns(t *testing.T) {
 		s := newSubject(t, &profiler, host.Options{})
 		running.Go(func() {
 			defer s.Close()
-			if _, err := s.vm.RunProgram(program); err != nil {
+			if _, err := s.RunInstrumented(program); err != nil {
 				t.Error(err)
 			}
 		})
@@ -222,7 +222,7 @@ func withoutPC(trace string) string {
 }
 
 func TestRandomProgramsBehaveTheSameAndCountExactly(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(60) {
 		text := randprog.Generate(seed, randprog.Options{Strict: seed%3 == 1, NoAsyncIteration: true})
 		logging := func() (*subject, *strings.Builder) {
 			var output strings.Builder

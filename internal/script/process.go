@@ -150,7 +150,11 @@ func (p *process) run() (status int) {
 			status = p.fail(fmt.Sprintf("the embedded engine failed: %v\nTry %s", failure, p.nodeCommand()))
 		}
 	}()
-	result, err := p.vm.RunProgram(p.code.program)
+	runProgram := p.vm.RunProgram
+	if p.traces != nil {
+		runProgram = p.attached.RunInstrumented
+	}
+	result, err := runProgram(p.code.program)
 	var main *goja.Promise
 	if err == nil && p.code.bundled {
 		start, _ := goja.AssertFunction(result)

@@ -18,7 +18,10 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-const flushInterval = 500 * time.Millisecond
+const (
+	flushInterval = 500 * time.Millisecond
+	heapBallast   = 32 << 20
+)
 
 // Record compiles a script, and returns the route that runs it with its arguments and samples it.
 func Record(args []string, opts record.Options) (record.Route, error) {
@@ -98,6 +101,9 @@ func (j job) record(ctx context.Context, rec *recording.Recording, code *loaded)
 	if runtime.GOMAXPROCS(0) < 2 {
 		runtime.GOMAXPROCS(2)
 	}
+	// goja allocates all the time. With a small heap the collector would always be
+	// running, on the sampler's processor. These pages are never touched.
+	defer runtime.KeepAlive(make([]byte, heapBallast))
 	profiler := &host.Profiler{Rate: j.opts.Rate}
 	process, err := newProcess(j, code, profiler, options)
 	if err != nil {
