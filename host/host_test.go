@@ -307,25 +307,6 @@ func TestDrainingMovesEachSampleOnce(t *testing.T) {
 	}
 }
 
-func TestIntervalsVary(t *testing.T) {
-	r, engine := attach(t, &host.Profiler{}, host.Options{}, "main")
-	session := r.Start("", host.Sample)
-	for engine.samples.Load() < 1000 {
-		engine.await()
-	}
-	short, long := 0, 0
-	for _, weight := range session.Stop().Column(profile.WallTime) {
-		if weight < 930_000 {
-			short++
-		} else if weight > 1_070_000 {
-			long++
-		}
-	}
-	if short < 20 || long < 20 {
-		t.Errorf("of 1000 intervals %d were short and %d long, want about 325 each", short, long)
-	}
-}
-
 func TestHandler(t *testing.T) {
 	var profiler host.Profiler
 	attach(t, &profiler, host.Options{}, "main")

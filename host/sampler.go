@@ -1,16 +1,11 @@
 package host
 
 import (
-	"math/rand/v2"
 	"runtime"
 	"runtime/metrics"
 	"slices"
 	"time"
 )
-
-// jitter is how far each interval may lie from the period, so that samples cannot
-// lock onto periodic work.
-const jitter = 0.2
 
 // starved is the delay that shows all of Go's processors to be busy. A goroutine that
 // a timer wakes then goes to the front of the queue, and any other to the back.
@@ -19,7 +14,7 @@ const starved = 3 * time.Millisecond
 // sample is the sampler's goroutine. It ends when no profile needs it.
 func (p *Profiler) sample() {
 	period := p.period()
-	previous := now()
+	intervals, previous := pace{period: period}, now()
 	for due := previous; ; {
 		// Intervals count from when the last sample was due, so that the time it takes
 		// to wake up does not lower the rate. Samples that were missed are not made up.
@@ -27,7 +22,7 @@ func (p *Profiler) sample() {
 		if late > period/2 {
 			due = previous
 		}
-		due += time.Duration(float64(period) * (1 - jitter + 2*jitter*rand.Float64()))
+		due += intervals.next()
 		if late > starved {
 			time.Sleep(due - now())
 		} else {

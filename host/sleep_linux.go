@@ -7,7 +7,7 @@ import (
 )
 
 // sleepPrecisely avoids Go's timers. On Linux they wait in whole milliseconds, which
-// would undo the jitter, and they fire together, so a script that a timer starts
+// would make all intervals equal, and they fire together, so a script that a timer starts
 // would always start just after a sample.
 func sleepPrecisely(d time.Duration) {
 	left := syscall.NsecToTimespec(int64(d))

@@ -209,7 +209,7 @@ func TestRuntimesStayApart(t *testing.T) {
 	for i := range runtimes {
 		name := fmt.Sprint("r", i)
 		s := newSubject(t, &profiler, host.Options{Name: name})
-		s.set("pause", func() { time.Sleep(time.Millisecond) })
+		s.set("pause", func() { time.Sleep(200 * time.Millisecond) }) // leaves the sampler a processor
 		running.Go(func() {
 			defer s.Push(host.Label{Name: name + "_label"}).Pop()
 			for !done.Load() {
