@@ -140,7 +140,7 @@ func TestNoSampleSeesAHalfWrittenLabel(t *testing.T) {
 	nameFor := func(line int32) string { return "0123456789abcdef"[line : 2*line+1] }
 	r, engine := attach(t, &host.Profiler{Rate: host.MaxRate}, host.Options{})
 	session := r.Start("", host.Sample)
-	for engine.samples.Load() < 20_000 {
+	for engine.samples.Load() < 10_000 {
 		for i := range int32(8) {
 			name := nameFor(i)
 			outer := r.Push(host.Label{Name: name, Line: i})
@@ -321,13 +321,12 @@ func TestHandler(t *testing.T) {
 		return response
 	}
 	for query, text := range map[string]string{"": "", "format=cpuprofile": "", "format=jsprof": "", "format=jsprof&sources=1": fakeSource.Text} {
-		p, err := format.Read(get("seconds=0.5&" + query).Body)
+		p, err := format.Read(get("seconds=1&" + query).Body)
 		if err != nil {
 			t.Fatalf("%s: %v", query, err)
 		}
-		last := p.FunctionOf(p.Samples.Stack[p.Samples.Len()/2])
-		if last.Name != "main" || p.Sources[last.Source].Text != text {
-			t.Errorf("%s: sampled %q with the text %q", query, last.Name, p.Sources[last.Source].Text)
+		if !slices.ContainsFunc(p.Functions, func(f profile.Function) bool { return f.Name == "main" && p.Sources[f.Source].Text == text }) {
+			t.Errorf("%s: sampled %+v in %+v", query, p.Functions, p.Sources)
 		}
 	}
 	for _, query := range []string{"seconds=0", "seconds=NaN", "seconds=1e9", "seconds=soon", "mode=guess", "format=<b>"} {

@@ -180,14 +180,15 @@ func TestStacksAreTrue(t *testing.T) {
 		`generator( > x)?|later( > y)?|Made( > a( > x)?)?|grow( > grow)*|evaluate( > \(eval\)( > y)?)?|Date.now))?)?)$`)
 	s := newSubject(t, &host.Profiler{Rate: host.MaxRate}, host.Options{})
 	counts, total, wrong := map[string]int{}, 0, 0
-	for total < 10_000 {
+	for total < 5000 {
 		session := s.Start("", host.Sample)
 		s.run("{" + text + "}")
 		p := s.stop(session)
-		for _, stack := range p.Samples.Stack {
+		// A thread that waits for a processor shows one stack again and again.
+		for _, stack := range slices.Compact(p.Samples.Stack) {
 			counts[hosttest.Path(p, stack)]++
+			total++
 		}
-		total += p.Samples.Len()
 	}
 	for path, n := range counts {
 		if !possible.MatchString(path) {

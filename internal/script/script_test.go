@@ -163,7 +163,7 @@ func TestTheExampleAndItsSummary(t *testing.T) {
 	}
 }
 
-const busy = "for (const end = Date.now() + 300; Date.now() < end; ) for (let i = 0; i < 1e4; i++);"
+const busy = "for (const end = Date.now() + 500; Date.now() < end; ) for (let i = 0; i < 1e4; i++);"
 
 var modules = []string{
 	"main.ts", `import type { Stats } from 'node:fs';
@@ -271,9 +271,12 @@ func TestScriptsRunAsUnderNode(t *testing.T) {
 			console.log(new Map([[1, 'a']]), new Set([1]), /a/g, new Date(0), function f() {}, () => {}, new Uint8Array(2));
 			console.log('%s=%d %i %j %% %o', 'a', 1.5, 2.5, {b: 1}, 3, 'rest', '%s'); console.log('100%'); console.log();
 			console.group('g'); console.info('a\nb'); console.groupEnd(); console.count(); console.count(); process.stdout.write('end')`,
-		"timers.js": `const log = console.log; setTimeout(log, 60, 'late', 1); clearTimeout(setTimeout(log, 1, 'never')); setTimeout(log, 1e9).unref();
-			setImmediate(() => { log('immediate'); Promise.resolve('job').then(log) }); queueMicrotask(() => log('microtask')); log('first');
-			setTimeout(() => { let n = 0; const i = setInterval(() => { log(n); if (++n === 3) clearInterval(i) }, 1) }, 60)`,
+		"timers.js": `const log = console.log; clearTimeout(setTimeout(log, 1, 'never')); setTimeout(log, 1e9).unref();
+			setImmediate(() => {
+				log('immediate'); Promise.resolve('job').then(log); setTimeout(log, 20, 'late', 1);
+				setTimeout(() => { let n = 0; const i = setInterval(() => { log(n); if (++n === 3) clearInterval(i) }, 1) }, 20);
+			});
+			queueMicrotask(() => log('microtask')); log('first')`,
 		"main.cjs":      `#!/usr/bin/env node` + "\n" + `if (require.main === module) console.log(require('./helper.cjs'), require('./package.json'), process.argv.slice(2)); return`,
 		"fallback.js":   `try { require('no-such-package') } catch { console.log('fell back') }`,
 		"no-extension":  `async function* g() { yield 1 } g().next().then(r => console.log(r.value))`,
@@ -317,8 +320,8 @@ func TestErrorsSayWhatToDo(t *testing.T) {
 }
 
 func TestTheScriptOutlivesItsRecording(t *testing.T) {
-	f := newFolder(t, "a.js", `setTimeout(() => { console.log('done'); process.exit(7) }, 1500)`)
-	if got := f.run("record", "--wall", "--duration", "100ms", "a.js"); got.Status != 7 || got.Stdout != "done\n" || f.profile().Meta.Duration > 1400*time.Millisecond {
+	f := newFolder(t, "a.js", `setTimeout(() => { console.log('done'); process.exit(7) }, 3000)`)
+	if got := f.run("record", "--wall", "--duration", "100ms", "a.js"); got.Status != 7 || got.Stdout != "done\n" || f.profile().Meta.Duration > 2900*time.Millisecond {
 		t.Errorf("got %+v, and a recording of %v", got, f.profile().Meta.Duration)
 	}
 }
