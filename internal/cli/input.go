@@ -134,6 +134,10 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 		meta.Start, meta.Duration = whole.Start, whole.Duration
 		profiles = append(profiles, profile.NewBuilder(meta).Profile)
 	}
+	// What a large file was parsed into is garbage by now, and its tables can use that memory.
+	if slices.ContainsFunc(profiles, func(p *profile.Profile) bool { return len(p.Stacks) > 100_000 }) {
+		runtime.GC()
+	}
 	return profiles, nil
 }
 

@@ -156,7 +156,15 @@ func (s *Scanner) Scaled(places int) int64 {
 }
 
 // Int reads a number, rounded.
-func (s *Scanner) Int() int64 { return s.Scaled(0) }
+func (s *Scanner) Int() int64 {
+	if rest := s.buf[s.pos:]; len(rest) > 8 {
+		if value, n := leadingDigits(rest); n > 0 && (rest[n] == ',' || rest[n]|0x20 == '}') { // or ']'
+			s.pos += n
+			return value
+		}
+	}
+	return s.Scaled(0)
+}
 
 // Float reads a number, to within the last bits of a float64.
 func (s *Scanner) Float() float64 {
@@ -177,9 +185,6 @@ func (s *Scanner) Float() float64 {
 // at most 9 places. A batch is valid until the next one.
 func (s *Scanner) Numbers(places int) iter.Seq[[]int64] {
 	return func(yield func([]int64) bool) {
-		if s.batch == nil {
-			s.batch = make([]int64, BatchSize)
-		}
 		for more := s.open('[', "an array"); more; {
 			var n int
 			if n, more = s.fillBatch(places); !yield(s.batch[:n]) {
@@ -190,6 +195,9 @@ func (s *Scanner) Numbers(places int) iter.Seq[[]int64] {
 }
 
 func (s *Scanner) fillBatch(places int) (n int, more bool) {
+	if s.batch == nil {
+		s.batch = make([]int64, BatchSize)
+	}
 	for batch := s.batch; n < len(batch); n++ {
 		if n += s.plainNumbers(batch[n:], places); n == len(batch) {
 			break

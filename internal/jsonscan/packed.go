@@ -2,7 +2,9 @@ package jsonscan
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+	"slices"
 )
 
 // Packed holds an array of numbers in about half the bytes of its text, and
@@ -14,24 +16,13 @@ type Packed struct {
 	tail []int64
 }
 
-// batch holds each number as its distance above base, in width bytes. Distance 0 is [Null].
+// batch holds each number as a count of steps above base, in width bytes. A count of 0 is [Null].
 type batch struct {
-	base  int64
-	width int
-	mask  uint64
-	data  []byte
-}
-
-// Packed reads a whole array as [Scanner.Numbers] does.
-func (s *Scanner) Packed(places int) (p Packed) {
-	for numbers := range s.Numbers(places) {
-		if len(numbers) == BatchSize {
-			p.pack((*[BatchSize]int64)(numbers))
-		} else {
-			p.tail = append(p.tail, numbers...)
-		}
-	}
-	return p
+	base, step int64
+	width      int
+	mask       uint64
+	data       []byte
+	hasNull    bool
 }
 
 // Append adds a number.
@@ -44,27 +35,43 @@ func (p *Packed) Append(n int64) {
 
 func (p *Packed) pack(numbers *[BatchSize]int64) {
 	// Subtracting 1 turns Null into the highest number, which keeps it out of the lowest.
-	base, highest := numbers[0]-1, numbers[0]
+	base, highest := numbers[0]-1, numbers[0]-1
 	for _, n := range numbers {
-		base, highest = min(base, n-1), max(highest, n)
+		base, highest = min(base, n-1), max(highest, n-1)
 	}
-	width := (bits.Len64(uint64(max(base, highest)-base)) + 7) / 8
+	hasNull := highest == math.MaxInt64
+	if highest++; hasNull {
+		highest = max(base, slices.Max(numbers[:]))
+	}
+	width := (bits.Len64(uint64(highest-base)) + 7) / 8
 	data := make([]byte, BatchSize*width+8)
 	for i, n := range numbers {
-		binary.LittleEndian.PutUint64(data[i*width:], uint64(max(n, base)-base))
+		binary.LittleEndian.PutUint64(data[i*width:][:8], uint64(max(n, base)-base))
 	}
-	p.batches = append(p.batches, batch{base, width, 1<<(8*width) - 1, data})
+	p.batches = append(p.batches, batch{base, 1, width, 1<<(8*width) - 1, data, hasNull})
+}
+
+// scaleBy multiplies the numbers, and reports whether they surely still fit.
+func (b *batch) scaleBy(factor int64) bool {
+	fits := factor == 1 || b.width == 0 || (math.Abs(float64(b.base))+float64(b.mask))*float64(factor) < math.MaxInt64
+	b.base, b.step = b.base*factor, factor
+	return fits
+}
+
+// HasNull reports whether any number is [Null].
+func (p *Packed) HasNull() bool {
+	return slices.Contains(p.tail, Null) || slices.ContainsFunc(p.batches, func(b batch) bool { return b.hasNull })
 }
 
 // Len returns how many numbers there are.
 func (p *Packed) Len() int { return len(p.batches)*BatchSize + len(p.tail) }
 
 func (b *batch) at(i int) int64 {
-	distance := binary.LittleEndian.Uint64(b.data[i*b.width:]) & b.mask
-	if distance == 0 {
+	steps := binary.LittleEndian.Uint64(b.data[i*b.width:]) & b.mask
+	if steps == 0 {
 		return Null
 	}
-	return b.base + int64(distance)
+	return b.base + int64(steps)*b.step
 }
 
 // At returns a number, and [Null] past the end.
@@ -88,11 +95,21 @@ func (p *Packed) Batch(first int, buffer *[BatchSize]int64) []int64 {
 	case i == len(p.batches):
 		return buffer[:copy(buffer[:], p.tail)]
 	default:
-		b := p.batches[i]
-		for j := range buffer {
-			buffer[j] = b.at(j)
-		}
+		p.batches[i].unpack(buffer)
 		return buffer[:]
+	}
+}
+
+func (b *batch) unpack(buffer *[BatchSize]int64) {
+	if b.hasNull {
+		for i := range buffer {
+			buffer[i] = b.at(i)
+		}
+		return
+	}
+	data, base, step, width, mask := b.data, b.base, b.step, b.width, b.mask
+	for i, at := 0, 0; i < BatchSize; i, at = i+1, at+width {
+		buffer[i] = base + int64(binary.LittleEndian.Uint64(data[at:at+8])&mask)*step
 	}
 }
 

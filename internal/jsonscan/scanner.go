@@ -27,7 +27,7 @@ const (
 const (
 	firstBufferSize = 4 << 10
 	// The buffer grows to this size, which still fits the processor's cache.
-	fullBufferSize = 128 << 10
+	fullBufferSize = 256 << 10
 )
 
 // Scanner reads one JSON text.
@@ -190,6 +190,10 @@ func closing(bracket byte) byte { return bracket + 2 }
 
 // more moves to the next element or member, and reports whether there is one.
 func (s *Scanner) more(bracket byte) bool {
+	if rest := s.buf[s.pos:]; len(rest) > 1 && rest[0] == ',' && rest[1] > ' ' {
+		s.pos++
+		return true
+	}
 	switch s.Peek() {
 	case ',':
 		s.pos++
@@ -206,15 +210,22 @@ func (s *Scanner) more(bracket byte) bool {
 
 // name reads a member's name and moves to its value.
 func (s *Scanner) name() []byte {
+	// Nearly every name is short, and has neither an escape nor space around it.
+	if rest := s.buf[s.pos:]; len(rest) >= 20 && rest[0] == '"' {
+		end := 1 + firstQuoteOrBackslash(rest[1:9])
+		if end == 9 {
+			end += firstQuoteOrBackslash(rest[9:17])
+		}
+		if rest[end] == '"' && rest[end+1] == ':' && rest[end+2] > ' ' {
+			s.pos += end + 2
+			return rest[1:end]
+		}
+	}
 	if s.Peek() != '"' {
 		s.unexpected("a member's name")
 		return nil
 	}
 	key := s.quoted()
-	if rest := s.buf[s.pos:]; len(rest) > 1 && rest[0] == ':' && rest[1] > ' ' {
-		s.pos++
-		return key
-	}
 	// Skipping space may refill the buffer that holds the key.
 	s.key = append(s.key[:0], key...)
 	if s.Peek() != ':' {
@@ -236,7 +247,9 @@ func (s *Scanner) Members() iter.Seq[[]byte] {
 			if !yield(key) {
 				return
 			}
-			s.skipIfAt(at)
+			if s.Offset() == at {
+				s.Skip()
+			}
 		}
 	}
 }
@@ -249,7 +262,9 @@ func (s *Scanner) Elements() iter.Seq[int] {
 			if !yield(i) {
 				return
 			}
-			s.skipIfAt(at)
+			if s.Offset() == at {
+				s.Skip()
+			}
 		}
 	}
 }
@@ -261,12 +276,6 @@ func (s *Scanner) OpenEnded(read func()) {
 		if s.Peek() != ']' {
 			read()
 		}
-	}
-}
-
-func (s *Scanner) skipIfAt(offset int64) {
-	if s.Offset() == offset {
-		s.Skip()
 	}
 }
 

@@ -127,6 +127,25 @@ func TestColumnOfFractions(t *testing.T) {
 	}
 }
 
+func TestLongColumn(t *testing.T) {
+	many := strings.Repeat("1058,", 100_000)
+	s := jsonscan.New(strings.NewReader("[[" + many + "-7," + many + "0.5],[2]]"))
+	var got []int64
+	for range s.Elements() {
+		got = append(got, s.Column(jsonscan.Microseconds)...)
+	}
+	each := slices.Repeat([]int64{1_058_000}, 100_000)
+	if !slices.Equal(got, slices.Concat(each, []int64{-7000}, each, []int64{500, 2000})) || s.End() != nil {
+		t.Errorf("the numbers differ: %v", s.Err())
+	}
+	for bad, want := range map[string]string{"x": "at byte 500001", "99999999999999999": "out of range", "[1]": "at byte 500001", `"1,2"`: "where a number belongs"} {
+		s := jsonscan.New(strings.NewReader("[" + many + bad + "," + many + "1]"))
+		if s.Column(jsonscan.Microseconds); s.Err() == nil || !strings.Contains(s.Err().Error(), want) {
+			t.Errorf("%s: error %v", bad, s.Err())
+		}
+	}
+}
+
 func TestPacked(t *testing.T) {
 	for _, pattern := range [][]int64{{jsonscan.Null}, {7}, {jsonscan.Null, -5, 250}, {math.MaxInt64, math.MinInt64 + 1, jsonscan.Null}} {
 		var p jsonscan.Packed

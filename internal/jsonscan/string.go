@@ -14,13 +14,18 @@ const (
 	highBits  = 0x8080808080808080
 )
 
+// firstQuoteOrBackslash returns the index of the first of either in eight bytes, or 8.
+func firstQuoteOrBackslash(b []byte) int {
+	word := binary.LittleEndian.Uint64(b)
+	quotes, backslashes := word^(everyByte*'"'), word^(everyByte*'\\')
+	return bits.TrailingZeros64(((quotes-everyByte)&^quotes|(backslashes-everyByte)&^backslashes)&highBits) / 8
+}
+
 // quoteOrBackslash returns the index of the first of either at or after i, or len(b).
 func quoteOrBackslash(b []byte, i int) int {
 	for ; i+8 <= len(b); i += 8 {
-		word := binary.LittleEndian.Uint64(b[i:])
-		quotes, backslashes := word^(everyByte*'"'), word^(everyByte*'\\')
-		if zeros := ((quotes-everyByte)&^quotes | (backslashes-everyByte)&^backslashes) & highBits; zeros != 0 {
-			return i + bits.TrailingZeros64(zeros)/8
+		if at := firstQuoteOrBackslash(b[i:]); at < 8 {
+			return i + at
 		}
 	}
 	for i < len(b) && b[i] != '"' && b[i] != '\\' {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -91,7 +92,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		}
 		b.AddMarker(m.Marker)
 	}
-	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1, previous: point{gap: true}}
+	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1, latest: math.MinInt64, previous: point{gap: true}}
 	total := 0
 	for _, p := range parts {
 		total += p.Len()
@@ -119,9 +120,9 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 const reorderWindow = 1024
 
 type point struct {
-	time  int64
-	stack profile.StackID
-	gap   bool
+	time, weight int64
+	stack        profile.StackID
+	gap          bool
 }
 
 type total struct{ weight, count int64 }
@@ -133,9 +134,9 @@ type timeline struct {
 	tree         *tree
 	own, counted bool
 	gap          int
-	// now is the time of the last sample read, and flushed that of the last one added.
-	now, flushed int64
-	pending      []point
+	// now is the time of the last sample read, latest the highest so far, and flushed that of the last one added.
+	now, latest, flushed int64
+	pending              []point
 	// previous is the sample that waits for its end, in jsprof's own exports.
 	previous point
 	totals   []total
@@ -162,24 +163,27 @@ func (l *timeline) add(p *Part, start int64) error {
 	if n := max(p.deltas.Len(), p.timestamps.Len()); !l.counted && n != p.Len() && n != p.Len()+1 {
 		return fmt.Errorf("there are %d samples but %d times", p.Len(), n)
 	}
+	if p.samples.HasNull() || p.deltas.HasNull() || p.timestamps.HasNull() {
+		return errors.New("found null among the samples or their times")
+	}
 	for first := 0; first < p.Len(); first += jsonscan.BatchSize {
 		ids := p.samples.Batch(first, &l.buffers[0])
 		times := l.readTimes(p, first, start)[:len(ids)]
-		if slices.Contains(times, jsonscan.Null) || slices.Contains(ids, jsonscan.Null) {
-			return errors.New("found null among the samples or their times")
-		}
 		from := len(l.pending)
 		l.pending = slices.Grow(l.pending, len(ids))[:from+len(ids)]
 		if err := l.resolve(l.pending[from:], ids, p, first); err != nil {
 			return err
 		}
+		added, latest := l.pending[from:][:len(times)], l.latest
 		for i, t := range times {
-			at := from + i
-			if l.pending[at].time = t; at > 0 && l.pending[at-1].time > t {
-				l.moveBack(at)
+			if added[i].time = t; t < latest {
+				l.moveBack(from + i)
+			} else {
+				latest = t
 			}
 		}
-		if len(l.pending) > 8*reorderWindow {
+		l.latest = latest
+		if len(l.pending) > 4*reorderWindow {
 			l.flush(len(l.pending) - reorderWindow)
 		}
 	}
@@ -189,7 +193,14 @@ func (l *timeline) add(p *Part, start int64) error {
 // resolve finds the stacks of one batch of samples.
 func (l *timeline) resolve(points []point, ids []int64, p *Part, first int) error {
 	lines, columns := p.lines.Batch(first, &l.buffers[2]), p.columns.Batch(first, &l.buffers[3])
+	dense, leaves, gap := l.tree.dense, l.tree.leaves, l.gap
 	for i, id := range ids {
+		if uint64(id) < uint64(len(dense)) && len(lines) == 0 {
+			if node := int(dense[id]) - 1; node >= 0 && leaves[node] < dealt {
+				points[i] = point{stack: leaves[node], gap: node == gap}
+				continue
+			}
+		}
 		node := l.tree.index(id)
 		switch points[i].gap = false; {
 		case node < 0 && !l.o.Lenient:
@@ -212,25 +223,21 @@ func (l *timeline) resolve(points []point, ids []int64, p *Part, first int) erro
 	return nil
 }
 
-// readTimes returns the times of one batch of samples, counted from the start. A null stays one.
+// readTimes returns the times of one batch of samples, counted from the start.
 func (l *timeline) readTimes(p *Part, first int, start int64) []int64 {
 	times, now := l.buffers[1][:min(jsonscan.BatchSize, p.Len()-first)], l.now
 	switch {
 	case p.deltas.Len() > 0:
 		p.deltas.Batch(first, &l.buffers[1])
 		for i, delta := range times {
-			if delta != jsonscan.Null {
-				now += delta
-				times[i] = now
-			}
+			now += delta
+			times[i] = now
 		}
 	case p.timestamps.Len() > 0:
 		// With one timestamp too many, each sample ends at the next.
 		first += p.timestamps.Len() - p.Len()
 		for i := range times {
-			if times[i] = p.timestamps.At(first + i); times[i] != jsonscan.Null {
-				times[i] -= start
-			}
+			times[i] = p.timestamps.At(first+i) - start
 		}
 	default:
 		for i := range times {
@@ -267,27 +274,39 @@ func (l *timeline) flush(n int) {
 	if l.o.Totals {
 		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-len(l.totals))...)
 	}
-	flushed, totals := l.flushed, l.totals
-	for _, p := range l.pending[:n] {
-		weight := max(0, p.time-flushed)
-		flushed += weight
-		if l.own {
-			if p, l.previous = l.previous, p; p.gap {
-				continue
-			}
-		}
-		if l.counted {
-			weight = 1
-		}
-		if totals != nil {
+	points := l.weigh(l.pending[:n])
+	if totals := l.totals; l.o.Totals {
+		for _, p := range points {
 			t := &totals[p.stack]
-			t.weight, t.count = t.weight+weight, t.count+1
-		} else {
-			l.b.AddSample(profile.Sample{Time: l.o.Offset + time.Duration(flushed), Thread: l.o.Thread, Stack: p.stack}, weight)
+			t.weight, t.count = t.weight+p.weight, t.count+1
+		}
+	} else {
+		s := &l.b.Samples
+		for _, p := range points {
+			s.Time, s.Stack, s.Values[0] = append(s.Time, l.o.Offset+time.Duration(p.time)), append(s.Stack, p.stack), append(s.Values[0], p.weight)
+			s.Thread, s.Attrs = append(s.Thread, l.o.Thread), append(s.Attrs, 0)
 		}
 	}
-	l.flushed = flushed
 	l.pending = l.pending[:copy(l.pending, l.pending[n:])]
+}
+
+// weigh gives sorted points their weights, in place, and leaves out gaps.
+func (l *timeline) weigh(points []point) []point {
+	flushed, previous, own, counted, n := l.flushed, l.previous, l.own, l.counted, 0
+	for i := range points {
+		p := &points[i]
+		weight, stack, gap := max(0, p.time-flushed), p.stack, false
+		if flushed += weight; own {
+			stack, gap, previous.stack, previous.gap = previous.stack, previous.gap, p.stack, p.gap
+		} else if counted {
+			weight = 1
+		}
+		if points[n].time, points[n].weight, points[n].stack = flushed, weight, stack; !gap {
+			n++
+		}
+	}
+	l.flushed, l.previous = flushed, previous
+	return points[:n]
 }
 
 func (l *timeline) finish(end int64) {
