@@ -152,7 +152,7 @@ func (c *contents) isClutter(r analysis.Row) bool {
 	if r.Self != 0 || r.Calls != 0 || c.Top == 0 {
 		return false
 	}
-	return c.By == analysis.ByLine || c.By == analysis.ByBytecode || c.By == analysis.ByFunction && strings.HasPrefix(r.File, "node:")
+	return c.By == analysis.ByLine || c.By == analysis.ByBytecode || c.By == analysis.ByFunction && inRuntime(&r.Place)
 }
 
 // neighboursShown limits the callers and the callees.
@@ -190,7 +190,7 @@ func (c *contents) titles(out *page) {
 
 const (
 	stallsShown      = 5
-	stallFramesShown = 6
+	stallFramesShown = 8
 )
 
 func (c *contents) stalls(out *page) {
@@ -205,7 +205,7 @@ func (c *contents) stalls(out *page) {
 		thread := &c.profile.Threads[m.Thread]
 		length, at := duration(m.Duration), duration(m.Time)
 		name := when(thread.TID != thread.PID || processes > 1, fmt.Sprint(analysis.ThreadName(thread), " ", thread.TID))
-		stack := analysis.Positions(c.profile, m.Stack)
+		stack := withoutDispatch(analysis.Positions(c.profile, m.Stack))
 		if len(stack) == 0 {
 			g.add(length, at, name, analysis.NameNoStack, "")
 		}
@@ -219,6 +219,18 @@ func (c *contents) stalls(out *page) {
 	}
 	out.grid(g)
 }
+
+// withoutDispatch drops the runtime's frames that lead to the program's own outermost one.
+func withoutDispatch(stack []analysis.Place) []analysis.Place {
+	for i, frame := range slices.Backward(stack) {
+		if frame.Kind == profile.KindJS && !inRuntime(&frame) {
+			return stack[:i+1]
+		}
+	}
+	return stack
+}
+
+func inRuntime(p *analysis.Place) bool { return strings.HasPrefix(p.File, "node:") }
 
 func times[N int | int64](n N) string {
 	if n == 1 {

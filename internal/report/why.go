@@ -26,7 +26,7 @@ var causeNames = map[profile.Category]string{
 }
 
 // isOwn passes over the deoptimizations that Node's own start-up always has.
-func isOwn(d analysis.Deopt) bool { return !strings.HasPrefix(d.File, "node:") }
+func isOwn(d analysis.Deopt) bool { return !inRuntime(&d.Place) }
 
 // whySlow lists the engine's work, each kind with the lines that caused the most of it.
 func (c *contents) whySlow(out *page) {
