@@ -41,11 +41,7 @@ const style = `text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b1f27
 func Write(w io.Writer, p *profile.Profile) error {
 	weights := analysis.Weigh(p)
 	layout := layOut(weights)
-	rows := 1
-	if n := len(layout.Boxes); n > 0 {
-		rows = int(layout.Boxes[n-1].Depth) + 1
-	}
-	height := top + rows*rowHeight + margin
+	height := top + max(1, layout.Rows())*rowHeight + margin
 	title := fmt.Sprintf("%s: %s", cmp.Or(p.Meta.Program, "Flame graph"), report.WeightPhrase(weights.Type, weights.Weight))
 	if layout.Partial {
 		title += " (the deepest rows are left out)"

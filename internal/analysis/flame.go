@@ -36,6 +36,14 @@ type Layout struct {
 	Partial bool
 }
 
+// Rows returns the depth of the graph.
+func (l *Layout) Rows() int32 {
+	if len(l.Boxes) == 0 {
+		return 0
+	}
+	return l.Boxes[len(l.Boxes)-1].Depth + 1
+}
+
 // Window is the part of a graph to lay out, from Left to Right in fractions of its width.
 // Boxes narrower than one of its Columns are left out.
 type Window struct {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -19,14 +18,14 @@ type changesAnswer struct {
 	Rows   []changeAnswer `json:"rows"`
 }
 
-func (d *document) compared(path string, window analysis.Window) any {
+func (d *document) compared(path string, q query) any {
 	o := d.overlay
 	if o == nil {
 		return nil
 	}
 	if path != "changes" {
-		layout := o.Flame(path == "diff/before", window)
-		return layoutOf(layout, layout.Width)
+		layout := o.Flame(path == "diff/before", q.window)
+		return q.layoutOf(layout, layout.Width)
 	}
 	a := &changesAnswer{Before: o.Before.Weight, After: o.After.Weight, Notes: o.Notes}
 	for i, row := range o.Rows {

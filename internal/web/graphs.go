@@ -3,6 +3,7 @@ package web
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
@@ -11,6 +12,7 @@ import (
 type layoutAnswer struct {
 	Width    int64   `json:"width"`
 	Weight   int64   `json:"weight"`
+	Rows     int32   `json:"rows"`
 	Partial  bool    `json:"partial"`
 	X        []int64 `json:"x"`
 	Size     []int64 `json:"size"`
@@ -23,12 +25,17 @@ type layoutAnswer struct {
 	Inlined  []int64 `json:"inlined"`
 }
 
-func layoutOf(layout *analysis.Layout, weight int64) *layoutAnswer {
-	a := &layoutAnswer{Width: max(1, layout.Width), Weight: weight, Partial: layout.Partial}
-	for _, column := range []*[]int64{&a.X, &a.Size, &a.Self, &a.Other, &a.Depth, &a.Function, &a.Tier, &a.Category, &a.Inlined} {
-		*column = make([]int64, len(layout.Boxes))
+// layoutOf leaves out the rows below those that the query asks for.
+func (q query) layoutOf(layout *analysis.Layout, weight int64) *layoutAnswer {
+	a := &layoutAnswer{Width: max(1, layout.Width), Weight: weight, Rows: layout.Rows(), Partial: layout.Partial}
+	boxes := layout.Boxes
+	if q.rows > 0 {
+		boxes = boxes[:sort.Search(len(boxes), func(i int) bool { return boxes[i].Depth >= q.rows })]
 	}
-	for i, box := range layout.Boxes {
+	for _, column := range []*[]int64{&a.X, &a.Size, &a.Self, &a.Other, &a.Depth, &a.Function, &a.Tier, &a.Category, &a.Inlined} {
+		*column = make([]int64, len(boxes))
+	}
+	for i, box := range boxes {
 		a.X[i], a.Size[i], a.Self[i], a.Other[i], a.Depth[i] = box.X, box.Width, box.Self, box.Other, int64(box.Depth)
 		a.Function[i], a.Tier[i], a.Category[i], a.Inlined[i] = int64(box.Function), int64(box.Tier), int64(box.Category), int64(box.Inlined)
 		if box.Rest {
@@ -38,15 +45,15 @@ func layoutOf(layout *analysis.Layout, weight int64) *layoutAnswer {
 	return a
 }
 
-func (s *selection) flame(inverted bool, window analysis.Window) *layoutAnswer {
+func (s *selection) flame(inverted bool, q query) *layoutAnswer {
 	if inverted {
-		return layoutOf(s.InvertedFlame(window), s.Weight)
+		return q.layoutOf(s.InvertedFlame(q.window), s.Weight)
 	}
-	return layoutOf(s.Flame(window), s.Weight)
+	return q.layoutOf(s.Flame(q.window), s.Weight)
 }
 
 func (d *document) timeOrder(track *analysis.Track, q query) *layoutAnswer {
-	return layoutOf(analysis.FlameInTimeOrder(d.Profile, track, d.orWhole(q.span), q.window.Columns/2), 0)
+	return q.layoutOf(analysis.FlameInTimeOrder(d.Profile, track, d.orWhole(q.span), q.window.Columns/2), 0)
 }
 
 type seriesAnswer struct {

@@ -86,6 +86,8 @@ func (v *Viewer) Answer(path string, values url.Values) ([]byte, error) {
 type query struct {
 	choice
 	window analysis.Window
+	// rows is how many rows of a graph the page can show; 0 for all.
+	rows   int32
 	search string
 }
 
@@ -108,6 +110,7 @@ func parseQuery(values url.Values) query {
 		return min(max(n, 0), most)
 	}
 	q := query{choice: choice{tracks: values.Get("threads")}, window: analysis.Window{Right: 1, Columns: screenColumns}, search: values.Get("search")}
+	q.rows = int32(number("rows", math.MaxInt32))
 	if from, to := time.Duration(number("from", 1<<62)), time.Duration(number("to", 1<<62)); from < to {
 		q.span = analysis.Span{From: from, To: to}
 	}
@@ -134,9 +137,9 @@ func (d *document) answer(path string, q query) any {
 	case "matched":
 		return d.selected(q.choice).WeightWith(d.search(q.search))
 	case "merged", "inverted":
-		return d.selected(q.choice).flame(path == "inverted", q.window)
+		return d.selected(q.choice).flame(path == "inverted", q)
 	case "changes", "diff/before", "diff/after":
-		return d.compared(path, q.window)
+		return d.compared(path, q)
 	}
 	kind, rest, _ := strings.Cut(path, "/")
 	first, second, _ := strings.Cut(rest, "/")
@@ -149,7 +152,7 @@ func (d *document) answer(path string, q query) any {
 		return d.selected(q.choice).details(profile.FunctionID(id))
 	case (kind == "callers" || kind == "callees") && id < len(d.Functions):
 		s := d.selected(q.choice)
-		return layoutOf(s.FlameAround(profile.FunctionID(id), kind == "callers", q.window), s.Weight)
+		return q.layoutOf(s.FlameAround(profile.FunctionID(id), kind == "callers", q.window), s.Weight)
 	case kind == "heat" && id < len(d.Sources):
 		return d.selected(q.choice).heat(profile.SourceID(id))
 	case kind == "text" && id < len(d.Sources):

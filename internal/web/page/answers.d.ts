@@ -104,6 +104,8 @@ export interface Layout {
   width: number;
   /** The weight of the whole selection. */
   weight: number;
+  /** The depth of the graph. Boxes are given for as many rows as were asked for. */
+  rows: number;
   partial: boolean;
   x: number[];
   size: number[];

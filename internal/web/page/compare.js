@@ -79,7 +79,7 @@ export const compare = {
   render() {
     widths.render(state.side);
     reset.hidden = state.right - state.left === 1;
-    const layout = layouts.get(state.side === 'before' ? 'diff/before' : 'diff/after', { left: state.left, right: state.right });
+    const layout = layouts.get(state.side === 'before' ? 'diff/before' : 'diff/after', { left: state.left, right: state.right, rows: flame.rowsWanted });
     if (layout) flame.render(layout, state.left, state.right);
     const answer = changes.get('changes', {});
     if (!answer) return;

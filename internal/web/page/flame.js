@@ -54,6 +54,11 @@ export class Flame {
     this.#canvas.onpointerleave = (event) => this.#hover(-1, event);
   }
 
+  /** How many rows to ask for: those on screen and some more, in steps, so that scrolling seldom asks again. */
+  get rowsWanted() {
+    return Math.ceil((this.element.scrollTop + innerHeight) / rowHeight / 48) * 48;
+  }
+
   get #top() {
     return this.#style.axis ? 22 : 0;
   }
@@ -73,7 +78,7 @@ export class Flame {
       this.#rows.push(layout.depth.length);
       // A row can lie wholly outside the window while a deeper one does not.
       for (let depth = this.#rows.length - 2; depth >= 0; depth--) this.#rows[depth] ??= this.#rows[depth + 1];
-      this.#spacer.style.height = `${this.#top + (this.#rows.length - 1) * rowHeight}px`;
+      this.#spacer.style.height = `${this.#top + layout.rows * rowHeight}px`;
       if (this.#style.upward) element.scrollTop = element.scrollHeight - element.clientHeight - fromBottom;
     }
     [this.#left, this.#right] = [left, right];

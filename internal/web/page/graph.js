@@ -51,14 +51,14 @@ const inTime = () => state.mode === 'time' && profile.timed;
 
 function renderTimeOrder() {
   const track = selectedTracks()[0] ?? 0;
-  const layout = profile.tracks.length ? layouts.get(`time/${track}`, { from: state.from, to: state.to }) : null;
+  const layout = profile.tracks.length ? layouts.get(`time/${track}`, { from: state.from, to: state.to, rows: inTimeOrder.rowsWanted }) : null;
   if (layout) inTimeOrder.render(layout, state.from / layout.width, state.to ? Math.min(1, state.to / layout.width) : 1);
   const thread = profile.tracks.length > 1 && `Thread: ${profile.tracks[track].name}`;
   return { layout, notes: [thread, layout?.partial && (exported ? 'Shows some of the samples' : 'Zoom in to see every sample')] };
 }
 
 function renderMerged() {
-  const layout = layouts.get(state.mode === 'inverted' ? 'inverted' : 'merged', { ...selection(), left: state.left, right: state.right });
+  const layout = layouts.get(state.mode === 'inverted' ? 'inverted' : 'merged', { ...selection(), left: state.left, right: state.right, rows: merged.rowsWanted });
   if (layout) merged.render(layout, state.left, state.right);
   const found = state.search && layout && matched.get('matched', { ...selection(), search: state.search });
   const matchNote = typeof found === 'number' && layout && `Matches: ${weight(found)}, ${percent(found, layout.weight)}`;
