@@ -123,9 +123,7 @@ func (b *Builder) DistinctStack(parent StackID, frame FrameID) StackID {
 // Grow makes room for n more stacks, for a caller that knows how many are coming.
 func (b *Builder) Grow(n int) {
 	b.Stacks = slices.Grow(b.Stacks, n)
-	if 2*(len(b.Stacks)+n) >= len(b.stacks.slots) {
-		b.stacks.rebuild(b.Stacks, len(b.Stacks)+n)
-	}
+	b.stacks.reserve(b.Stacks, n/2)
 }
 
 // AttrSet returns the id of a set of attributes, in the order given.

@@ -4,19 +4,27 @@ import "math/bits"
 
 // stackIndex is an open-addressed set of stack ids. Stacks outnumber all other
 // rows, and it takes a quarter of the memory of a map because the keys stay in the table.
+// It leaves out each stack that directly follows its parent there, as most do.
 type stackIndex struct {
-	slots []StackID
-	shift int
+	slots        []StackID
+	shift, count int
 }
 
 func (x *stackIndex) intern(table *[]Stack, s Stack) StackID {
-	if 2*len(*table) >= len(x.slots) {
-		x.rebuild(*table, 2*len(*table))
+	// The last row has no children yet.
+	next := s.Parent + 1
+	if int(next) == len(*table) {
+		*table = append(*table, s)
 	}
+	if next != 0 && int(next) < len(*table) && (*table)[next] == s {
+		return next
+	}
+	x.reserve(*table, 1)
 	slot := x.find(*table, s)
 	if *slot == 0 {
 		*slot = StackID(len(*table))
 		*table = append(*table, s)
+		x.count++
 	}
 	return *slot
 }
@@ -32,11 +40,23 @@ func (x *stackIndex) find(table []Stack, s Stack) *StackID {
 	}
 }
 
-// rebuild indexes the table, with room for it to grow to the given number of rows.
-func (x *stackIndex) rebuild(table []Stack, rows int) {
-	size := max(8, bits.Len(uint(rows))+1)
+// reserve makes room for n more entries.
+func (x *stackIndex) reserve(table []Stack, n int) {
+	if 2*(x.count+n) < len(x.slots) {
+		return
+	}
+	// The table may have rows that were added without the index.
+	x.count = 0
+	for id := 1; id < len(table); id++ {
+		if int(table[id].Parent) != id-1 {
+			x.count++
+		}
+	}
+	size := max(8, bits.Len(uint(x.count+max(n, x.count)))+1)
 	x.slots, x.shift = make([]StackID, 1<<size), 64-size
 	for id := 1; id < len(table); id++ {
-		*x.find(table, table[id]) = StackID(id)
+		if int(table[id].Parent) != id-1 {
+			*x.find(table, table[id]) = StackID(id)
+		}
 	}
 }

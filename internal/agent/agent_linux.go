@@ -124,7 +124,7 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 		}
 	}
 	for _, note := range p.Notes {
-		if !s.notes[note] {
+		if p.Samples.Len() > 0 && !s.notes[note] {
 			s.notes[note] = true
 			s.log.printf("note: %s", note)
 		}
