@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -139,20 +140,34 @@ func (s *Spool) account(r *Request, sign int64) {
 	}
 }
 
+// trim looks only at the front, so that emptying a long queue takes linear time.
 func (s *Spool) trim() {
-	s.queue = slices.DeleteFunc(s.queue, func(r *Request) bool {
-		reason := Full
-		if time.Since(r.Start) > s.limits.Age {
-			reason = TooOld
-		} else if s.bytes <= s.limits.Bytes && (r.path != "" || s.inMemory <= maxInMemory) {
-			return false
+	for ; len(s.queue) > 0; s.queue = s.queue[1:] {
+		if oldest := s.queue[0]; time.Since(oldest.Start) > s.limits.Age {
+			s.drop(oldest, TooOld)
+		} else if s.bytes > s.limits.Bytes {
+			s.drop(oldest, Full)
+		} else {
+			break
 		}
-		// If the file is gone, another agent has dealt with it.
-		if s.account(r, -1); r.path == "" || !errors.Is(os.Remove(r.path), fs.ErrNotExist) {
-			s.dropped(reason, r.Samples)
-		}
-		return true
-	})
+	}
+	if s.inMemory > maxInMemory {
+		s.queue = slices.DeleteFunc(s.queue, func(r *Request) bool {
+			excess := r.path == "" && s.inMemory > maxInMemory
+			if excess {
+				s.drop(r, Full)
+			}
+			return excess
+		})
+	}
+}
+
+func (s *Spool) drop(r *Request, reason string) {
+	// If the file is gone, another agent has dealt with it.
+	if s.account(r, -1); r.path == "" || !errors.Is(os.Remove(r.path), fs.ErrNotExist) {
+		s.dropped(reason, r.Samples)
+	}
+	r.Body = nil
 }
 
 // Take returns the next request with its body, or nil. The caller passes it to Done or Keep.
@@ -167,9 +182,15 @@ func (s *Spool) Take() *Request {
 			return r
 		}
 		r.unload()
-		if s.account(r, -1); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errTaken) {
-			s.dropped(Unreadable, r.Samples)
-			os.Remove(r.path)
+		switch {
+		case errors.Is(err, errTaken):
+			s.account(r, -1)
+		case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+			// The request is not at fault, and gets another turn when the next is added.
+			s.queue = append(s.queue, r)
+			return nil
+		default:
+			s.drop(r, Unreadable)
 		}
 	}
 	return nil
