@@ -92,6 +92,7 @@ func TestFirefoxUntilCtrlC(t *testing.T) {
 		t.Fatal("the page did not finish")
 	}
 	_ = syscall.Kill(-r.Process.Pid, syscall.SIGINT)
+	r.await("Saved")
 	if status := r.wait(); status != 128+int(syscall.SIGINT) {
 		t.Errorf("exit status %d", status)
 	}

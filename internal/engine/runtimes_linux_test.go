@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"debug/elf"
 	"os"
 	"slices"
 	"strings"
@@ -223,9 +224,21 @@ func TestUnknownV8FallsBackToItsOwnSampler(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	node := s.write("node", string(bytes.ReplaceAll(binary, []byte("v8dbg_class_JSFunction__shared"), []byte("v8dbg_class_JSFunction__others"))))
+	parsed, err := elf.NewFile(bytes.NewReader(binary))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The exported minor version is made to point at the major one, which the program itself never notices.
+	symbols, _ := parsed.DynamicSymbols()
+	address := func(part string) []byte {
+		const entrySize, valueAt = 24, 8
+		index := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "_ZN2v88internal7Version6"+part+"_E" })
+		return binary[int(parsed.Section(".dynsym").Offset)+(index+1)*entrySize+valueAt:][:8]
+	}
+	copy(address("minor"), address("major"))
+	node := s.write("node", string(binary))
 	p, _ := s.record(0, "--", node, s.write("a.js", burner("work")+"work();"))
-	if requireSampled(t, p, "work"); p.Meta.Sampler != "engine" || !hasNote(p, "cannot be read from outside") {
+	if requireSampled(t, p, "work"); p.Meta.Sampler != "engine" || !hasNote(p, "V8 11.11 cannot be read from outside") {
 		t.Errorf("sampled by %s, with notes %q", p.Meta.Sampler, p.Notes)
 	}
 }

@@ -25,6 +25,7 @@ type File struct {
 	segments []elf.ProgHeader
 	dynamic  uint64
 	symbols  symbolTable
+	exports  exports
 }
 
 var le = binary.LittleEndian
@@ -54,6 +55,7 @@ func Parse(data []byte) (*File, error) {
 	if text := parsed.Section(".text"); text != nil {
 		f.TextStart, f.TextEnd = text.Addr, text.Addr+text.Size
 	}
+	f.readExports(parsed)
 	table := parsed.SectionByType(elf.SHT_SYMTAB)
 	if table == nil {
 		table = parsed.SectionByType(elf.SHT_DYNSYM)

@@ -17,7 +17,7 @@ import (
 )
 
 // writePatience is how long a browser may take to start on its profile, or to go on with it.
-const writePatience = 30 * time.Second
+const writePatience = 2 * time.Minute
 
 // firefox runs Gecko's profiler, which keeps its samples until Firefox quits or is asked for them.
 func firefox(ctx context.Context, f *follower) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/jsprof/jsprof/internal/engine/v8"
 	"github.com/jsprof/jsprof/internal/launch"
 	"github.com/jsprof/jsprof/internal/objfile"
-	"github.com/jsprof/jsprof/internal/unwind"
 )
 
 // checkNode returns why a Node.js cannot be read from outside, if its file shows that.
@@ -24,12 +23,16 @@ func checkNode(program string) error {
 	if err != nil {
 		return nil //nolint:nilerr // a version manager's script
 	}
-	_, err = v8.Inspect(mapped, unwind.NewTable(mapped.Bytes, mapped.FrameHeader))
-	return err
+	return v8.CheckVersion(mapped)
 }
 
 // engineFile returns the libnode that a program needs, or else the program.
 func engineFile(path string) string {
+	// Listing the libraries of a whole Node.js would take milliseconds.
+	const largestLauncher = 8 << 20
+	if info, err := os.Stat(path); err != nil || info.Size() > largestLauncher {
+		return path
+	}
 	program, err := elf.Open(path)
 	if err != nil {
 		return path

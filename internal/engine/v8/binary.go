@@ -142,6 +142,21 @@ func Inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	return b, nil
 }
 
+// CheckVersion returns an [UnsupportedError] if a file has a V8 whose version cannot be
+// read. Unlike [Inspect] it is quick enough to run before a program starts.
+func CheckVersion(file *objfile.File) error {
+	major, hasMajor := file.Exported(majorSymbol)
+	minor, hasMinor := file.Exported(minorSymbol)
+	if !hasMajor || !hasMinor {
+		_, err := Inspect(file, unwind.NewTable(file.Bytes, file.FrameHeader))
+		return err
+	}
+	if found := (version{file.Int32(major.Address), file.Int32(minor.Address)}); layouts[found] == nil {
+		return &UnsupportedError{Version: fmt.Sprintf("%d.%d", found.major, found.minor)}
+	}
+	return nil
+}
+
 // versionByConstants knows a stripped binary by numbers that change with every version of V8.
 func versionByConstants(debug map[string]int32) version {
 	return map[[4]int32]version{
