@@ -21,10 +21,11 @@ const TRAILER = '\n//# sourceMappingURL=jsprof:';
 function correctColumn(site, scripts) {
   const line = site.getLineNumber();
   const column = site.getColumnNumber();
-  const place = line && column && scripts.originalPlace(site.getScriptNameOrSourceURL() ?? '', line, column - 1);
-  if (!place || place.column === column - 1) return;
-  const text = apply(replace, `${site}`, [`:${line}:${column}`, `:${line}:${place.column + 1}`]);
-  defineProperty(site, 'getColumnNumber', { value: () => place.column + 1 });
+  if (!line || !column) return;
+  const original = scripts.originalColumn(site.getScriptNameOrSourceURL() ?? '', line, column - 1) + 1;
+  if (original === column) return;
+  const text = apply(replace, `${site}`, [`:${line}:${column}`, `:${line}:${original}`]);
+  defineProperty(site, 'getColumnNumber', { value: () => original });
   defineProperty(site, 'toString', { value: () => text });
 }
 
@@ -69,8 +70,8 @@ function correctCrashLines(scripts) {
   }
   binding.setGetSourceMapErrorSource((/** @type {string} */ url, /** @type {number} */ index, /** @type {number} */ column) => {
     const line = index - firstLine + 1;
-    const place = scripts.originalPlace(url, line, column);
-    return place && `${url}:${line}\n${place.text}\n${apply(repeat, ' ', [place.column])}^\n`;
+    const text = scripts.originalLine(url, line);
+    return text && `${url}:${line}\n${text}\n${apply(repeat, ' ', [scripts.originalColumn(url, line, column)])}^\n`;
   });
 }
 

@@ -100,7 +100,7 @@ function start(config) {
 }
 
 // Node's test runner passes its options on, and one jsprof may trace another.
-if (vm.runInThisContext('typeof $jp') === 'undefined' && !process.versions.bun && !process.versions.deno) {
+if (vm.runInThisContext('typeof $jp_') === 'undefined' && !process.versions.bun && !process.versions.deno) {
   try {
     start(JSON.parse(read('config.json')));
   } catch (error) {

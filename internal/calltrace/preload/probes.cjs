@@ -31,7 +31,7 @@ function scope(object) {
 }
 
 /**
- * Returns the values of $jp, $jpEnter and $jpLeave.
+ * Returns the values of $jp_, $jpEnter and $jpLeave.
  * @param {import('./events.cjs').Events} events
  */
 module.exports = function createProbes({ state, enter, leave, enterTiny, leaveTiny, resume }) {

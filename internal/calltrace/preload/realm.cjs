@@ -9,7 +9,7 @@ const { getPrototypeOf } = Object;
 const { stringify } = JSON;
 
 // Variables made with let are not properties of the global object, so the program cannot list them.
-const declareProbes = new Script('let $jp, $jpEnter, $jpLeave; (a, b, c) => { $jp = a; $jpEnter = b; $jpLeave = c; }');
+const declareProbes = new Script('let $jp_, $jpEnter, $jpLeave; (a, b, c) => { $jp_ = a; $jpEnter = b; $jpLeave = c; }');
 const findConsole = new Script('this.console ?? {}');
 
 /**

@@ -1,7 +1,7 @@
 'use strict';
 // Puts probes into a script while acorn parses it. A function's body becomes
 //
-//   var $jp_c = $jpEnter(id); try { body } finally { $jp.depth = $jp_c }
+//   var $jp_c = $jpEnter(id); try { body } finally { $jp_.depth = $jp_c }
 //
 // and one that can suspend keeps a Frame, which it pauses around each await and yield.
 // probes.cjs has the other half.
@@ -100,7 +100,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
       const { start } = statements[0];
       const { end } = statements.at(-1);
       if (kind === 'module') {
-        this.edits.wrap(start, end, `const $jp_f=$jp.beginModule(${this.firstID});`, `;${PAUSE});`, Rank.statementEnd);
+        this.edits.wrap(start, end, `const $jp_f=$jp_.beginModule(${this.firstID});`, `;${PAUSE});`, Rank.statementEnd);
       } else if (kind === 'function') {
         this.probeBlock(statements, start, end, this.hoist(statements), this.probes(this.firstID, start, end));
       }
@@ -203,9 +203,9 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
      * @param {boolean} [counted] whether the call was counted before the body runs
      */
     probes(id, start, end, counted = false) {
-      if (this.body.suspends) return [`var $jp_f=$jp.begin(${id},${counted});try{`, `}finally{${PAUSE})}`];
-      if (!timed) return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jp.depth=$jp_c}'];
-      if (isTiny(this.input, start, end)) return [`var $jp_c=$jp.enterTiny(${id});try{`, '}finally{$jp.leaveTiny($jp_c)}'];
+      if (this.body.suspends) return [`var $jp_f=$jp_.begin(${id},${counted});try{`, `}finally{${PAUSE})}`];
+      if (!timed) return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jp_.depth=$jp_c}'];
+      if (isTiny(this.input, start, end)) return [`var $jp_c=$jp_.enterTiny(${id});try{`, '}finally{$jp_.leaveTiny($jp_c)}'];
       return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jpLeave($jp_c)}'];
     }
 
@@ -236,7 +236,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
       const aliases = !this.strict && /\b(arguments|eval)\b/.test(this.input.slice(body.start, body.end));
       if (last?.type === 'RestElement' || (gap !== '' && gap !== ',') || directivesOf(body.body).length > 0) return false;
       if (aliases || new Set(names).size < names.length) return false;
-      this.edits.add(parametersEnd, Rank.start, `${last && !gap ? ',' : ''}...{[$jp.count(${id})]:$jp_n}`);
+      this.edits.add(parametersEnd, Rank.start, `${last && !gap ? ',' : ''}...{[$jp_.count(${id})]:$jp_n}`);
       return true;
     }
 
@@ -292,7 +292,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
           if (node.id) this.body.declarations.push(node);
           return node;
         case 'WithStatement':
-          this.edits.wrap(node.object.start, node.object.end, '$jp.scope((', '))');
+          this.edits.wrap(node.object.start, node.object.end, '$jp_.scope((', '))');
           return node;
       }
       inferName(node, type, this.input);

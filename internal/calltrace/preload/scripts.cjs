@@ -14,7 +14,8 @@ const createRewriter = require('./rewrite.cjs');
  * @property {string} text with probes
  * @property {Kind} kind
  * @property {Place} place
- * @property {string[]} [lines] of the text, once an error has needed them
+ * @property {(string | undefined)[]} [lines] those with probes, once an error has needed them
+ * @property {Record<string, number>} [columns] the original ones that errors have needed
  */
 /** @typedef {{lineOffset?: number, columnOffset?: number}} Place */
 /**
@@ -99,21 +100,41 @@ module.exports = function createScripts(acorn, options) {
   }
 
   /**
-   * Returns a line and a column in it as they were written, if probes have changed that line.
+   * Returns a line with its probes, if it has any.
+   * @param {Script | undefined} script
+   * @param {number} line from 1
+   */
+  function editedLine(script, line) {
+    if (!script) return undefined;
+    script.lines ??= script.text.split(LINE_BREAK).map((text) => (isEdited(text) ? text : undefined));
+    return script.lines[line - (script.place.lineOffset ?? 0) - 1];
+  }
+
+  /**
+   * Returns a line as it was written, if probes have changed it.
+   * @param {string} url
+   * @param {number} line from 1
+   */
+  function originalLine(url, line) {
+    const text = editedLine(latest.get(url), line);
+    return text && original(text);
+  }
+
+  /**
    * @param {string} url
    * @param {number} line from 1
    * @param {number} column from 0
    */
-  function originalPlace(url, line, column) {
+  function originalColumn(url, line, column) {
     const script = latest.get(url);
-    if (!script) return undefined;
+    const text = editedLine(script, line);
+    if (!script || !text) return column;
     const { lineOffset = 0, columnOffset = 0 } = script.place;
-    script.lines ??= script.text.split(LINE_BREAK);
-    const text = script.lines[line - lineOffset - 1];
-    if (text === undefined || !isEdited(text)) return undefined;
     const shift = line - lineOffset === 1 ? columnOffset : 0;
-    return { text: original(text), column: original(text.slice(0, column - shift)).length + shift };
+    // A minified line may be megabytes long.
+    script.columns ??= {};
+    return (script.columns[`${line}:${column}`] ??= original(text.slice(0, column - shift)).length + shift);
   }
 
-  return { instrument, giveUp, original, originalPlace };
+  return { instrument, giveUp, original, originalColumn, originalLine };
 };

@@ -10,7 +10,9 @@ show(Object.getOwnPropertyNames(globalThis).length, Object.getOwnPropertySymbols
 show(process.env.NODE_OPTIONS, process.execArgv, process.listeners('exit').length, process.getActiveResourcesInfo(), require.main === module, this);
 process.on('worker', () => show('a worker that is not ours'));
 
+const $jp = 'a name of the program';
 function empty() {}
+show((() => $jp)());
 function onlyDirective() { 'use strict' }
 class Shape { static #made = 0; static { Shape.#made++; } field = () => 1; get area() { return 0; } #hidden() {} }
 for (const f of [empty, onlyDirective, Shape, (a) => (b) => (c) => a + b + c, ((a) => (b) => a + b)(1), async () => await 1]) show(String(f), f);
