@@ -15,6 +15,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
@@ -28,8 +29,7 @@ process.on('exit', () => { session.post('Profiler.takePreciseCoverage'); session
 type variant struct {
 	name, target string
 	prefix, env  []string
-	// wall and cpu are each run's times, as multiples of the plain run next to it.
-	wall, cpu []float64
+	cpu          time.Duration // of all runs
 }
 
 func main() {
@@ -51,7 +51,7 @@ func main() {
 func run(dir, jsprof, node string, runs int) error {
 	if jsprof == "" {
 		jsprof = filepath.Join(dir, "jsprof")
-		if _, _, err := measure([]string{"go", "build", "-C", testenv.Root(), "-o", jsprof, "./cmd/jsprof"}, []string{"CGO_ENABLED=0"}); err != nil {
+		if err := timing.Command("go", "build", "-C", testenv.Root(), "-o", jsprof, "./cmd/jsprof")(); err != nil {
 			return err
 		}
 	}
@@ -60,6 +60,7 @@ func run(dir, jsprof, node string, runs int) error {
 		return err
 	}
 	variants := []*variant{
+		{name: "plain", prefix: []string{node}},
 		{name: "jsprof trace", target: "1.5", prefix: []string{jsprof, "trace", "-o", output, "--", node}},
 		{name: "V8 coverage, functions", prefix: []string{node, "--require", preload}},
 		{name: "V8 coverage, blocks", prefix: []string{node}, env: []string{"NODE_V8_COVERAGE=" + dir}},
@@ -69,42 +70,29 @@ func run(dir, jsprof, node string, runs int) error {
 	lib := testenv.Root(".tools", "npm", "programs", "node_modules", "typescript", "lib")
 	tsc := []string{filepath.Join(lib, "_tsc.js"), "--noEmit", "--lib", "es2022,dom", "--typeRoots", dir, filepath.Join(lib, "typescript.d.ts")}
 
-	var plainWall, plainCPU []float64
-	for range runs {
-		baseWall, baseCPU, err := measure(append([]string{node}, tsc...), nil)
-		if err != nil {
-			return err
-		}
-		plainWall, plainCPU = append(plainWall, baseWall), append(plainCPU, baseCPU)
-		for _, v := range variants {
-			wall, cpu, err := measure(slices.Concat(v.prefix, tsc), v.env)
-			if err != nil {
-				return err
-			}
-			v.wall, v.cpu = append(v.wall, wall/baseWall), append(v.cpu, cpu/baseCPU)
-		}
+	var jobs []func() error
+	for _, v := range variants {
+		jobs = append(jobs, func() error { return v.run(tsc) })
+	}
+	walls, err := timing.Medians(runs, jobs...)
+	if err != nil {
+		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "median of %d\twall\tCPU, jsprof's included\ttarget\n", runs)
-	fmt.Fprintf(table, "plain\t%.2f s\t%.2f s\t\n", median(plainWall), median(plainCPU))
-	for _, v := range variants {
-		fmt.Fprintf(table, "%s\t%.2fx\t%.2fx\t%s\n", v.name, median(v.wall), median(v.cpu), v.target)
+	fmt.Fprintf(table, "%d runs\tmedian wall\tratio\ttarget\tmean CPU, jsprof's included\tratio\n", runs)
+	for i, v := range variants {
+		fmt.Fprintf(table, "%s\t%.2f s\t%.2f\t%s\t%.2f s\t%.2f\n", v.name, walls[i].Seconds(), walls[i].Seconds()/walls[0].Seconds(),
+			v.target, v.cpu.Seconds()/float64(runs), v.cpu.Seconds()/variants[0].cpu.Seconds())
 	}
 	return table.Flush()
 }
 
-// measure returns a command's times in seconds, its children's included.
-func measure(args, env []string) (wall, cpu float64, err error) {
-	command := exec.Command(args[0], args[1:]...)
-	command.Env = append(os.Environ(), env...)
-	start := time.Now()
+func (v *variant) run(args []string) error {
+	command := exec.Command(v.prefix[0], slices.Concat(v.prefix[1:], args)...)
+	command.Env = append(os.Environ(), v.env...)
 	if out, err := command.CombinedOutput(); err != nil {
-		return 0, 0, fmt.Errorf("%s: %w\n%s", command, err, out)
+		return fmt.Errorf("%s: %w\n%s", command, err, out)
 	}
-	return time.Since(start).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds(), nil
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	v.cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+	return nil
 }

@@ -91,21 +91,7 @@ func (p program) traceSame(t *testing.T, flags ...string) traced {
 	return got
 }
 
-// sums adds up a column by the innermost functions of each stack, as "caller>callee".
-func sums(p *profile.Profile, column profile.ValueType, links int, title string) map[string]int64 {
-	result := map[string]int64{}
-	for i, value := range p.Column(column) {
-		if value == 0 || title != "" && !slices.Contains(p.AttrSets[p.Samples.Attrs[i]], profile.Attr{Key: profile.AttrTitle, Value: title}) {
-			continue
-		}
-		var names []string
-		for s := p.Samples.Stack[i]; s != 0 && len(names) < links; s = p.Stacks[s].Parent {
-			names = slices.Insert(names, 0, p.FunctionOf(s).Name)
-		}
-		result[strings.Join(names, ">")] += value
-	}
-	return result
-}
+var sums = testenv.SumChains
 
 // wantCalls checks the calls of functions, or of chains of them such as "a>b".
 func (r traced) wantCalls(t *testing.T, want map[string]int64) {

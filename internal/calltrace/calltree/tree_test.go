@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -21,21 +22,7 @@ func newTree(options Options, names ...string) (*Tree, *profile.Builder) {
 	return tree, profile.NewBuilder(profile.Meta{ValueTypes: ValueTypes(options.Timed)})
 }
 
-// sums adds up a column by the last links of each stack, for the samples that have the title.
-func sums(p *profile.Profile, column profile.ValueType, links int, title string) map[string]int64 {
-	result := map[string]int64{}
-	for i, value := range p.Column(column) {
-		if value == 0 || title != "" && !slices.Contains(p.AttrSets[p.Samples.Attrs[i]], profile.Attr{Key: profile.AttrTitle, Value: title}) {
-			continue
-		}
-		var names []string
-		for s := p.Samples.Stack[i]; s != 0 && len(names) < links; s = p.Stacks[s].Parent {
-			names = slices.Insert(names, 0, p.FunctionOf(s).Name)
-		}
-		result[strings.Join(names, ">")] += value
-	}
-	return result
-}
+var sums = testenv.SumChains
 
 func check(t *testing.T, got, want map[string]int64) {
 	t.Helper()

@@ -63,7 +63,7 @@ module.exports = function fastParser(acorn) {
       if (context[context.length - 1].preserveSpace) return super.nextToken();
       const last = input.length - 1;
       /** @type {number} */
-      let start = this.pos;
+      let start = this.pos ?? 0;
       let code = 0;
       while (start < last && ((code = input.charCodeAt(start)) === 32 || code === 10 || code === 9)) start++;
       this.pos = start;

@@ -190,7 +190,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
      */
     parseObj(isPattern, errors) {
       if (this.body.skims && this.input[this.lastTokStart] === '=' && !isPattern) {
-        const { resumeAt } = skim(this.input, this.end, false, false);
+        const { resumeAt } = skim(this.input, this.start + 1, false, false);
         if (this.input[resumeAt] === '}') this.pos = resumeAt;
       }
       return super.parseObj(isPattern, errors);

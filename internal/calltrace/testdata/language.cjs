@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // Corners of the language and of Node in which probes could show.
+/* oxlint-disable no-with, no-unused-vars, no-unused-labels, no-unused-private-class-members, no-shadow-restricted-names, no-constant-condition, unicorn/no-unnecessary-await */
 const assert = require('node:assert');
 const util = require('node:util');
 const vm = require('node:vm');
