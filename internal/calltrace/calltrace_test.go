@@ -136,7 +136,7 @@ func TestUnparsedFileRunsUnchanged(t *testing.T) {
 	eachNode(t, func(t *testing.T, node string) {
 		p := inline(t, node,
 			"main.cjs", `(function parsed() { for (const file of ['./natives.cjs', './broken.cjs', './clash.cjs']) try { require(file) } catch (e) { console.log(e.message) } })()`,
-			"natives.cjs", `console.log((function unparsed() { return %IsSmi(1) })())`,
+			"natives.cjs", `console.log(%IsSmi((function unparsed() { return 1 })()))`,
 			"broken.cjs", `function f(a) { let a }`,
 			"clash.cjs", `(function () { var g; label: function g() {} console.log(typeof g) })()`,
 		)
