@@ -62,6 +62,8 @@ type Row struct {
 	// Function and Source are set where the row lies in just one.
 	Function profile.FunctionID
 	Source   profile.SourceID
+	// Class is a method's, once NameClasses has looked for it.
+	Class string
 	// Engine ran the row's own samples.
 	Engine profile.Engine
 	// Code is set in a table by bytecode, and Thread in one by thread.

@@ -60,6 +60,7 @@ type jsonReport struct {
 
 type jsonRow struct {
 	jsonPlace
+	Class       string    `json:"class,omitzero"`
 	Kind        string    `json:"kind,omitzero"`
 	PID         int       `json:"pid,omitzero"`
 	TID         int       `json:"tid,omitzero"`
@@ -156,7 +157,7 @@ func (c *contents) rowsJSON() []jsonRow {
 	for i := range rows {
 		r := &c.rows[i]
 		row := jsonRow{
-			jsonPlace: placeJSON(&r.Place), Kind: when(ofCode, r.Kind.String()),
+			jsonPlace: placeJSON(&r.Place), Class: r.Class, Kind: when(ofCode, r.Kind.String()),
 			Self: c.value(r.Self), Total: c.value(r.Total), Waiting: c.value(r.Waiting), OSR: c.value(r.OSR),
 			Tiers: tiersJSON(func(t profile.Tier) *float64 { return orNil(r.Tiers[t] != 0, c.value(r.Tiers[t])) }),
 			Calls: orNil(c.table.Traced, r.Calls),

@@ -46,6 +46,7 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 		analysis.SortRows(c.table.Rows, analysis.SelfOf, analysis.CallsOf, analysis.TotalOf)
 	}
 	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
+	analysis.NameClasses(p, c.rows)
 	if opts.Filter.Focus != "" {
 		c.focus = analysis.Match(p, opts.Filter.Focus)
 	}

@@ -62,7 +62,7 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 	for i := range rows {
 		r := &rows[i]
 		var total, totalShare, calls, perCall, bytecode, tier, history, into, where, ids string
-		self, selfShare, name := s.amount(r.Self), s.share(r.Self), clip(r.Name, longestName)
+		self, selfShare, name := s.amount(r.Self), s.share(r.Self), clip(r.Name+when(r.Class != "", " ("+r.Class+")"), longestName)
 		if t.By.Nests() {
 			total, totalShare, tier, where = s.amount(r.Total), s.share(r.Total), tierCell(r), p.where(&r.Place)
 		}

@@ -12,6 +12,8 @@ type Function struct {
 	Start, End int32
 	// Name is the last word before it, which is its name if it has one.
 	Name string
+	// Class is the class that it is a method or a field of.
+	Class string
 	// parent is the index of the function around this one, or -1.
 	parent int
 }
@@ -52,6 +54,9 @@ type scope struct {
 	parametersName string
 	// typed is set while a return type follows that list.
 	typed bool
+	// class names a class body. heading is set from the word class up to that body, with its name so far.
+	class, headingName string
+	heading            bool
 	// questions counts conditional operators that wait for their colon.
 	questions int
 }
@@ -111,7 +116,7 @@ func (f *finder) pop(end int32) scope {
 	s := *f.top()
 	f.scopes = f.scopes[:len(f.scopes)-1]
 	if s.isBody {
-		f.found = append(f.found, Function{Start: s.start, End: end, Name: s.name})
+		f.found = append(f.found, Function{Start: s.start, End: end, Name: s.name, Class: f.top().class})
 	}
 	return s
 }
@@ -172,6 +177,7 @@ func (f *finder) token() {
 		for f.at < len(f.text) && isWordByte(f.text[f.at]) {
 			f.at++
 		}
+		f.followHeading(f.text[from:f.at])
 		if word := f.text[from:f.at]; word != "function" && word != "async" {
 			f.words = [2]string{word, f.words[0]}
 		}
@@ -199,6 +205,18 @@ func (f *finder) token() {
 	}
 }
 
+// followHeading finds the name of a class, which an assignment may give it.
+func (f *finder) followHeading(word string) {
+	switch s := f.top(); {
+	case word == "class" && f.previous != ".":
+		if s.heading, s.headingName = true, ""; f.previous == "=" {
+			s.headingName = f.words[0]
+		}
+	case f.previous == "class" && word != "extends":
+		s.headingName = word
+	}
+}
+
 // continueSignature is for a token that may be in a return type, but not before a body.
 func (f *finder) continueSignature() {
 	if s := f.top(); !s.typed {
@@ -222,6 +240,8 @@ func (f *finder) arrow() {
 
 func (f *finder) punctuation(c byte, at int32) {
 	s := f.top()
+	// As a property's name, the word starts no class.
+	s.heading = s.heading && (f.previous != "class" || c == '{')
 	switch c {
 	case '(':
 		control := strings.Contains(" if for while switch with await ", " "+f.previous+" ") || f.previous == "catch"
@@ -232,7 +252,9 @@ func (f *finder) punctuation(c byte, at int32) {
 		f.scopes = append(f.scopes, scope{closer: ']', parameters: -1})
 	case '{':
 		opened := scope{closer: '}', parameters: -1}
-		if isObjectType := s.typed && !f.endsValue() && f.previous != ">" && f.previous != "void"; !isObjectType {
+		if s.heading {
+			opened.class, s.heading, s.parameters = s.headingName, false, -1
+		} else if isObjectType := s.typed && !f.endsValue() && f.previous != ">" && f.previous != "void"; !isObjectType {
 			opened.start, opened.name, opened.isBody = s.parameters, s.parametersName, s.parameters >= 0
 			s.parameters, s.typed = -1, false
 		}
