@@ -131,6 +131,15 @@ func TestBunHasWasmRegExpsAndBytecodes(t *testing.T) {
 	}
 }
 
+func TestBunsTestRunner(t *testing.T) {
+	s := newScene(t)
+	for _, name := range []string{"first", "last"} {
+		s.write(name+".test.js", burner(name)+"require('bun:test').test('it', () => { globalThis.x = "+name+"(); }, 600_000);")
+	}
+	p, _ := s.record(0, "--", "bun", "test")
+	requireSampled(t, p, "first", "last")
+}
+
 func TestWorkersAndChildren(t *testing.T) {
 	for _, args := range [][]string{{"--sampler", "engine", "--", testenv.Node(t, "20")}, {"--", "bun"}, {"--", "deno", "run", "-A"}} {
 		s := newScene(t)

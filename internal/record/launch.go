@@ -109,7 +109,7 @@ func (f *follower) engines(ctx context.Context, kind switches.Runtime) (err erro
 	case switches.ChangesUser(c.Args[0]):
 		err = fmt.Errorf("an engine's own sampler cannot follow %[1]s to another user; put %[1]s before jsprof", c.Args[0])
 	default:
-		err = cmp.Or(c.Node(kind), c.Deno(true), c.Bun(kind == switches.Bun))
+		err = cmp.Or(c.Node(kind), f.deno(kind, true), c.Bun(kind == switches.Bun))
 	}
 	if err == nil {
 		err = f.start()
@@ -120,9 +120,16 @@ func (f *follower) engines(ctx context.Context, kind switches.Runtime) (err erro
 	return f.follow(ctx)
 }
 
+// deno adds Deno's switches. The user's own V8 log is an error only if the command is Deno.
+func (f *follower) deno(kind switches.Runtime, ticks bool) error {
+	if err := f.command.Deno(ticks); kind == switches.Deno {
+		return err
+	}
+	return nil
+}
+
 // outside samples the tree from outside. Node.js gets no switch; the runtimes that
-// cannot be read get those that make them log. Where that cannot be done, as when
-// the user has a V8 log of their own, it is an error only for the command's own runtime.
+// cannot be read get those that make them log.
 func (f *follower) outside(ctx context.Context, kind switches.Runtime) (err error) {
 	switch c := f.command; kind {
 	case switches.Chromium:
@@ -130,9 +137,7 @@ func (f *follower) outside(ctx context.Context, kind switches.Runtime) (err erro
 	case switches.Bun, switches.Shell:
 		c.JITDump()
 	default:
-		if err = cmp.Or(c.Deno(false), c.Bun(false)); kind != switches.Deno {
-			err = nil
-		}
+		err = cmp.Or(f.deno(kind, false), c.Bun(false))
 	}
 	if err != nil {
 		return err

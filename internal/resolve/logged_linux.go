@@ -54,11 +54,11 @@ func (r *Resolver) stepLogged(p *process, region *region) (outcome unwind.Outcom
 	}
 	if at.stripped == nil {
 		address := w.Site() - region.bias
-		start, category, pause := v8.StrippedFunction(im.file, address)
+		start := v8.StrippedStart(im.file, address)
 		known := im.functions[start] != nil
 		function := im.function(address, start)
-		if !known && !function.Mangled {
-			function.Category, function.Pause = category, pause
+		if !known && start != 0 && !function.Mangled {
+			v8.ClassifyStripped(function, im.file, start)
 		}
 		at.stripped = &strippedPlace{
 			site: &site.Site{Frames: []site.Frame{{Function: function, Address: address}}},

@@ -37,8 +37,8 @@ func (w *Walk) StepLogged(unnamed *site.Site, generated bool, exit unwind.Exit, 
 			offset = saved >> 32
 		}
 		// The frame's offset is saved only ahead of a call.
-		const longestFunction = 1 << 24
-		if live := w.Regs[offsetRegister]; afterHandler && object(w.Regs[bytecodeRegister]) == array && live < longestFunction {
+		const longestBytecode = 1 << 24
+		if live := w.Regs[offsetRegister]; afterHandler && object(w.Regs[bytecodeRegister]) == array && live < longestBytecode {
 			offset = live
 		}
 		s.logged.Bytecode = uint64(array) + offset
@@ -82,22 +82,31 @@ var landmarks = [...]struct {
 	{"V8.DeoptimizeCode", profile.CategoryDeopt},
 }
 
-// StrippedFunction returns the start of the function around an address, or 0, and its
-// activity and pause. It counts on each function to start by building a frame, as V8's do.
-func StrippedFunction(file *objfile.File, address uint64) (start uint64, category profile.Category, pause string) {
-	const reach = 1 << 16
-	setFrame := []byte{0x55, 0x48, 0x89, 0xe5} // push rbp; mov rbp, rsp
-	from := max(address, file.TextStart+reach) - reach
+// longestFunction bounds the search for either end of a function.
+const longestFunction = 1 << 16
+
+const framePrologue = "\x55\x48\x89\xe5" // push rbp; mov rbp, rsp
+
+// StrippedStart returns the start of the function around an address, or 0. It counts
+// on each function to start by building a frame, as V8's do.
+func StrippedStart(file *objfile.File, address uint64) uint64 {
+	from := max(address, file.TextStart+longestFunction) - longestFunction
 	code := file.Bytes(from)
-	if address < from || address-from+uint64(len(setFrame)) > uint64(len(code)) {
-		return 0, profile.CategoryOther, ""
+	if address < from || address-from+uint64(len(framePrologue)) > uint64(len(code)) {
+		return 0
 	}
-	first := bytes.LastIndex(code[:address-from+uint64(len(setFrame))], setFrame)
+	first := bytes.LastIndex(code[:address-from+uint64(len(framePrologue))], []byte(framePrologue))
 	if first < 0 {
-		return 0, profile.CategoryOther, ""
+		return 0
 	}
-	start, code = from+uint64(first), code[first:min(len(code), first+2*reach)]
-	if next := bytes.Index(code[1:], setFrame); next >= 0 {
+	return from + uint64(first)
+}
+
+// ClassifyStripped sets the category of the function at start, by the strings that it uses.
+func ClassifyStripped(f *site.Function, file *objfile.File, start uint64) {
+	code := file.Bytes(start)
+	code = code[:min(len(code), longestFunction)]
+	if next := bytes.Index(code[min(1, len(code)):], []byte(framePrologue)); next >= 0 {
 		code = code[:next+1]
 	}
 	const leaSize = 7 // lea reg, [rip + offset]
@@ -108,12 +117,11 @@ func StrippedFunction(file *objfile.File, address uint64) (start uint64, categor
 		text := file.Bytes(start + uint64(i+leaSize) + uint64(int32(le.Uint32(code[i+3:]))))
 		for _, landmark := range landmarks {
 			if bytes.HasPrefix(text, []byte(landmark.prefix)) {
-				if landmark.prefix == collectGarbageLandmark {
-					pause = site.AnyPause
+				if f.Category = landmark.category; landmark.prefix == collectGarbageLandmark {
+					f.Pause = site.AnyPause
 				}
-				return start, landmark.category, pause
+				return
 			}
 		}
 	}
-	return start, profile.CategoryOther, ""
 }

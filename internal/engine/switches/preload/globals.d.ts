@@ -6,6 +6,9 @@ declare module 'bun:jsc' {
   export function startSamplingProfiler(): void;
   export function samplingProfilerStackTraces(): SamplerTraces;
 }
+declare module 'bun:test' {
+  export function afterAll(hook: () => void): void;
+}
 declare const Bun: { isMainThread: boolean };
 declare function startSamplingProfiler(): void;
 declare function samplingProfilerStackTraces(): SamplerTraces;

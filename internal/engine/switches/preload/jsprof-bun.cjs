@@ -28,6 +28,12 @@ function sample(prefix) {
   process.on('newListener', (event, listener) => {
     if (event === 'exit' && listener !== drain) queueMicrotask(() => process.off('exit', drain).on('exit', drain));
   });
+  try {
+    // The test runner has no exit event.
+    if (Bun.isMainThread) require('bun:test').afterAll(drain);
+  } catch {
+    // This is not the test runner.
+  }
 }
 
 /**
