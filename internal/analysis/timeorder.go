@@ -14,7 +14,7 @@ type slice struct {
 }
 
 // bridgedColumns is the width below which a gap between samples is drawn as part of the next.
-const bridgedColumns = 8
+const bridgedColumns = 5
 
 // maxSliceFrames bounds the frames that a graph in time order looks at.
 const maxSliceFrames = 3_000_000

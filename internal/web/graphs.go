@@ -53,7 +53,7 @@ func (s *selection) flame(inverted bool, q query) *layoutAnswer {
 }
 
 func (d *document) timeOrder(track *analysis.Track, q query) *layoutAnswer {
-	return q.layoutOf(analysis.FlameInTimeOrder(d.Profile, track, d.orWhole(q.span), q.window.Columns/2), 0)
+	return q.layoutOf(analysis.FlameInTimeOrder(d.Profile, track, d.orWhole(q.span), q.window.Columns/3), 0)
 }
 
 type seriesAnswer struct {

@@ -91,6 +91,11 @@ func TestAStackOf10000Frames(t *testing.T) {
 	_, err := evaluate[any](b, "document.querySelector('.flame').scrollTop = 1e9")
 	b.must(err)
 	b.shows(canvas, "again leaf")
+	b.press("3")
+	b.shows(".callers canvas", "leaf again")
+	_, err = evaluate[any](b, "document.querySelector('.callers .flame').scrollTop = 0")
+	b.must(err)
+	b.shows(".callers canvas", "again root")
 }
 
 const markup = `</script></title>]]><img src=x onerror="console.error(1)"><b id=injected>&amp;`

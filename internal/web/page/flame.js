@@ -56,7 +56,9 @@ export class Flame {
 
   /** How many rows to ask for: those on screen and some more, in steps, so that scrolling seldom asks again. */
   get rowsWanted() {
-    return Math.ceil((this.element.scrollTop + innerHeight) / rowHeight / 48) * 48;
+    const { scrollTop, scrollHeight, clientHeight } = this.element;
+    const reach = this.#style.upward ? scrollHeight - scrollTop : scrollTop + clientHeight;
+    return Math.ceil((reach / rowHeight + 4) / 20) * 20;
   }
 
   get #top() {
@@ -92,7 +94,7 @@ export class Flame {
 
   /** Converts between a depth and a row counted from the top, either way. @param {number} n */
   #flip(n) {
-    const rows = Math.max(this.#rows.length - 1, this.element.clientHeight / rowHeight);
+    const rows = Math.max(this.#layout?.rows ?? 0, this.element.clientHeight / rowHeight);
     return this.#style.upward ? rows - 1 - n : n;
   }
 

@@ -53,7 +53,7 @@ function half(side, title) {
     element: el('div', `half ${side}`, el('h2', {}, title), el('div', 'stage', flame.element)),
     render() {
       if (subjectChanged(state.fn, state.from, state.to, state.threads)) zoom = { left: 0, right: 1 };
-      const layout = layouts.get(`${side}/${state.fn}`, { ...selection(), ...zoom });
+      const layout = layouts.get(`${side}/${state.fn}`, { ...selection(), ...zoom, rows: flame.rowsWanted });
       flame.element.hidden = exported && layout === null;
       if (layout) flame.render(layout, zoom.left, zoom.right);
     },
