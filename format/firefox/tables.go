@@ -61,6 +61,10 @@ func readTable(s *jsonscan.Scanner, numbers ...string) *table {
 				address := s.Float()
 				t.numbers[name] = append(t.numbers[name], int64(max(-1, min(address, 1<<62))))
 			}
+		case name == "innerWindowID":
+			for range s.Elements() {
+				t.numbers[name] = append(t.numbers[name], mozilla.WindowID(s))
+			}
 		case slices.Contains(numbers, name):
 			t.numbers[name] = s.Column(0)
 		case name == "content", name == kindColumn:

@@ -28,9 +28,14 @@ const maxColumns = 32
 // unread marks a column whose numbers are of no use here.
 const unread = -1
 
+// windowIDs, in place of a number of decimal places, marks a column whose numbers may not fit in an int64.
+const windowIDs = -2
+
 // placesOf returns the decimal places that turn a column's numbers into whole ones.
 func placesOf(name string) int {
 	switch name {
+	case "innerWindowID":
+		return windowIDs
 	case "time", "startTime", "endTime":
 		return jsonscan.Milliseconds
 	case "eventDelay", "responsiveness", "argumentValues", "rss", "uss", "power", "frameNumber":
@@ -94,7 +99,11 @@ func (c *column) readCell(s *jsonscan.Scanner, row, places int) {
 		for c.numbers.Len() < row {
 			c.numbers.Append(mozilla.None)
 		}
-		c.numbers.Append(s.Scaled(places))
+		if places == windowIDs {
+			c.numbers.Append(mozilla.WindowID(s))
+		} else {
+			c.numbers.Append(s.Scaled(places))
+		}
 	}
 }
 

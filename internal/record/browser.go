@@ -106,7 +106,8 @@ func (f *follower) awaitProfile(pattern string) (*profile.Profile, error) {
 			if p, err = format.ReadFile(path); err == nil {
 				return p, os.Remove(path)
 			}
-			tried = info.Size()
+			// The file may have stopped at a brace by chance, but then not for long.
+			tried, deadline = info.Size(), time.Now().Add(writePatience/8)
 		}
 		if exited {
 			break

@@ -81,6 +81,17 @@ type Code struct {
 	Category, Subcategory int64
 }
 
+// WindowID reads an innerWindowID. For a worker that has no window, Firefox writes the largest uint64.
+func WindowID(s *jsonscan.Scanner) int64 {
+	if s.Null() {
+		return None
+	}
+	if id := s.Float(); id >= 0 && id < 1<<53 {
+		return int64(id)
+	}
+	return 0
+}
+
 // Realms numbers the windows of a table of frames. The one with the most frames
 // is the main realm, 0, as is code that runs in none.
 func Realms(meta *Meta, windows Column) map[int64]uint32 {
