@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -172,31 +173,51 @@ func TestWriteFile(t *testing.T) {
 	formattest.Equal(t, len(must(os.ReadDir(dir))), 4)
 }
 
-// FuzzRead checks that whatever can be read can also be written.
-func FuzzRead(f *testing.F) {
-	p := analysistest.New().Run(2, "a;b@/a.js:1:2 line=3").Mark(profile.Marker{Name: "m"}, "a").Profile
-	for _, c := range capacities {
-		f.Add(export(f, p, c.name))
-	}
-	for _, seed := range []string{
+func seedFiles(t testing.TB) []string {
+	seeds := []string{
 		`{"head":{"functionName":"a","id":1,"children":[{"functionName":"b","id":2,"hitCount":1}]},"samples":[1,2],"timestamps":[1,2,3],"startTime":1,"endTime":2}`,
 		`[{"ph":"B","name":"a","ts":0},{"ph":"X","name":"b","ts":1,"dur":1},{"ph":"b","ts":1},{"ph":"e","ts":2},{"ph":"E","ts":3},`,
 		`{"stackFrames":{"1":{"name":"a(b:1:2)","category":"JavaScript"},"2":{"parent":1}},"samples":[{"sf":2,"ts":"1"},{"sf":1,"ts":"2"}]}`,
 		`{"recording":{"sampleStackTraces":[{"timestamp":1,"stackFrames":[{"name":"a","line":1}]}],"sampleDurations":[1]}}`,
 		`{"shared":{"frames":[{"name":"a"}]},"profiles":[{"unit":"none","events":[{"type":"O","frame":0,"at":0},{"type":"C","frame":0,"at":1}]}]}`,
-	} {
+	}
+	p := analysistest.New().Run(2, "a;b@/a.js:1:2 line=3").Mark(profile.Marker{Name: "m"}, "a").Profile
+	for _, c := range capacities {
+		seeds = append(seeds, string(export(t, p, c.name)))
+	}
+	return seeds
+}
+
+// readAndWrite checks that nothing panics, and that whatever can be read can also be written.
+func readAndWrite(t *testing.T, data []byte) {
+	p, err := format.Read(bytes.NewReader(data))
+	if err != nil || summarise(p).samples > 1e4 || summarise(p).samples < 0 {
+		return
+	}
+	for _, name := range []string{"cpuprofile", "chrome-trace", "firefox", "speedscope"} {
+		var out bytes.Buffer
+		if format.Write(&out, p, name, format.Options{WithSources: true}) == nil && !json.Valid(out.Bytes()) {
+			t.Errorf("invalid %s", name)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range seedFiles(f) {
 		f.Add([]byte(seed))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := format.Read(bytes.NewReader(data))
-		if err != nil || summarise(p).samples > 1e4 || summarise(p).samples < 0 {
-			return
+	f.Fuzz(readAndWrite)
+}
+
+func TestEveryNumberMayBeWrong(t *testing.T) {
+	for _, seed := range seedFiles(t) {
+		if !strings.ContainsAny(seed[:1], "[{") {
+			continue
 		}
-		for _, name := range []string{"cpuprofile", "chrome-trace", "firefox", "speedscope"} {
-			var out bytes.Buffer
-			if format.Write(&out, p, name, format.Options{WithSources: true}) == nil && !json.Valid(out.Bytes()) {
-				t.Errorf("invalid %s", name)
+		for _, at := range regexp.MustCompile(`-?\d[\d.]*|null|\[[\d,]*\]`).FindAllStringIndex(seed, -1) {
+			for _, wrong := range []string{"-2", "0", "3", "null", "[]", "4294967295", "9e12"} {
+				readAndWrite(t, []byte(seed[:at[0]]+wrong+seed[at[1]:]))
 			}
 		}
-	})
+	}
 }
