@@ -55,12 +55,12 @@ const maxJSONPreamble = 128 << 20
 // recogniseJSON reads only as far as it must, and keeps what it read.
 func recogniseJSON(content io.Reader) (codec, io.Reader, error) {
 	table, heapSnapshot := codecs(), new(codec)
-	finder := pathFinder{paths: map[string]*codec{}}
+	finder := pathFinder{paths: map[string]*codec{"": nil}}
 	for i := range table {
 		for _, path := range table[i].jsonPaths {
 			for end, c := range path {
-				if c == '.' || c == '[' {
-					finder.paths[path[:end]] = finder.paths[path[:end]]
+				if _, known := finder.paths[path[:end]]; !known && (c == '.' || c == '[') {
+					finder.paths[path[:end]] = nil
 				}
 			}
 			finder.paths[path] = &table[i]

@@ -102,11 +102,12 @@ func randomStacks(r *rand.Rand, b *profile.Builder) []profile.StackID {
 	for range 12 {
 		f := profile.Function{Name: names[r.IntN(len(names))], Kind: []profile.Kind{profile.KindJS, profile.KindWasm, profile.KindBuiltin, profile.KindNative, profile.KindLabel}[r.IntN(5)]}
 		frame := profile.Frame{Category: profile.Category(r.IntN(int(profile.CategoryKernel) + 1))}
-		if f.Kind == profile.KindJS || f.Kind == profile.KindWasm {
+		switch f.Kind {
+		case profile.KindJS, profile.KindWasm:
 			f.Source, f.Line, f.Column = b.Source(profile.Source{URL: urls[r.IntN(len(urls))]}), 1+r.Int32N(3), 1+r.Int32N(3)
 			frame.Line, frame.Column, frame.Tier, frame.Realm = f.Line+r.Int32N(3), r.Int32N(9), profile.Tier(r.IntN(5)), r.Uint32N(2)
 			frame.Flags = profile.Inlined * profile.FrameFlags(r.IntN(2))
-		} else if f.Kind == profile.KindNative {
+		case profile.KindNative:
 			f.Mapping = b.Mapping(profile.Mapping{Path: "/lib/libc.so.6"})
 		}
 		frame.Function = b.Function(f)

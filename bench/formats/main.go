@@ -30,7 +30,7 @@ var (
 	runs      = flag.Int("runs", 3, "times to run each, of which the median counts")
 	only      = flag.String("only", "", "a regular expression for the names of the inputs to use")
 	keep      = flag.String("keep", "", "a folder in which to keep the generated files for the next run")
-	once = flag.String("report", "", "only print the nanoseconds and peak bytes of one report on this file")
+	once      = flag.String("report", "", "only print the nanoseconds and peak bytes of one report on this file")
 	jsprof    = flag.String("jsprof", "", "the binary to time; built if not given")
 )
 

@@ -84,8 +84,8 @@ func (t *trace) stackFrameID(f *stackFrame, scripts *interchange.Scripts) profil
 	}
 	function := profile.Function{Name: name, Line: f.function.line, Column: f.function.column}
 	frame := profile.Frame{Line: f.line, Column: f.column, Category: categoryOf(name)}
-	switch {
-	case f.category == "JavaScript":
+	switch f.category {
+	case "JavaScript":
 		function.Kind = profile.KindJS
 		if open := strings.IndexByte(name, '('); open >= 0 && strings.HasSuffix(name, ")") {
 			if url, line, column := interchange.CutPosition(name[open+1 : len(name)-1]); line > 0 {
@@ -93,9 +93,9 @@ func (t *trace) stackFrameID(f *stackFrame, scripts *interchange.Scripts) profil
 				frame.Line, frame.Column = line, column
 			}
 		}
-	case f.category == "Native":
+	case "Native":
 		function.Kind = profile.KindHost
-	case f.category == "Metadata":
+	case "Metadata":
 		function.Kind = profile.KindLabel
 	}
 	function.Name = cmp.Or(function.Name, profile.NameAnonymous)

@@ -115,9 +115,10 @@ func cutName(location string) (name, position string) {
 	}
 	open, depth := -1, 0
 	for i := len(location) - 1; i > 0 && open < 0; i-- {
-		if location[i] == ')' {
+		switch location[i] {
+		case ')':
 			depth++
-		} else if location[i] == '(' {
+		case '(':
 			if depth--; depth <= 0 && location[i-1] == ' ' {
 				open = i - 1
 			}
