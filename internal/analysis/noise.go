@@ -24,8 +24,8 @@ const (
 	// changedShare is the chance that a row really changed, and so says nothing about the rest.
 	changedShare = 0.05
 	usualChange  = 0.4
-	// engineScatter is added for the collector and the compilers, whose work follows timing.
-	engineScatter = 0.06
+	// engineScatter is added for the collector, the compilers and start-up, whose work follows timing.
+	engineScatter = 0.1
 	// A row with fewer samples than this in both runs together is never significant.
 	fewestSamples = 12
 )
@@ -136,7 +136,7 @@ func observe(rows []Change, millisecond float64) (observations []observation, we
 		}
 		if o.before/o.grain[0]+o.after/o.grain[1] >= fewestSamples {
 			o.luck = luck((o.before+o.after)/2, (weights[0]+weights[1])/2, millisecond)
-			if row.Name == profile.NameGC || row.Name == NameCompiler {
+			if row.Name == profile.NameGC || row.Name == NameCompiler || row.Name == NameNative {
 				o.scatter = engineScatter
 			}
 			observations = append(observations, o)
