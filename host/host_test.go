@@ -74,13 +74,13 @@ func attach(t *testing.T, p *host.Profiler, options host.Options, stack ...strin
 	return r, engine
 }
 
-func wantPaths(t *testing.T, p *profile.Profile, title string, want ...string) {
+func wantPaths(t *testing.T, p *profile.Profile, want ...string) {
 	t.Helper()
 	if err := p.Validate(); err != nil {
 		t.Fatal(err)
 	}
 	var got []string
-	for path := range hosttest.Weigh(p, profile.WallTime, title) {
+	for path := range hosttest.Weigh(p, profile.WallTime, "") {
 		got = append(got, path)
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -104,7 +104,7 @@ func TestLabelsMergeWithFramesInCallOrder(t *testing.T) {
 	engine.set("main", "query", "loop")
 
 	p := look(r, engine) // the labels were pushed while it was off
-	wantPaths(t, p, "", "request 7 > main > query > database > rows > loop")
+	wantPaths(t, p, "request 7 > main > query > database > rows > loop")
 	frames := p.AppendFrames(nil, p.Samples.Stack[0])
 	if root := p.Frames[frames[5]]; root.Line != 12 || root.Category != profile.CategoryNetwork || p.Functions[root.Function].Kind != profile.KindLabel {
 		t.Errorf("the label's frame is %+v", root)
@@ -114,7 +114,7 @@ func TestLabelsMergeWithFramesInCallOrder(t *testing.T) {
 	}
 
 	engine.set("main")
-	wantPaths(t, look(r, engine), "", "request 7 > main")
+	wantPaths(t, look(r, engine), "request 7 > main")
 }
 
 func TestPushesPastTheCapacityStillBalance(t *testing.T) {
@@ -123,13 +123,13 @@ func TestPushesPastTheCapacityStillBalance(t *testing.T) {
 	for range host.MaxLabels + 50 {
 		pushed = append(pushed, r.Push(host.Label{Name: "a"}))
 	}
-	wantPaths(t, look(r, engine), "", strings.Repeat("a > ", host.MaxLabels)+profile.NameTruncated)
+	wantPaths(t, look(r, engine), strings.Repeat("a > ", host.MaxLabels)+profile.NameTruncated)
 	for i, label := range slices.Backward(pushed[2:]) {
 		if label.Pop(); r.Labels() != i+2 {
 			t.Fatalf("%d labels are left, want %d", r.Labels(), i+2)
 		}
 	}
-	wantPaths(t, look(r, engine), "", "a > a")
+	wantPaths(t, look(r, engine), "a > a")
 	pushed[0].Pop()
 	if pushed[1].Pop(); r.Labels() != 0 {
 		t.Errorf("%d labels are left after pops out of order", r.Labels())
@@ -199,8 +199,8 @@ func TestPauseResumeAndClear(t *testing.T) {
 	session.Resume()
 	engine.await()
 	p := session.Stop()
-	wantPaths(t, p, "", "after", "before")
-	wantPaths(t, all.Stop(), "", "after", "before", "cleared", "paused")
+	wantPaths(t, p, "after", "before")
+	wantPaths(t, all.Stop(), "after", "before", "cleared", "paused")
 	if len(p.Markers) != 1 || p.Markers[0].Kind != profile.MarkerPause {
 		t.Fatalf("markers are %+v", p.Markers)
 	}
@@ -213,7 +213,7 @@ func TestAFailedWalkIsCounted(t *testing.T) {
 	r, engine := attach(t, &host.Profiler{}, host.Options{}, "main")
 	engine.broken = true
 	p := look(r, engine)
-	if wantPaths(t, p, "", profile.NameUnknown); p.FunctionOf(p.Samples.Stack[0]).Kind != profile.KindUnknown {
+	if wantPaths(t, p, profile.NameUnknown); p.FunctionOf(p.Samples.Stack[0]).Kind != profile.KindUnknown {
 		t.Error("the frame's kind is not unknown")
 	}
 }
@@ -233,13 +233,13 @@ func TestTitledProfilesOverlap(t *testing.T) {
 	if r.Stop("missing") != nil || r.Stop("b") != b.Stop() || r.Stop("") != c.Stop() {
 		t.Error("a title must stop its profile, and no title the latest")
 	}
-	wantPaths(t, b.Stop(), "", "2")
+	wantPaths(t, b.Stop(), "2")
 	engine.set("3")
 	engine.await()
 	if r.Close(); r.Stop("") != nil || other.Stop("a") == nil {
 		t.Error("a runtime that closes must end its own profiles, and no others")
 	}
-	wantPaths(t, a.Stop(), "", "1", "2", "3")
+	wantPaths(t, a.Stop(), "1", "2", "3")
 	if w := hosttest.Weigh(a.Stop(), profile.WallTime, "b"); len(w) != 1 || w["2"] == 0 {
 		t.Errorf("the title b selects %v", w)
 	}
@@ -262,9 +262,9 @@ func TestAProfileSeesItsGroup(t *testing.T) {
 	profiler.Start("all", host.Sample)
 	_, engine := attach(t, &profiler, host.Options{Group: "g"}, "later")
 	engine.await()
-	wantPaths(t, group.Stop(), "", "first", "later")
-	wantPaths(t, single.Stop(), "", "alone")
-	wantPaths(t, profiler.Stop("all"), "", "alone", "also alone", "first", "later", "stranger")
+	wantPaths(t, group.Stop(), "first", "later")
+	wantPaths(t, single.Stop(), "alone")
+	wantPaths(t, profiler.Stop("all"), "alone", "also alone", "first", "later", "stranger")
 }
 
 func TestScriptsGetOnlyWhatTheHostAllows(t *testing.T) {
@@ -300,8 +300,8 @@ func TestDrainingMovesEachSampleOnce(t *testing.T) {
 	engine.await()
 	session.End()
 	session.Drain(host.Sink{Builder: b})
-	wantPaths(t, b.Profile, "", "a", "b")
-	wantPaths(t, session.Stop(), "")
+	wantPaths(t, b.Profile, "a", "b")
+	wantPaths(t, session.Stop())
 	if n := engine.samples.Load(); int64(b.Samples.Len()) != n || !slices.IsSorted(b.Samples.Time) {
 		t.Errorf("%d samples became %d, at %v", n, b.Samples.Len(), b.Samples.Time)
 	}

@@ -132,7 +132,7 @@ func (s *sampler) walk() bool {
 		f := found{depth: at.depth - i}
 		if i < window {
 			f.activation, f.callee = at.top[i], s.calleeAt(at.callees[i])
-		} else if f.activation = s.savedAt(at.contexts, f.depth); f.activation.program == nil {
+		} else if f.activation = s.savedAt(at.contexts, f.depth); f.program == nil {
 			f.callee = s.calleeAt(s.calleeAddress(f.base))
 		}
 		if i >= 2 && (f.activation == activation{} || f.callee.body != 0) {
