@@ -3,11 +3,13 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -38,6 +40,20 @@ func TestInlinedFunctionsGetTheirShares(t *testing.T) {
 			return r.shares(map[string]float64{"light": 25, "heavy": 75})
 		})
 	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+func TestInlinedSharesInCodeEnteredInMidLoop(t *testing.T) {
+	text, err := os.ReadFile(testenv.Workload("inlined.js"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// One long call of outer never leaves the code that it entered in mid-loop.
+	program, _, _ := strings.Cut(strings.Replace(string(text), "i < 2000", "i < 3e6", 1), "let result")
+	eachVersion(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			return s.run(t, "-e", program+"outer(1)").shares(map[string]float64{"light": 25, "heavy": 75})
+		})
+	}, staticBuild)
 }
 
 func TestSamplesDoNotLockOntoPeriodicWork(t *testing.T) {

@@ -31,3 +31,21 @@ func Successors(code Code, pc uint64, visit func(address uint64, isReturn bool) 
 		}
 	}
 }
+
+// LoopAround returns where the innermost loop that holds pc starts, and the address of its
+// jump back. A compiler lays a loop out in one piece, ahead of the function's return.
+func LoopAround(code Code, pc uint64) (start, jump uint64, ok bool) {
+	const instructions = 512
+	for n, at := 0, pc; n < instructions; n++ {
+		in := decode(code(at))
+		target := at + uint64(in.size) + uint64(in.value)
+		switch {
+		case in.effect == returns || in.effect == stops:
+			return 0, 0, false
+		case (in.effect == jumps || in.effect == branches) && target <= pc:
+			return target, at, true
+		}
+		at += uint64(in.size)
+	}
+	return 0, 0, false
+}

@@ -158,14 +158,19 @@ func (i *Isolate) codeAt(pc uint64, closure object) *code {
 	return nil
 }
 
+const (
+	// inliningSize is that of a record: the position of the call, and the literal that is its function.
+	inliningSize     = 16
+	maxInliningDepth = 256
+)
+
 // optimizedSite expands a position into the compiled function and those inlined there.
 func (i *Isolate) optimizedSite(c *code, p position) *site.Site {
-	const recordSize, maxDepth = 16, 256
 	var buffer [8]site.Frame
 	frames := buffer[:0]
-	for ; p.inlining() >= 0; p = position(le.Uint64(c.inlinings[recordSize*p.inlining():])) {
-		at := recordSize * p.inlining()
-		if at+recordSize > len(c.inlinings) || len(frames) == maxDepth {
+	for ; p.inlining() >= 0; p = position(le.Uint64(c.inlinings[inliningSize*p.inlining():])) {
+		at := inliningSize * p.inlining()
+		if at+inliningSize > len(c.inlinings) || len(frames) == maxInliningDepth {
 			return nil
 		}
 		f := i.inlinedFunction(c, int32(le.Uint32(c.inlinings[at+8:])))

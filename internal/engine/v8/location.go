@@ -63,7 +63,11 @@ func (i *Isolate) locate(c *unwind.Cursor) *location {
 	case optimizedCode:
 		l.function = l.code.function
 		i.checkClosure(l.function, closure)
-		l.site = i.optimizedSite(l.code, l.code.positions.at(int64(offset)))
+		p := l.code.positions.at(int64(offset))
+		if l.code.osr && l.code.tier == profile.TierOptimized && c.Interrupted && p.inlining() >= 0 {
+			p = i.positionInLoop(l.code, c.Site(), p)
+		}
+		l.site = i.optimizedSite(l.code, p)
 		if l.code.tier == profile.TierMid {
 			l.site = i.maglevSite(l.code, c, l.site)
 		}
