@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -71,16 +72,27 @@ func output(t *testing.T, command *exec.Cmd) []byte {
 	return []byte(result.Stdout)
 }
 
-func TestDevToolsLoadsExports(t *testing.T) {
+func devTools(t *testing.T, path string) (self map[string]float64) {
 	engine := testenv.Tool(t, "npm/importers/node_modules/@paulirish/trace_engine")
+	if err := json.Unmarshal(output(t, exec.Command(testenv.Node(t, "24"), "testdata/devtools.mjs", engine, path)), &self); err != nil {
+		t.Fatal(err)
+	}
+	return self
+}
+
+func TestDevToolsLoadsExports(t *testing.T) {
 	for _, fileName := range []string{"a.cpuprofile", "a.trace.json"} {
-		t.Run(fileName, func(t *testing.T) {
-			var self map[string]float64
-			if err := json.Unmarshal(output(t, exec.Command(testenv.Node(t, "24"), "testdata/devtools.mjs", engine, exported(t, fileName))), &self); err != nil {
-				t.Fatal(err)
-			}
-			shows(t, self, allThreads)
-		})
+		t.Run(fileName, func(t *testing.T) { shows(t, devTools(t, exported(t, fileName)), allThreads) })
+	}
+}
+
+func TestDevToolsLoadsALongTrace(t *testing.T) {
+	p := analysistest.New().Run(150_000, "first@/a.js:1:9 line=2").Run(50_000, "second@/a.js:5:9").Profile
+	path := testenv.WriteFile(t, filepath.Join(t.TempDir(), "long.json"), string(export(t, p, "chrome-trace")))
+	want := map[string]float64{"first": 150_000, "second": 50_000}
+	shows(t, devTools(t, path), want)
+	if back := summarise(must(format.ReadFile(path))).self; !maps.Equal(back, map[string]float64{"first": 150e9, "second": 50e9}) {
+		t.Errorf("read back as %v", back)
 	}
 }
 

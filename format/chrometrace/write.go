@@ -13,6 +13,9 @@ import (
 
 const profilerCategory = "disabled-by-default-v8.cpu_profiler"
 
+// chunkSamples is limited because DevTools passes a chunk's samples as the arguments of one call.
+const chunkSamples = 32 << 10
+
 // Write writes a trace that has a CPU profile for each thread, and an event for each marker.
 func Write(w io.Writer, p *profile.Profile) error {
 	weights, err := interchange.AsTime(p)
@@ -81,12 +84,17 @@ func (t *traceWriter) writeTrack(track *interchange.Track, id string) {
 	}
 	end := 1000 * e.Finish()
 	t.event(track, "P", profilerCategory, "Profile", 0).Raw(`,"id":`).Text(id).Raw(`,"args":{"data":{"startTime":`).Micros(t.start).Raw(`,"jsprof":{}}}}`)
-	t.event(track, "P", profilerCategory, "ProfileChunk", end).Raw(`,"id":`).Text(id).Raw(`,"args":{"data":{"cpuProfile":{`)
-	e.WriteChunkNodes(t.Writer)
-	e.WriteSamples(t.Raw(","))
-	e.WriteDeltas(t.Raw("},"))
-	e.WritePositions(t.Raw(","))
-	t.Raw(`,"endTime":`).Micros(t.start + end).Raw("}}}")
+	for i, chunk := range e.Chunks(chunkSamples) {
+		t.event(track, "P", profilerCategory, "ProfileChunk", end).Raw(`,"id":`).Text(id).Raw(`,"args":{"data":{"cpuProfile":{`)
+		if i == 0 {
+			e.WriteChunkNodes(t.Writer)
+			t.Raw(",")
+		}
+		chunk.WriteSamples(t.Writer)
+		chunk.WriteDeltas(t.Raw("},"))
+		chunk.WritePositions(t.Raw(","))
+		t.Raw(`,"endTime":`).Micros(t.start + end).Raw("}}}")
+	}
 }
 
 func (t *traceWriter) writeMarker(track *interchange.Track, m *profile.Marker) {

@@ -124,6 +124,16 @@ func (e *Export) Finish() int64 {
 	return end
 }
 
+// Chunks divides the samples among views that write at most size each. There is always one.
+func (e *Export) Chunks(size int) (chunks []Export) {
+	for from := 0; from == 0 || from < len(e.samples); from += size {
+		chunk := *e
+		chunk.samples = e.samples[from:min(from+size, len(e.samples))]
+		chunks = append(chunks, chunk)
+	}
+	return chunks
+}
+
 // WriteSamples writes the member "samples".
 func (e *Export) WriteSamples(w *jsonwrite.Writer) {
 	w.Raw(`"samples":`).Array(len(e.samples), func(i int) { w.Int(int64(e.samples[i].node)) })
