@@ -16,10 +16,12 @@ import (
 // whether it was sent to one process or, like Ctrl-C, to the whole group; but only
 // in the second case does the witness get it too.
 type witness struct {
-	pid      int
-	line     *os.File
-	answers  *bufio.Scanner
-	lastSeen map[string]time.Time
+	pid     int
+	line    *os.File
+	answers *bufio.Scanner
+	// unmatched are the signals that it has reported and jsprof has yet to handle.
+	unmatched map[string]bool
+	matchedAt map[string]time.Time
 }
 
 // witnessScript prints each signal's number and answers a line with an empty one.
@@ -52,7 +54,7 @@ func startWitness() *witness {
 	}
 	_ = unix.SetNonblock(ends[0], true) // for the deadline; without it the shell still answers
 	line := os.NewFile(uintptr(ends[0]), "witness")
-	return &witness{pid, line, bufio.NewScanner(line), map[string]time.Time{}}
+	return &witness{pid, line, bufio.NewScanner(line), map[string]bool{}, map[string]time.Time{}}
 }
 
 // saw reports whether a signal that jsprof just got went to its whole group.
@@ -60,9 +62,14 @@ func (w *witness) saw(s unix.Signal) bool {
 	if w == nil || !w.catchUp() {
 		return (s == unix.SIGINT || s == unix.SIGQUIT) && InForeground()
 	}
+	number := strconv.Itoa(int(s))
+	if w.unmatched[number] {
+		w.unmatched[number], w.matchedAt[number] = false, time.Now()
+		return true
+	}
 	// Signals in quick succession merge differently in each process, so they cannot be counted off.
 	const burst = 100 * time.Millisecond
-	return time.Since(w.lastSeen[strconv.Itoa(int(s))]) < burst
+	return time.Since(w.matchedAt[number]) < burst
 }
 
 func (w *witness) catchUp() bool {
@@ -70,16 +77,11 @@ func (w *witness) catchUp() bool {
 	if _, err := w.line.WriteString("\n"); err != nil {
 		return false
 	}
-	var seen []string
 	for w.answers.Scan() {
-		if w.answers.Text() != "" {
-			seen = append(seen, w.answers.Text())
-			continue
+		if w.answers.Text() == "" {
+			return true
 		}
-		for _, s := range seen {
-			w.lastSeen[s] = time.Now()
-		}
-		return true
+		w.unmatched[w.answers.Text()] = true
 	}
 	return false
 }
