@@ -52,12 +52,23 @@ func firefox(ctx context.Context, f *follower) error {
 // sandboxedChromium has Chromium trace V8's profiler.
 func sandboxedChromium(ctx context.Context, f *follower) error {
 	path, err := f.command.ChromiumTrace(f.opts.Duration)
+	started := make(chan struct{})
+	// Only on SIGINT does Chromium take the time to write its trace.
+	f.command.BeforeSignal = sync.OnceFunc(func() {
+		<-started
+		interruptGroup(f.process.PID)
+		select {
+		case <-f.process.Done():
+		case <-time.After(writePatience):
+		}
+	})
 	if err == nil {
 		err = f.start()
 	}
 	if err != nil {
 		return err
 	}
+	close(started)
 	f.awaitEnd(ctx)
 	p, err := f.awaitProfile(path)
 	if err != nil {

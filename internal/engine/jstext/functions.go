@@ -1,6 +1,7 @@
 package jstext
 
 import (
+	"slices"
 	"sort"
 	"strings"
 	"unicode/utf16"
@@ -244,7 +245,7 @@ func (f *finder) punctuation(c byte, at int32) {
 	s.heading = s.heading && (f.previous != "class" || c == '{')
 	switch c {
 	case '(':
-		control := strings.Contains(" if for while switch with await ", " "+f.previous+" ") || f.previous == "catch"
+		control := slices.Contains([]string{"if", "for", "while", "switch", "with", "await", "catch"}, f.previous)
 		f.continueSignature()
 		f.scopes = append(f.scopes, scope{closer: ')', start: at, name: f.words[0], isParameters: !control, parameters: -1})
 	case '[':

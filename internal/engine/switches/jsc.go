@@ -73,7 +73,7 @@ func (c *Command) bunAccepts(options []string) bool {
 		return true
 	}
 	probe := exec.Command(path, "--eval", "0")
-	probe.Dir, probe.Env = folder, append(options, "PATH="+os.Getenv("PATH"), "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
+	probe.Dir, probe.Env = folder, append([]string{"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, options...)
 	if output, err := probe.CombinedOutput(); err != nil {
 		return !bytes.Contains(output, []byte("BUN_JSC_"))
 	}

@@ -27,3 +27,6 @@ func catches(pid int, signal syscall.Signal) bool {
 	_, _ = fmt.Sscanf(field, "%x", &caught) // if it is missing, nothing is known to be caught
 	return caught&(1<<(signal-1)) != 0
 }
+
+// interruptGroup does what Ctrl-C would, to a program that has a process group of its own.
+func interruptGroup(pid int) { _ = syscall.Kill(-pid, syscall.SIGINT) }
