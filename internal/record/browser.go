@@ -169,7 +169,8 @@ func (f *follower) appendPages(p *profile.Profile) error {
 	}
 	options := appendOptions{start: p.Meta.Start, wall: f.opts.Wall, files: sourcemap.LocalFiles}
 	if len(first) == 0 {
-		f.rec.Builder().Note("No page ran any JavaScript that was sampled, so this profile shows the browser's own work.")
+		f.rec.Builder().Note("The browser gave no samples of a page's JavaScript, so this profile shows its own work. " +
+			"Firefox leaves out a process that is slow to answer, unless devtools.performance.recording.child.timeout_s is raised.")
 	} else {
 		options.keep = func(thread profile.ThreadID, at time.Duration, stack profile.StackID) bool {
 			since, ranPage := first[thread]

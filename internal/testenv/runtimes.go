@@ -42,6 +42,8 @@ func FirefoxPreferences(port string) string {
 		{"network.captive-portal-service.enabled", "false"}, {"network.connectivity-service.enabled", "false"},
 		{"datareporting.policy.dataSubmissionEnabled", "false"}, {"browser.aboutwelcome.enabled", "false"},
 		{"browser.startup.homepage_override.mstone", `"ignore"`}, {"dom.max_script_run_time", "0"},
+		// On a busy machine, the default of one second leaves processes out of the profile.
+		{"devtools.performance.recording.child.timeout_s", "120"},
 	} {
 		fmt.Fprintf(&text, "user_pref(%q, %s);\n", preference[0], preference[1])
 	}
