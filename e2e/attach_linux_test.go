@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -248,4 +249,43 @@ func TestLoadedServerSurvivesAttachingAndKilling(t *testing.T) {
 	if r := s.record(t, "--pid", fmt.Sprint(server.PID()), "--duration", "1s", "--rate", "1000"); r.weight("handle") == 0 || r.flawed() > 2 {
 		t.Errorf("%v in handle, and %.1f%% of samples flawed", r.weight("handle"), r.flawed())
 	}
+}
+
+func TestSuspendingJSProfLeavesTheTargetRunning(t *testing.T) {
+	s, path := withoutPerf.of("24"), filepath.Join(scratch(t), "out.jsprof")
+	pid := start(t, s.command(t, s.node(t), "-e", spinning)).number(t)
+	jsprof := start(t, s.jsprof(t, "record", "-o", path, "--pid", fmt.Sprint(pid), "--rate", "10000"))
+	awaitSamples(t, path, "spin")
+	for range 40 {
+		_ = jsprof.Process.Signal(syscall.SIGTSTP)
+		await(t, "jsprof to stop", func() bool { return strings.HasPrefix(proc.PID(jsprof.Process.Pid).Status("State"), "T") })
+		if tracer := proc.PID(pid).Status("TracerPid"); tracer != "0" {
+			t.Fatalf("the target is held by %s", tracer)
+		}
+		_ = jsprof.Process.Signal(syscall.SIGCONT)
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func TestShortWaitsAddUp(t *testing.T) {
+	const program = `
+function nap() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 70); }
+let waited = 0;
+for (let i = 0; i < 20; i++) {
+  const start = performance.now();
+  nap();
+  waited += performance.now() - start;
+  for (const end = performance.now() + 15; performance.now() < end; );
+}
+console.log(waited);`
+	eachSampler(t, func(t *testing.T, s setting) {
+		onSteadyMachine(t, func() error {
+			r := s.record(t, "--wall", "--rate", "100", "--", s.node(t), "-e", program)
+			var want float64
+			if _, err := fmt.Sscan(r.Stdout, &want); err != nil || math.Abs(float64(r.weight("nap").Milliseconds())/want-1) > 0.08 {
+				return fmt.Errorf("nap has %v, want %s ms", r.weight("nap"), r.Stdout)
+			}
+			return nil
+		})
+	})
 }

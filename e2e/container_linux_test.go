@@ -120,3 +120,26 @@ int main(void) { pthread_t thread; pthread_create(&thread, 0, loop, 0); loop(0);
 		})
 	})
 }
+
+// With this flag V8 also copies its built-ins, as it does on file systems that it cannot map them from.
+func TestCodeMovedToLargePages(t *testing.T) {
+	for _, s := range []setting{staticBuild.of("20"), staticBuild.of("22")} {
+		target := start(t, s.command(t, s.node(t), "--use-largepages=silent", "-e", spinning))
+		s.mustSeeSpin(t, target.number(t))
+		target.stop()
+	}
+}
+
+func TestBuiltinsThatWereCopied(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		// A program that has no name left cannot be mapped a second time.
+		const nameless = `cp "$1" "$2/node"; exec 3<"$2/node"; rm "$2/node"; exec /proc/self/fd/3 "$3"`
+		onSteadyMachine(t, func() error {
+			r := s.record(t, "--", "sh", "-ec", nameless, "sh", s.node(t), scratch(t), workload(t, "edges.js"))
+			if r.weight(profile.NameModule, "top", "in_top_builtins", "sort", "in_builtins_compare") == 0 || r.flawed() > 3 {
+				return fmt.Errorf("%v in top, and %.1f%% of samples flawed", r.weight("top"), r.flawed())
+			}
+			return nil
+		})
+	}, staticBuild)
+}

@@ -163,3 +163,22 @@ looping();`
 		})
 	}, staticBuild)
 }
+
+func TestClosuresKeepTheirOwnNamesWhenInlined(t *testing.T) {
+	const program = `
+function make(name) {
+  const made = function (x) { for (let i = 0; i < 50; i++) x = (Math.imul(x, 1103515245) + 12345) ^ (x >>> 7); return x; };
+  made.displayName = name;
+  return made;
+}
+const alpha = make('alpha'), beta = make('beta');
+function callAlpha(x) { for (let i = 0; i < 1000; i++) x = alpha(x); return x; }
+function callBeta(x) { for (let i = 0; i < 1000; i++) x = beta(x); return x; }
+for (const end = Date.now() + 500; Date.now() < end; ) callBeta(callAlpha(1));`
+	eachVersion(t, func(t *testing.T, s setting) {
+		r := s.run(t, "-e", program)
+		if wrong := r.weight("callAlpha", "beta") + r.weight("callBeta", "alpha"); wrong > 0 || r.weight("callAlpha", "alpha") == 0 || r.weight("callBeta", "beta") == 0 {
+			t.Errorf("%v under the other closure's name; alpha has %v and beta %v", wrong, r.weight("alpha"), r.weight("beta"))
+		}
+	}, staticBuild)
+}

@@ -1,10 +1,13 @@
 package resolve
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/site"
 	"github.com/jsprof/jsprof/internal/unwind"
+	"github.com/jsprof/jsprof/profile"
 )
 
 // loopFunction runs libuv's event loop.
@@ -23,6 +26,7 @@ const (
 // a loop that runs one callback after another never shows itself idle.
 type eventLoop struct {
 	address uint64
+	misses  int
 	// round is when the loop was last read, at readAt.
 	round  uint64
 	readAt time.Duration
@@ -33,6 +37,21 @@ type eventLoop struct {
 	since time.Duration
 	// lasted is set if the current turn was seen in two rounds, and extends if the one before it was.
 	lasted, extends bool
+}
+
+// findLoop takes a thread's event loop from a whole walk that passed it.
+func (r *Resolver) findLoop(state *walkState) {
+	t := state.thread
+	// A loop that JavaScript runs, as execSync does, is a temporary one.
+	if state.loopDepth == 0 || slices.ContainsFunc(r.walk.Sites[state.loopDepth:], func(s *site.Site) bool { return s.Function().Kind != profile.KindNative }) {
+		return
+	}
+	const attempts = 100
+	if t.loop.find(&r.memory, &state.loopRegs); t.loop.address == 0 && t.loop.misses < attempts {
+		// Have the next walk come this far again.
+		t.loop.misses++
+		t.memo.forget()
+	}
 }
 
 // find looks for the loop in the registers that uv_run keeps across its calls.

@@ -20,8 +20,12 @@ type process struct {
 	threads int
 	regions []*region // by start, and disjoint
 	last    *region
+	// pruned is the number of regions when they were last pruned.
+	pruned int
 	// engine is nil until V8 is found among the regions.
 	engine *v8.Process
+	// engineRegion holds it, and builtins is the anonymous copy of its built-ins, if it has one.
+	engineRegion, builtins *region
 	// searched is set while no region has come since V8 was last looked for.
 	searched bool
 	// stale is set when reports of mappings may have been lost.
@@ -40,6 +44,9 @@ type region struct {
 }
 
 func (p *process) regionAt(address uint64) *region {
+	if r := p.builtins; r != nil && address-r.Start < r.End-r.Start {
+		return r
+	}
 	if r := p.last; r != nil && address-r.Start < r.End-r.Start {
 		return r
 	}
@@ -74,6 +81,37 @@ func (p *process) addRegion(m proc.Mapping) {
 	}
 	p.regions, p.last = slices.Replace(p.regions, first, end, replacement...), nil
 	p.searched = p.searched && m.Path == ""
+	for i := min(first+1, len(p.regions)-2); i >= max(first-1, 1); i-- {
+		p.rejoin(i)
+	}
+}
+
+// rejoin undoes --use-largepages, which moves the middle of Node's code into anonymous memory in place.
+func (p *process) rejoin(i int) {
+	if i+1 >= len(p.regions) {
+		return
+	}
+	below, middle, above := p.regions[i-1].Mapping, p.regions[i].Mapping, p.regions[i+1].Mapping
+	if middle.Path == "" && below.Path != "" && below.Path == above.Path && below.Inode == above.Inode &&
+		below.End == middle.Start && middle.End == above.Start && below.Start-below.Offset == above.Start-above.Offset {
+		below.End = above.End
+		p.regions, p.searched = slices.Replace(p.regions, i-1, i+2, &region{Mapping: below}), false
+	}
+}
+
+// prune drops what has been unmapped, which no sampler reports, each time that the list has doubled.
+func (p *process) prune() {
+	const few = 4096
+	if len(p.regions) < max(few, 2*p.pruned) {
+		return
+	}
+	if mappings, _ := p.pid.Mappings(); len(mappings) > 0 {
+		p.regions = nil
+		for _, m := range mappings {
+			p.addRegion(m)
+		}
+	}
+	p.pruned = len(p.regions)
 }
 
 // reread takes the mappings from /proc, for a sampler that does not report them and for reports that were lost.
@@ -83,6 +121,7 @@ func (p *process) reread() {
 		p.addRegion(m)
 	}
 	p.stale = false
+	p.prune()
 }
 
 // findRegion is regionAt, with a look at whether the mappings have changed if there is none.
@@ -181,8 +220,9 @@ func (r *Resolver) findEngine(p *process) error {
 			p.engine = &v8.Process{
 				Binary: region.image.engine, Bias: region.bias, Memory: &r.memory, Files: filesOf(p.pid), Labels: r.labels,
 				Now: sampler.Now, IsCode: func(address uint64, expected bool) bool { return r.isCode(p, address, expected) },
+				FindBuiltins: func(address uint64) bool { return p.builtins == nil && r.findBuiltins(p, address) },
 			}
-			r.SawEngine = true
+			r.SawEngine, p.engineRegion = true, region
 			return nil
 		}
 		if region.image.problem != nil {
@@ -191,6 +231,17 @@ func (r *Resolver) findEngine(p *process) error {
 		}
 	}
 	return problem
+}
+
+// findBuiltins reports whether an address in anonymous memory turns out to be in a copy of V8's built-ins.
+func (r *Resolver) findBuiltins(p *process, address uint64) bool {
+	start, end, bias, ok := p.engine.Binary.FindCopy(&r.memory, address)
+	if ok {
+		copied := *p.engineRegion
+		copied.Start, copied.End, copied.bias = start, end, bias
+		p.builtins = &copied
+	}
+	return ok
 }
 
 func filesOf(pid proc.PID) func(string) (fs.File, error) {

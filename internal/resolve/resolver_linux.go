@@ -59,12 +59,14 @@ type thread struct {
 	identity *profile.Thread
 	process  *process
 	isolate  *v8.Isolate
-	watched  bool
+	// others are isolates that it has run before.
+	others  []*v8.Isolate
+	watched bool
 	// forked is set in a child process until it runs exec.
 	forked bool
 	deopt  deoptimization
 	loop   eventLoop
-	// waiting is the stack of its last sample, if that found it waiting.
+	// waiting is the stack with which it was last found waiting.
 	waiting []*site.Site
 	deep    deepStack
 	memo    memo
@@ -207,6 +209,7 @@ func (r *Resolver) Renamed(task sampler.Task, name string, exec bool) {
 func (r *Resolver) Mapped(pid int, m proc.Mapping) {
 	if p := r.processes[pid]; p != nil {
 		p.addRegion(m)
+		p.prune()
 	}
 }
 
@@ -220,7 +223,10 @@ func (r *Resolver) Lost(at time.Duration, count int64) {
 	for tid, t := range r.threads {
 		if proc.PID(tid).Name() == "" {
 			r.removeThread(tid)
-		} else if !t.forked {
+		} else if t.forked {
+			// It is read from /proc when it is next seen.
+			r.removeThread(tid)
+		} else {
 			t.process.stale = true
 		}
 	}
@@ -246,12 +252,13 @@ func (r *Resolver) Sample(s *sampler.Sample) {
 	sites := t.waiting
 	if !s.Unchanged {
 		r.guarded(t, func() { event.Spliced = r.walkStack(t, s) })
-		if t.waiting = t.waiting[:0]; s.Waiting && !r.classifyWait(t) {
-			return
+		if s.Waiting {
+			if t.waiting = t.waiting[:0]; !r.classifyWait(t) {
+				return
+			}
+			t.waiting = append(t.waiting, r.walk.Sites...)
 		}
-		if sites = r.walk.Sites; s.Waiting {
-			t.waiting = append(t.waiting, sites...)
-		}
+		sites = r.walk.Sites
 	} else if len(sites) == 0 {
 		return
 	}

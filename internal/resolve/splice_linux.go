@@ -59,6 +59,10 @@ func (s *splicer) passed(c *unwind.Cursor) {
 // the number of sites before the step that ran out of copy.
 func (s *splicer) extend(w *v8.Walk, t *thread, trail []checkpoint, known int) bool {
 	copied, memory := w.Stack, t.process.pid
+	// A copy that ended at an untouched page may be too short to show that the stack is still the same.
+	if len(copied.Bytes) < overlap/4 {
+		return false
+	}
 	from := copied.End() - min(overlap, uint64(len(copied.Bytes)))
 	size := maxLiveStack / 16
 	if t.deep.top > copied.End() {

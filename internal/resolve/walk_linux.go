@@ -23,6 +23,9 @@ type walkState struct {
 	isolate *v8.Isolate
 	// mayCollect is set if the native frames so far may be those of a garbage collection.
 	mayCollect bool
+	// loopRegs are the registers of the outermost event loop so far, which has loopDepth sites inside it.
+	loopRegs  unwind.Regs
+	loopDepth int
 	// first is the image of the first native frame, and crossed is set once another had one.
 	first   *image
 	crossed bool
@@ -82,6 +85,7 @@ func (r *Resolver) walkStack(t *thread, s *sampler.Sample) (spliced bool) {
 	}
 	if whole && !spliced && !slices.Contains(w.Sites, r.labels.Unknown) {
 		memo.finish(w, trail, resumed)
+		r.findLoop(&state)
 		return false
 	}
 	r.Stale = r.Stale || slices.Contains(w.Sites, r.labels.Unknown)
@@ -132,8 +136,8 @@ func (r *Resolver) step(state *walkState) unwind.Outcome {
 	function := place.site.Function()
 	w.Sites, w.Callee = append(w.Sites, place.site), function
 	state.mayCollect = state.mayCollect || function.Category == profile.CategoryGC || !function.Mangled && region.image.engine != nil
-	if t := state.thread; t.loop.address == 0 && t.isolate != nil && function.Name == loopFunction {
-		t.loop.find(&r.memory, &w.Regs)
+	if state.thread.loop.address == 0 && function.Name == loopFunction {
+		state.loopRegs, state.loopDepth = w.Regs, len(w.Sites)
 	}
 	return r.stepNative(state, region.image, place)
 }
@@ -211,7 +215,17 @@ func (r *Resolver) isolateOf(t *thread, root uint64) *v8.Isolate {
 		return t.isolate
 	}
 	engine := t.process.engine
-	t.isolate = v8.NewIsolate(engine, root)
+	// An addon may run isolates of its own, or code that uses the register for something else.
+	const remembered = 4
+	if t.isolate != nil {
+		t.others = append(t.others[max(len(t.others)-remembered, 0):], t.isolate)
+	}
+	if i := slices.IndexFunc(t.others, func(other *v8.Isolate) bool { return other.Root() == root }); i >= 0 {
+		t.isolate = t.others[i]
+		t.others = slices.Delete(t.others, i, i+1)
+	} else {
+		t.isolate = v8.NewIsolate(engine, root)
+	}
 	if t.watched || r.Snapshot {
 		return t.isolate
 	}

@@ -16,6 +16,7 @@ function chatter(end = performance.now() + 300) {
   for (const pause = performance.now() + 1; performance.now() < pause; );
   if (performance.now() < end) setImmediate(chatter, end);
 }
+execSync('sleep 0.02'); // this runs an event loop of its own, before the real one starts
 const steps = [sleeper, shell, hog, chatter];
 setTimeout(function next() {
   steps.shift()();

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/proc"
 	"github.com/jsprof/jsprof/internal/site"
 	"github.com/jsprof/jsprof/internal/unwind"
 	"github.com/jsprof/jsprof/profile"
@@ -160,4 +161,25 @@ func (i *Isolate) publicSite(target object) *site.Site {
 // isCallback looks at both data fields, since later versions keep a template in the second.
 func (i *Isolate) isCallback(shared object) bool {
 	return i.typeOf(i.field(shared, sharedData)) == i.types.template || i.typeOf(i.field(shared, sharedData+8)) == i.types.template
+}
+
+// FindCopy looks whether an address lies in a copy of the built-ins. V8 puts them beside its generated
+// code, and copies them if it cannot map the file again, as on some containers' file systems.
+// It returns the copy's range, and its distance from the binary's own addresses.
+func (b *Binary) FindCopy(memory *proc.Cache, address uint64) (start, end, bias uint64, ok bool) {
+	const pageSize = 4096
+	page := memory.Rest(address &^ (pageSize - 1))
+	if len(page) < pageSize {
+		return 0, 0, 0, false
+	}
+	first := (b.builtinsStart + pageSize - 1) &^ (pageSize - 1)
+	for at := first; at < b.builtinsEnd; at += pageSize {
+		// The last page is only partly built-ins, and one that is all padding would match anywhere.
+		const enough = 512
+		if bytes.HasPrefix(b.file.Bytes(at), page[:enough]) && !bytes.Equal(page[:enough/2], page[enough/2:enough]) {
+			bias = address&^(pageSize-1) - at
+			return first + bias, b.builtinsEnd + bias, bias, true
+		}
+	}
+	return 0, 0, 0, false
 }

@@ -36,6 +36,7 @@ type code struct {
 	// data is its deoptimization data.
 	data, literals object
 	inlined        map[int32]*function // by literal
+	names          map[*function]*site.Function
 	osr            bool
 	// safepoints are Maglev's, with the sizes of an address, an exit and a whole entry.
 	safepoints     []byte
@@ -177,7 +178,9 @@ func (i *Isolate) optimizedSite(c *code, p position) *site.Site {
 		if f == nil {
 			return nil
 		}
-		frames = append(frames, i.optimizedFrame(f, p, c.tier, profile.Inlined))
+		frame := i.optimizedFrame(f, p, c.tier, profile.Inlined)
+		frame.Function = i.inlinedName(c, f)
+		frames = append(frames, frame)
 	}
 	var flags profile.FrameFlags
 	if c.osr {
@@ -198,10 +201,6 @@ func (i *Isolate) inlinedFunction(c *code, literal int32) *function {
 	}
 	if f = i.function(i.element(c.literals, uint64(literal))); f == nil {
 		return nil
-	}
-	// An inlined call has no frame, but the code usually keeps the closure that it expects.
-	for n := 0; f.script.names && !f.closureSeen && n < min(i.length(c.literals), 64); n++ {
-		i.checkClosure(f, i.element(c.literals, uint64(n))&^2)
 	}
 	if c.inlined == nil {
 		c.inlined = map[int32]*function{}

@@ -38,7 +38,7 @@ func (i *Isolate) Deopt(regs *unwind.Regs) Deopt {
 		for n := range s.Frames {
 			s.Frames[n].Realm = c.realm
 		}
-		result.Site = s
+		s.Frames[0].Function, result.Site = i.nameFor(c.function, closure), s
 	}
 	if found && kind == 0 {
 		result.Marker.Name = i.entry(i.deoptReasons, exit.reason)

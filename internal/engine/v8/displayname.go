@@ -2,6 +2,7 @@ package v8
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/jsprof/jsprof/internal/site"
 	"github.com/jsprof/jsprof/profile"
@@ -95,36 +96,75 @@ func (i *Isolate) dictionaryProperties(o object, visit func(key, value object)) 
 	}
 }
 
-// checkClosure takes a function's name from the first closure of it that can be read.
+// severalNames is no name that a program would give.
+const severalNames = "\x00"
+
+// checkClosure looks at the first closure of a function that can be read, to learn whether they get names.
 func (i *Isolate) checkClosure(f *function, closure object) {
-	if f.closureSeen {
-		return
+	if !f.closureSeen {
+		_, f.closureSeen = i.namedBy(f, closure)
 	}
-	var name string
-	if name, f.closureSeen = i.closureName(f, closure); name == "" || name == f.ownName {
-		return
-	}
-	if f.script.renamed == nil {
-		f.script.renamed = map[int32]string{}
-	}
-	f.script.renamed[f.literal] = name
-	f.Function = f.variant(name)
 }
 
-// nameFor returns the function as one closure of it is named. Closures of one
-// function differ only if one of them was ever seen renamed.
-func (i *Isolate) nameFor(f *function, closure object) *site.Function {
-	if f.script.renamed == nil || f.script.renamed[f.literal] == "" {
-		return f.Function
-	}
+// namedBy returns the function under one closure's name.
+func (i *Isolate) namedBy(f *function, closure object) (*site.Function, bool) {
 	name, ok := i.closureName(f, closure)
 	if !ok {
+		return nil, false
+	}
+	name = cmp.Or(name, f.Name)
+	switch before := f.script.renamed[f.literal]; {
+	case before != "" && before != name:
+		f.script.renamed[f.literal] = severalNames
+	case name != f.Name:
+		if f.script.renamed == nil {
+			f.script.renamed = map[int32]string{}
+		}
+		f.script.renamed[f.literal] = name
+	}
+	return f.variant(name), true
+}
+
+// usual returns the function as it is named where its closure is not at hand.
+func (f *function) usual() *site.Function {
+	if name := f.script.renamed[f.literal]; name != "" && name != severalNames {
+		return f.variant(name)
+	}
+	return f.Function
+}
+
+// nameFor returns the function as a frame's closure is named, which is looked at only if one was ever seen renamed.
+func (i *Isolate) nameFor(f *function, closure object) *site.Function {
+	if f.script.renamed[f.literal] == "" {
 		return f.Function
 	}
-	if name == "" {
-		name = f.ownName
+	if named, ok := i.namedBy(f, closure); ok {
+		return named
 	}
-	return f.variant(name)
+	return f.usual()
+}
+
+// inlinedName is nameFor without a frame. Code usually keeps the closure that it expects among its literals.
+func (i *Isolate) inlinedName(c *code, f *function) *site.Function {
+	if !f.script.names && f.script.renamed[f.literal] == "" {
+		return f.Function
+	}
+	if c.names[f] == nil {
+		const mostLiterals = 64
+		var found *site.Function
+		for n := range min(i.length(c.literals), mostLiterals) {
+			if named, ok := i.namedBy(f, i.element(c.literals, uint64(n))&^2); ok && found == nil {
+				found = named
+			} else if ok && named != found {
+				found = f.Function
+			}
+		}
+		if c.names == nil {
+			c.names = map[*function]*site.Function{}
+		}
+		c.names[f] = cmp.Or(found, f.usual())
+	}
+	return c.names[f]
 }
 
 func (f *function) variant(name string) *site.Function {

@@ -11,8 +11,6 @@ type function struct {
 	shared  object
 	script  *script
 	literal int32 // its number within the script
-	// ownName is its name in the source, which a closure's displayName overrides.
-	ownName string
 	// closureSeen is set once a closure has been checked for a name of its own.
 	closureSeen bool
 	variants    map[string]*site.Function
@@ -69,10 +67,6 @@ func (i *Isolate) function(shared object) *function {
 		name = profile.NameProgram
 	case name == "":
 		name = profile.NameAnonymous
-	}
-	f.ownName = name
-	if renamed := s.renamed[f.literal]; renamed != "" {
-		name = renamed
 	}
 	f.Function = &site.Function{Name: name, Kind: profile.KindJS, Category: profile.CategoryJS, Script: s.Script, Start: start}
 	i.current.functions[shared] = f
@@ -140,7 +134,7 @@ func (i *Isolate) checkDisabled(f *function) {
 	}
 	f.script.disabled[f.literal] = true
 	marker := profile.Marker{Kind: profile.MarkerOptDisabled, Category: profile.CategoryCompile, Name: i.entry(i.bailoutReasons, uint64(reason))}
-	i.Findings = append(i.Findings, Finding{marker, site.Of(f.Function)})
+	i.Findings = append(i.Findings, Finding{marker, site.Of(f.usual())})
 }
 
 // ranSlowly looks again now and then, since V8 gives up only when it first tries to optimize.

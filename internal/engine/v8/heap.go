@@ -149,7 +149,7 @@ func (i *Isolate) text(o object, limit int) (site.Text, bool) {
 		}
 		s := i.follow(p.string)
 		t := i.typeOf(s)
-		if steps == 0 || t >= firstNonString || p.from < 0 || p.from+p.size > int(int32(i.field32(s, stringLength))) {
+		if steps <= 0 || t >= firstNonString || p.from < 0 || p.from+p.size > int(int32(i.field32(s, stringLength))) {
 			return site.Text{}, false
 		}
 		switch t & shapeMask {

@@ -21,6 +21,8 @@ type Process struct {
 	// IsCode reports whether an address is in V8's built-ins or its generated code.
 	// expected says that it is more than a guess.
 	IsCode func(address uint64, expected bool) bool
+	// FindBuiltins reports whether an address that is in no generated code has just turned out to be in a built-in.
+	FindBuiltins func(address uint64) bool
 }
 
 // Isolate is the V8 heap that one thread runs in.
@@ -49,9 +51,11 @@ type Isolate struct {
 	batch     uint64
 
 	scripts map[int32]*script
-	byName  map[string]*site.Site
-	realms  realms
-	wasm    wasmCache
+	// unreadable counts the failures to read a script since the last success.
+	unreadable int
+	byName     map[string]*site.Site
+	realms     realms
+	wasm       wasmCache
 }
 
 // epoch is what is known by address between two major collections.

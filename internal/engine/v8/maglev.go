@@ -145,6 +145,7 @@ func (i *Isolate) exitSite(c *code, exit uint64) *site.Site {
 		s.Frames[n] = f.bytecode.frameAt(int64(translated.bytecode), profile.TierMid)
 		if n > 0 {
 			s.Frames[n].Flags |= profile.Inlined
+			s.Frames[n].Function = i.inlinedName(c, f)
 		} else if c.osr {
 			s.Frames[n].Flags |= profile.OSR
 		}

@@ -4,6 +4,7 @@ package v8
 type realms struct {
 	// numbers are by the address of Node's ContextifyContext, which unlike the native context never moves.
 	numbers map[object]uint32
+	count   uint32
 	// last is the context that was looked up last, in lastBatch, and lastRealm the answer.
 	last      object
 	lastBatch uint64
@@ -28,11 +29,13 @@ func (i *Isolate) realmOf(context object) (realm uint32, ok bool) {
 		// Node leaves this slot empty in a thread's main context.
 		owner := i.element(i.field(i.field(m, mapNativeContext), i.contextEmbedder), contextifySlot)
 		if owner != 0 && !owner.isPointer() {
-			if r.numbers == nil {
+			const plenty = 1 << 16
+			if r.numbers == nil || len(r.numbers) > plenty {
 				r.numbers = map[object]uint32{}
 			}
 			if r.numbers[owner] == 0 {
-				r.numbers[owner] = uint32(len(r.numbers) + 1)
+				r.count++
+				r.numbers[owner] = r.count
 			}
 			realm = r.numbers[owner]
 		}

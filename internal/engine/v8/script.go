@@ -17,7 +17,8 @@ type script struct {
 	names bool
 	// disabled holds the functions that were reported as never to be optimized.
 	disabled map[int32]bool
-	// renamed holds the functions whose closures have been seen with names of their own, and the last such name.
+	// renamed holds the name that all closures of a function have been seen with, if that is not
+	// its own, or severalNames.
 	renamed map[int32]string
 	usedAt  time.Duration
 }
@@ -38,9 +39,13 @@ func (i *Isolate) script(o object) *script {
 	if s == nil {
 		source := i.field(o, scriptSource)
 		text, ok := i.text(source, maxSource)
-		if !ok && i.typeOf(i.follow(source)) == noType {
+		// A string that is being moved can be read a moment later. Some kinds never can.
+		const attempts = 8
+		if !ok && i.unreadable < attempts {
+			i.unreadable++
 			return nil
 		}
+		i.unreadable = 0
 		mapURL, _ := i.text(i.field(o, scriptMapURL), maxURL)
 		origin := i.typeOf(i.field(o, scriptOrigin))
 		s = &script{id: id, eval: origin == i.types.shared, wrapped: origin == i.types.fixedArray, names: mentionsDisplayName(text)}

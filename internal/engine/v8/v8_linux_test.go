@@ -119,7 +119,8 @@ func isolateOn(b *Binary, memory proc.Memory) *Isolate {
 	cache.Reset(memory)
 	return NewIsolate(&Process{
 		Binary: b, Memory: cache, Labels: site.NewLabels(),
-		Now: func() time.Duration { return 0 }, IsCode: func(address uint64, _ bool) bool { return address < heapSize },
+		FindBuiltins: func(uint64) bool { return false },
+		Now:          func() time.Duration { return 0 }, IsCode: func(address uint64, _ bool) bool { return address < heapSize },
 	}, 0)
 }
 

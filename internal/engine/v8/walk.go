@@ -166,7 +166,7 @@ func (i *Isolate) LeaveDeoptimizer(w *Walk) unwind.Outcome {
 func (i *Isolate) addByClosure(w *Walk) {
 	closure := i.follow(w.slot(frameFunction))
 	if f := i.function(i.sharedOf(closure)); f != nil && i.isClosure(closure) {
-		w.add(site.Of(f.Function))
+		w.add(site.Of(i.nameFor(f, closure)))
 	} else if s := i.publicSite(closure); s != nil {
 		w.add(s)
 	}
@@ -293,11 +293,16 @@ func (i *Isolate) StepGenerated(w *Walk) unwind.Outcome {
 			return outcome
 		}
 	}
+	l := i.locate(&w.Cursor)
+	if l == nil && i.process.FindBuiltins(w.Site()) {
+		// The walk stays where it is, to take this frame for what it is.
+		w.frameless, w.inHandler = frameless, afterHandler
+		return unwind.Stepped
+	}
 	// Optimized code calls some of Node's functions directly, with no frame in between.
 	if w.Callee != nil && strings.HasPrefix(w.Callee.Name, "_ZN4node") {
 		w.add(i.hostSite(w.Callee))
 	}
-	l := i.locate(&w.Cursor)
 	if l == nil || l.site == nil {
 		return i.stepUnnamed(w, l, frameless)
 	}

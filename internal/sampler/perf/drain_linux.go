@@ -92,6 +92,8 @@ func (s *Sampler) deliver(h sampler.Handler, record []byte, cpu int, at time.Dur
 			t.exited = true
 		}
 		h.Exited(exited)
+	case unix.PERF_RECORD_THROTTLE:
+		h.Note("Samples are missing, since the kernel throttled them: lower --rate, or raise kernel.perf_event_max_sample_rate.")
 	case unix.PERF_RECORD_LOST:
 		if count := int64(le.Uint64(body[8:])); !s.paused {
 			s.kernel.sampled += time.Duration(count) * s.period

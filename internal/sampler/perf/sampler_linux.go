@@ -143,6 +143,12 @@ func (s *Sampler) openClocks(tid int, bits uint64) error {
 
 // Probe returns a [DeniedError] if the kernel would not let this process be sampled.
 func (s *Sampler) Probe(pid int) error {
+	// Each thread needs two clocks and a breakpoint on each CPU.
+	var limit unix.Rlimit
+	threads, _ := proc.PID(pid).Threads()
+	if needed := 3 * len(threads) * len(s.rings); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(needed) > limit.Cur {
+		return &DeniedError{fmt.Errorf("they would take %d descriptors, and ulimit -n is %d", needed, limit.Cur)}
+	}
 	attr := baseAttr()
 	attr.Config, attr.Bits = unix.PERF_COUNT_SW_DUMMY, attr.Bits|unix.PerfBitDisabled
 	e, err := s.rings[0].open(&attr, pid)
@@ -159,6 +165,7 @@ func (s *Sampler) Attach(pid int) error {
 	// A thread that starts meanwhile may or may not inherit, so go round until none is new.
 	const rounds = 8
 	found := false
+	var opened []int
 	for range rounds {
 		threads, _ := proc.PID(pid).Threads()
 		settled := true
@@ -174,8 +181,12 @@ func (s *Sampler) Attach(pid int) error {
 			switch err := s.openClocks(tid, 0); {
 			case err == nil:
 				found, settled = true, false
-				s.owners[tid] = map[clockSlot]uint64{}
+				s.owners[tid], opened = map[clockSlot]uint64{}, append(opened, tid)
 			case !errors.Is(err, unix.ESRCH):
+				for _, tid := range opened {
+					s.closeRoot(s.roots[tid])
+					delete(s.roots, tid)
+				}
 				return err
 			}
 		}

@@ -37,7 +37,7 @@ func (s *Sampler) enqueue(it item) {
 	q := &s.queue
 	q.lock.Lock()
 	defer q.lock.Unlock()
-	size := len(it.sample.Stack.Bytes)
+	size := cap(it.sample.Stack.Bytes)
 	if size > 0 && q.bytes > maxQueuedBytes {
 		q.lost++
 		return

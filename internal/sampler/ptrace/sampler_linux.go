@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -82,6 +83,9 @@ func New(period time.Duration, mode Mode) (*Sampler, error) {
 	}
 	s.births.fd, _ = unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	s.births.latest = s.births.read(s.text[:])
+	if mode.Running && !mode.Once && !signal.Ignored(unix.SIGTSTP) {
+		s.suspendBetweenTicks()
+	}
 	if mode.Once {
 		close(s.done)
 	} else {
