@@ -17,7 +17,8 @@ function free(g) { return /class X {/.test(g.class); } class é { get size(h) {}
 		"(a)": {"Shape", ""}, "(b)": {"area", "Shape"}, "(c)": {"inner", ""}, "(d)": {"field", "Shape"},
 		"(e)": {"make", "Named"}, "(f)": {"method", ""}, "(g)": {"free", ""}, "(h)": {"get size", "é"},
 	} {
-		lines := strings.Split(text[:strings.Index(text, parameters)], "\n")
+		before, _, _ := strings.Cut(text, parameters)
+		lines := strings.Split(before, "\n")
 		rows := []Row{{Function: b.Function(profile.Function{
 			Name: want[0], Kind: profile.KindJS, Source: source, Line: int32(10 + len(lines)), Column: int32(len([]rune(lines[len(lines)-1])) + 1),
 		})}}

@@ -19,7 +19,9 @@ func counted(texts map[string]string, rows string) *profile.Profile {
 	b.Texts = texts
 	for row := range strings.SplitSeq(rows, ", ") {
 		var n int64
-		fmt.Sscan(row, &n)
+		if _, err := fmt.Sscan(row, &n); err != nil {
+			panic(err)
+		}
 		b.Add(row[strings.Index(row, " ")+1:], n*ms, n)
 	}
 	return b.Profile

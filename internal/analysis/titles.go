@@ -58,7 +58,7 @@ func Titles(p *profile.Profile) []Row {
 			if attr.Key == profile.AttrTitle && !slices.Contains(attrs[:i], attr) {
 				at, _ := slices.BinarySearch(names, attr.Value)
 				rows[at].Name = attr.Value
-				rows[at].Sums.Add(&bySet[set])
+				rows[at].Add(&bySet[set])
 			}
 		}
 	}
