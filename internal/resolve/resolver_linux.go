@@ -221,10 +221,8 @@ func (r *Resolver) Lost(at time.Duration, count int64) {
 	r.Batch.Add(site.Event{Time: at - r.start, Marker: &profile.Marker{Kind: profile.MarkerLost, Count: count}})
 	// Exits and execs may be among what was lost.
 	for tid, t := range r.threads {
-		if proc.PID(tid).Name() == "" {
-			r.removeThread(tid)
-		} else if t.forked {
-			// It is read from /proc when it is next seen.
+		// A forked process is read from /proc when it is next seen.
+		if t.forked || proc.PID(tid).Name() == "" {
 			r.removeThread(tid)
 		} else {
 			t.process.stale = true

@@ -193,10 +193,10 @@ func nameless(kind profile.Kind, address uint64) (string, profile.Kind) {
 }
 
 func categoryOf(f profile.Function) profile.Category {
-	switch {
-	case f.Name == profile.NameGC:
+	switch f.Name {
+	case profile.NameGC:
 		return profile.CategoryGC
-	case f.Name == profile.NameIdle:
+	case profile.NameIdle:
 		return profile.CategoryIdle
 	default:
 		return f.Kind.Category()

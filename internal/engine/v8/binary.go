@@ -133,7 +133,7 @@ func Inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	}
 	// The built-ins are the one large stretch of code that has no call-frame tables.
 	b.builtinsStart, b.builtinsEnd = frames.LargestGap(file.TextStart, file.TextEnd)
-	b.wasmOffsets = b.layout.wasm.forMachine(found)
+	b.wasmOffsets = b.wasm.forMachine(found)
 	b.DeoptEntry = symbols[deoptEntrySymbol].Address
 	b.wasmState = max(symbols[wasmStateSymbol].Address, symbols[localWasmStateSymbol].Address)
 	b.bytecodeSizes = b.content(symbols[bytecodeSizesSymbol].Symbol)

@@ -60,7 +60,7 @@ func (e *DeniedError) Unwrap() error { return e.Cause }
 // Allowed returns a [DeniedError] if the ptrace call is denied whatever its target.
 func Allowed() error {
 	// No thread has id 0, so any other answer comes from a filter.
-	if err := request(unix.PTRACE_SEIZE, 0, 0, 0); !errors.Is(err, unix.ESRCH) {
+	if err := request(unix.PTRACE_SEIZE, 0, 0); !errors.Is(err, unix.ESRCH) {
 		return &DeniedError{err}
 	}
 	return nil

@@ -31,8 +31,8 @@ type stoppedThread struct {
 // errStillTraced means that a thread could not be let go by its id. Only the end of the tracing thread frees it.
 var errStillTraced = errors.New("a thread changed its id while it was traced")
 
-func request(kind, tid int, address, data uintptr) error {
-	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(kind), uintptr(tid), address, data, 0, 0); errno != 0 {
+func request(kind, tid int, data uintptr) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(kind), uintptr(tid), 0, data, 0, 0); errno != 0 {
 		return errno
 	}
 	return nil
@@ -58,10 +58,10 @@ func (t *thread) stopped(copy func(*stoppedThread)) error {
 }
 
 func (t *thread) stopLocked(copy func(*stoppedThread)) error {
-	if err := request(unix.PTRACE_SEIZE, t.TID, 0, 0); err != nil {
+	if err := request(unix.PTRACE_SEIZE, t.TID, 0); err != nil {
 		return err
 	}
-	_ = request(unix.PTRACE_INTERRUPT, t.TID, 0, 0)
+	_ = request(unix.PTRACE_INTERRUPT, t.TID, 0)
 	for {
 		event, err := await(t.TID)
 		if err != nil {
@@ -83,7 +83,7 @@ func (t *thread) stopLocked(copy func(*stoppedThread)) error {
 			signal = uintptr(event.status)
 		}
 		// This fails only if the thread has been killed, and then its exit follows.
-		if request(unix.PTRACE_DETACH, t.TID, 0, signal) == nil {
+		if request(unix.PTRACE_DETACH, t.TID, signal) == nil {
 			return nil
 		}
 	}
