@@ -283,7 +283,7 @@ func TestWaitingIsLeftOutUnlessAskedFor(t *testing.T) {
 func TestCtrlCEndsABusyBun(t *testing.T) {
 	for _, sampler := range []string{"auto", "perf"} {
 		s := newScene(t)
-		r := s.start(s.recorder("--sampler", sampler, "--", "bun", s.write("a.js", burner("stuck")+"for (let i = 0; ; i++) { globalThis.x = stuck(); if (i === 3) console.log('busy'); }")))
+		r := s.start(s.recorder("--sampler", sampler, "--", "bun", s.write("a.js", burner("stuck")+"for (let i = 0; ; i++) { globalThis.x = stuck(); if (i === 11) console.log('busy'); }")))
 		r.await("busy")
 		_ = syscall.Kill(-r.Process.Pid, syscall.SIGINT)
 		if status := r.wait(); status != 128+int(syscall.SIGINT) {
