@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ func firefox(ctx context.Context, f *follower) error {
 				return nil, err
 			}
 		}
-		return f.awaitProfile(filepath.Join(folder, "*.json"))
+		// Firefox first writes its main process alone, and then the file again with all the others.
+		return f.awaitProfile(filepath.Join(folder, "*.json"), `"profileGatheringLogEnd`)
 	})
 	// A signal would end Firefox before it had written anything.
 	f.command.BeforeSignal = func() { _, _ = collect() }
@@ -70,7 +72,7 @@ func sandboxedChromium(ctx context.Context, f *follower) error {
 	}
 	close(started)
 	f.awaitEnd(ctx)
-	p, err := f.awaitProfile(path)
+	p, err := f.awaitProfile(path, "")
 	if err != nil {
 		return fmt.Errorf("no profile from Chromium: %w; it writes none if it is killed, or if it only opens a window in one that already runs (add --user-data-dir=NEW)", err)
 	}
@@ -102,29 +104,28 @@ func (f *follower) awaitEnd(ctx context.Context) {
 	}
 }
 
-// awaitProfile reads the file that matches pattern, once the browser has written all of it.
-func (f *follower) awaitProfile(pattern string) (*profile.Profile, error) {
-	err := errors.New("it wrote no file")
+// awaitProfile reads the file that matches pattern once the browser has written all of it,
+// which has lastWords near its end. When the browser exits or stalls, it takes what there is.
+func (f *follower) awaitProfile(pattern, lastWords string) (*profile.Profile, error) {
 	var size, tried int64
-	for deadline := time.Now().Add(writePatience); time.Now().Before(deadline); time.Sleep(pollInterval) {
-		exited := f.exited()
+	for deadline := time.Now().Add(writePatience); ; time.Sleep(pollInterval) {
+		final := f.exited() || time.Now().After(deadline)
 		path, info := firstMatch(pattern)
 		switch {
-		case info != nil && info.Size() != size && !exited:
+		case info == nil && final:
+			return nil, errors.New("it wrote no file")
+		case info == nil:
+		case info.Size() != size && !final:
 			size, deadline = info.Size(), time.Now().Add(writePatience)
-		case info != nil && info.Size() != tried && (exited || endsObject(path, size)):
-			var p *profile.Profile
-			if p, err = format.ReadFile(path); err == nil {
-				return p, os.Remove(path)
+		case final || size != tried && endsObject(path, size, lastWords):
+			p, err := format.ReadFile(path)
+			if err == nil || final {
+				return p, err
 			}
 			// The file may have stopped at a brace by chance, but then not for long.
-			tried, deadline = info.Size(), time.Now().Add(writePatience/8)
-		}
-		if exited {
-			break
+			tried, deadline = size, time.Now().Add(writePatience/8)
 		}
 	}
-	return nil, err
 }
 
 func firstMatch(pattern string) (string, os.FileInfo) {
@@ -140,15 +141,15 @@ func firstMatch(pattern string) (string, os.FileInfo) {
 }
 
 // endsObject spares reading a JSON file that is plainly unfinished.
-func endsObject(path string, size int64) bool {
+func endsObject(path string, size int64, lastWords string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	var end [2]byte
-	_, err = file.ReadAt(end[:], size-2)
-	return err == nil && (end[0] == '}' || end[1] == '}')
+	end := make([]byte, min(size, 256))
+	_, err = file.ReadAt(end, size-int64(len(end)))
+	return err == nil && bytes.HasSuffix(bytes.TrimSpace(end), []byte("}")) && bytes.Contains(end, []byte(lastWords))
 }
 
 // appendPages adds each thread from when it first ran a page's script. The rest, and
