@@ -57,7 +57,8 @@ func (s *scene) write(name, text string) string {
 }
 
 func (s *scene) command(args ...string) *exec.Cmd {
-	command := exec.Command("/usr/bin/env", args...)
+	// Tests that run as a background job inherit an ignored SIGINT.
+	command := exec.Command("/usr/bin/env", append([]string{"--default-signal=INT"}, args...)...)
 	command.Dir, command.Env = s.dir, s.env
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: s.user}
 	return command
