@@ -36,7 +36,7 @@ func Read(r io.Reader) (*profile.Profile, error) {
 	case 0:
 		rd.Fail(errors.New("it has no dictionary: it is cut short, not a request of profiles, or from a schema older than 0.1"))
 	case 1:
-		rd.dictionary.read(dictionaries[0], len(data))
+		rd.read(dictionaries[0], len(data))
 	default:
 		rd.Fail(errors.New("it holds several requests run together; keep each in a file of its own"))
 	}

@@ -31,7 +31,7 @@ func Write(w io.Writer, p *profile.Profile) error {
 	}
 
 	out := bufio.NewWriter(w)
-	out.WriteByte('[')
+	_ = out.WriteByte('[') // a failure stays, and shows at the next check
 	separator := "\n"
 	var entry []byte
 	for i, stack := range p.Samples.Stack {
@@ -50,13 +50,13 @@ func Write(w io.Writer, p *profile.Profile) error {
 			count = counts[i]
 		}
 		for range count {
-			out.WriteString(separator)
+			_, _ = out.WriteString(separator)
 			separator = ",\n"
 			if _, err := out.Write(entry); err != nil {
 				return err
 			}
 		}
 	}
-	out.WriteString("\n]\n")
+	_, _ = out.WriteString("\n]\n")
 	return out.Flush()
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/engine/jstext"
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/internal/recording"
 	"github.com/jsprof/jsprof/profile"
 )

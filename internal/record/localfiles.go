@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/jsprof/jsprof/internal/engine/jstext"
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )

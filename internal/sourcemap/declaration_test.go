@@ -41,7 +41,7 @@ var declarations = map[string]string{
 	"function outer() { return ‹›(a): void => {} }":                            "",
 	"return ‹(‹function ‹start‹›() {})()":                                      "start",
 	"x == ‹function ‹›() {}":                                                   "",
-	"‹run(function () {});":                                                   "no function",
+	"‹run(function () {});":                                                    "no function",
 	"‹if ‹(a) {}":                                                              "no function",
 	"x = a ? ‹call‹(b) : c":                                                    "no function",
 	"x = a\n ? ‹call‹(b)\n : c":                                                "no function",

@@ -124,7 +124,7 @@ func (l *Live) trim() {
 	}
 	for _, t := range l.sources {
 		if t.Map == nil {
-			clear(t.generated.originals)
+			clear(t.originals)
 		}
 	}
 }

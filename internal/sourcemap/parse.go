@@ -56,7 +56,7 @@ func (p *packed) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	quoted, err := readString(d)
 	if len(quoted) > len(`""`) {
 		scratch := scratchBuffers.Get().(*[]byte)
-		*scratch = s2.Encode((*scratch)[:cap(*scratch)], quoted)
+		*scratch = s2.EncodeSnappy((*scratch)[:cap(*scratch)], quoted)
 		*p = append(packed(nil), *scratch...)
 		scratchBuffers.Put(scratch)
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/engine/jstext"
 	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jsprof/jsprof/internal/engine/jstext"
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format"
-	"github.com/jsprof/jsprof/internal/engine/jstext"
 	"github.com/jsprof/jsprof/internal/engine/pace"
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jsprof/jsprof/internal/engine/jstext"
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
