@@ -26,7 +26,7 @@ type Describer struct {
 	builder    *profile.Builder
 	generation uint32
 	// texts lets the processes and workers that load one script share its text and lines.
-	texts sync.Map // hash to weak.Pointer[lineIndex]
+	texts sync.Map // hash to weak.Pointer[indexedText]
 	seed  maphash.Seed
 	// unfinished are the threads that are in a pause or a turn of their event loop.
 	unfinished map[*Thread]bool
@@ -138,10 +138,10 @@ func (d *Describer) source(s *Script) profile.SourceID {
 	return s.id.id
 }
 
-func (d *Describer) index(text Text) *lineIndex {
+func (d *Describer) index(text Text) *indexedText {
 	key := maphash.Bytes(d.seed, text.Bytes)
 	if known, ok := d.texts.Load(key); ok {
-		if index := known.(weak.Pointer[lineIndex]).Value(); index != nil {
+		if index := known.(weak.Pointer[indexedText]).Value(); index != nil {
 			return index
 		}
 	}
@@ -157,7 +157,7 @@ func (s *Script) position(offset int32) (line, column int32) {
 	if s == nil || s.lines == nil || offset < 0 {
 		return 0, 0
 	}
-	line, column = s.lines.position(offset)
+	line, column = s.lines.Position(offset)
 	if line == 1 {
 		column += s.Source.ColumnOffset
 	}

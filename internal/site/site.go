@@ -19,7 +19,7 @@ type Script struct {
 	Text   Text
 	Files  recording.Files
 
-	lines *lineIndex
+	lines *indexedText
 	id    cached[profile.SourceID]
 }
 

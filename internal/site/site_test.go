@@ -27,7 +27,7 @@ func TestPositionsCountUTF16UnitsAndEveryLineBreak(t *testing.T) {
 		}
 		units := func(s string) int { return len(utf16.Encode([]rune(s))) }
 		index, lines := indexLines(text), lineBreak.Split(before, -1)
-		line, column := index.position(int32(units(before)))
+		line, column := index.Position(int32(units(before)))
 		if index.text != whole || int(line) != len(lines) || int(column) != units(lines[len(lines)-1])+1 {
 			t.Fatalf("x is at %d:%d in %q", line, column, index.text)
 		}

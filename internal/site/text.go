@@ -1,12 +1,12 @@
 package site
 
 import (
-	"bytes"
 	"encoding/binary"
-	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/jsprof/jsprof/internal/jstext"
 )
 
 // Text is a string in one of the two forms that engines keep.
@@ -64,43 +64,13 @@ func isASCII(b []byte) bool {
 	return bits&0x8080808080808080 == 0
 }
 
-// lineIndex turns offsets in UTF-16 units into lines and columns.
-type lineIndex struct {
-	starts []int32 // of every line but the first
-	text   string
+// indexedText is a script's text with its lines.
+type indexedText struct {
+	jstext.Lines
+	text string
 }
 
-func indexLines(t Text) *lineIndex {
-	index := &lineIndex{text: t.String()}
-	if !t.Wide && bytes.IndexByte(t.Bytes, '\r') < 0 {
-		for at := 0; ; {
-			length := bytes.IndexByte(t.Bytes[at:], '\n')
-			if length < 0 {
-				return index
-			}
-			at += length + 1
-			index.starts = append(index.starts, int32(at))
-		}
-	}
-	for i, size := 0, t.len(); i < size; i++ {
-		switch t.at(i) {
-		case '\r':
-			if i+1 < size && t.at(i+1) == '\n' {
-				continue
-			}
-			fallthrough
-		case '\n', '\u2028', '\u2029':
-			index.starts = append(index.starts, int32(i+1))
-		}
-	}
-	return index
-}
-
-// position counts from 1.
-func (x *lineIndex) position(offset int32) (line, column int32) {
-	before, _ := slices.BinarySearch(x.starts, offset+1)
-	if before > 0 {
-		offset -= x.starts[before-1]
-	}
-	return int32(before) + 1, offset + 1
+func indexLines(t Text) *indexedText {
+	text := t.String()
+	return &indexedText{jstext.IndexLines(text), text}
 }

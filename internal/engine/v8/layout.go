@@ -74,7 +74,6 @@ type layout struct {
 	majorCollections uint64
 
 	relocation relocationLayout
-	lazyDeopt  uint64
 	wasm       wasmLayout
 }
 
@@ -102,30 +101,30 @@ var layouts = map[version]*layout{
 	{11, 3}: {
 		bytecodePositions: 32, codeData: 16, codePositions: 24, codeFlags: 48, codeSize: 56, codeRelocation: 8,
 		regexpKind: 3, frameVector: 40, moduleScope: 3, templateName: 56, getterName: 16,
-		majorCollections: 0x240, lazyDeopt: 1,
-		relocation: relocationLayout{scriptOffset: 14, longJump: 20, withInt: 0x6f000},
-		wasm:       wasmLayout{80, 320, 352, 200, 24, 44, 0x50, 2},
+		majorCollections: 0x240,
+		relocation:       relocationLayout{scriptOffset: 14, longJump: 20, withInt: 0x6f000},
+		wasm:             wasmLayout{80, 320, 352, 200, 24, 44, 0x50, 2},
 	},
 	{12, 4}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 48, codeSize: 52,
 		regexpKind: 3, frameVector: 48, moduleScope: 3, moduleSlot: 8, templateName: 40, callbackTarget: 16, getterName: 16,
-		majorCollections: 0x1b0, lazyDeopt: 1,
-		relocation: relocationLayout{scriptOffset: 15, longJump: 20, withInt: 0xde200},
-		wasm:       wasmLayout{80, 408, 440, 200, 24, 44, 0x50, 2},
+		majorCollections: 0x1b0,
+		relocation:       relocationLayout{scriptOffset: 15, longJump: 20, withInt: 0xde200},
+		wasm:             wasmLayout{80, 408, 440, 200, 24, 44, 0x50, 2},
 	},
 	{13, 6}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
 		regexpKind: 3, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, templateName: 40, callbackTarget: 48, getterName: 16,
-		majorCollections: 0x238, lazyDeopt: 1,
-		relocation: relocationLayout{scriptOffset: 17, longJump: 22, withInt: 0x378000},
-		wasm:       wasmLayout{48, 328, 360, 240, 32, 56, 0x60, 2},
+		majorCollections: 0x238,
+		relocation:       relocationLayout{scriptOffset: 17, longJump: 22, withInt: 0x378000},
+		wasm:             wasmLayout{48, 328, 360, 240, 32, 56, 0x60, 2},
 	},
 	{14, 6}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
 		regexpKind: 4, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, flaggedPositions: true,
 		templateName: 40, callbackTarget: 40, getterName: -24,
-		majorCollections: 0x240, lazyDeopt: 2,
-		relocation: relocationLayout{scriptOffset: 17, longJump: 22, withInt: 0x378000, inclusive: true},
-		wasm:       wasmLayout{48, 320, 352, 232, 32, 56, 0x78, 3},
+		majorCollections: 0x240,
+		relocation:       relocationLayout{scriptOffset: 17, longJump: 22, withInt: 0x378000, inclusive: true},
+		wasm:             wasmLayout{48, 320, 352, 232, 32, 56, 0x78, 3},
 	},
 }

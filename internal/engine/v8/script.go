@@ -1,10 +1,9 @@
 package v8
 
 import (
-	"net/url"
-	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/jstext"
 	"github.com/jsprof/jsprof/internal/site"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -66,12 +65,7 @@ func scriptURL(name, sourceURL string) string {
 	if sourceURL != "" && (name == "" || name == "evalmachine.<anonymous>") {
 		name = sourceURL
 	}
-	if strings.HasPrefix(name, "file:///") {
-		if parsed, err := url.Parse(name); err == nil {
-			return parsed.Path
-		}
-	}
-	return name
+	return jstext.LocalPath(name)
 }
 
 // dropUnusedScripts keeps memory flat while a program makes ever new scripts.

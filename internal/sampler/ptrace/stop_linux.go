@@ -4,22 +4,12 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/internal/proc"
 	"github.com/jsprof/jsprof/internal/unwind"
 )
-
-// childEvent is siginfo_t as waitid fills it.
-type childEvent struct {
-	_, _, code, _ int32
-	_, _          int32
-	status        int32
-	_             [unsafe.Sizeof(unix.Siginfo{})]byte
-}
-
-const childTrapped = 4
 
 // stoppedThread is what a stop shows.
 type stoppedThread struct {
@@ -39,12 +29,7 @@ func request(kind, tid int, data uintptr) error {
 }
 
 // await leaves the event in place. If jsprof dies now, a signal that it holds is still delivered.
-func await(tid int) (event childEvent, err error) {
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Waitid(unix.P_PID, tid, (*unix.Siginfo)(unsafe.Pointer(&event)), unix.WEXITED|unix.WNOWAIT|unix.WALL, nil)
-	}
-	return event, err
-}
+func await(tid int) (proc.ChildEvent, error) { return proc.PID(tid).Peek(unix.WEXITED | unix.WALL) }
 
 // stopped calls copy with the registers of a thread while it is stopped. After
 // errStillTraced the calling goroutine must end, which ends its thread.
@@ -67,7 +52,7 @@ func (t *thread) stopLocked(copy func(*stoppedThread)) error {
 		if err != nil {
 			return errStillTraced
 		}
-		if event.code != childTrapped {
+		if event.Code != proc.ChildTrapped {
 			// Pass the exit on to the real parent, unless that is jsprof.
 			if t.TID != t.PID || t.process.parent != os.Getpid() {
 				_, _ = unix.Wait4(t.TID, nil, unix.WALL|unix.WNOHANG, nil)
@@ -79,8 +64,8 @@ func (t *thread) stopLocked(copy func(*stoppedThread)) error {
 		}
 		// A signal may have stopped the thread first. It is passed on as it came.
 		var signal uintptr
-		if event.status>>8 == 0 {
-			signal = uintptr(event.status)
+		if event.Status>>8 == 0 {
+			signal = uintptr(event.Status)
 		}
 		// This fails only if the thread has been killed, and then its exit follows.
 		if request(unix.PTRACE_DETACH, t.TID, signal) == nil {
