@@ -7,6 +7,7 @@ import (
 	"github.com/jsprof/jsprof/internal/engine/v8"
 	"github.com/jsprof/jsprof/internal/site"
 	"github.com/jsprof/jsprof/internal/unwind"
+	"github.com/jsprof/jsprof/profile"
 )
 
 const (
@@ -93,23 +94,40 @@ func (s *splicer) extend(w *v8.Walk, t *thread, trail []checkpoint, known int) b
 	}
 	copy(s.buffer, copied.Bytes)
 	w.Stack, s.whenCut, w.Sites = live, append(s.whenCut[:0], w.Sites[known:]...), w.Sites[:known]
-	s.inner, s.shape, s.lastPC = known, 0, 0
+	s.inner, s.shape, s.lastPC, w.Live = known, 0, 0, true
 	return true
 }
 
 // finish keeps the outer frames if they can be believed, and says whether it did.
 func (s *splicer) finish(w *v8.Walk, t *thread, whole bool) bool {
 	deep := &t.deep
+	// A thread that has returned leaves the overlap as it was, and writes over what lies beyond.
+	sound := whole && !w.Torn && canNest(w.Sites[max(s.inner-1, 0):])
+	if sound && deep.top != 0 && deep.top != w.Regs[unwind.SP] {
+		// Either may be wrong, since a thread can have several stacks.
+		sound, deep.top = false, 0
+	}
 	switch {
-	case whole && s.exact && s.shape == deep.shape:
+	case sound && s.exact && s.shape == deep.shape:
 		deep.agreed++
-	case whole && s.exact:
+	case sound && s.exact:
 		deep.shape, deep.agreed = s.shape, 1
-	case whole && s.shape == deep.shape && deep.agreed >= trustAfter:
+	case sound && s.shape == deep.shape && deep.agreed >= trustAfter:
 	default:
 		deep.large = deep.large || !whole
 		w.Sites = append(w.Sites[:s.inner], s.whenCut...)
 		return false
+	}
+	return true
+}
+
+// canNest reports whether each of these frames can have been called by the next. Native
+// code enters JavaScript only through a built-in.
+func canNest(sites []*site.Site) bool {
+	for i := 1; i < len(sites); i++ {
+		if sites[i-1].Function().Kind == profile.KindJS && sites[i].Function().Kind == profile.KindNative {
+			return false
+		}
 	}
 	return true
 }

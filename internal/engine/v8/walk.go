@@ -17,6 +17,9 @@ type Walk struct {
 	Callee *site.Function
 	// Deoptimizing is set when the walk ended in the deoptimizer, which has taken the frames below it apart.
 	Deoptimizing bool
+	// Live is set while the frames come from a stack that the thread may have rewritten, and
+	// Torn once one of those runs other code than its function's.
+	Live, Torn bool
 
 	// sawScript is set after the innermost JavaScript frame.
 	sawScript bool
@@ -241,6 +244,10 @@ func (i *Isolate) hostSite(callee *site.Function) *site.Site {
 func (i *Isolate) addScript(w *Walk, l *location, closure, context object) {
 	w.add(i.siteIn(l, closure, context, !w.sawScript))
 	if l.function != nil {
+		if w.Live && !w.Torn {
+			shared := i.sharedOf(closure)
+			w.Torn = shared != l.function.shared && !i.stillAt(l.function, shared)
+		}
 		if !w.sawScript && l.site.Frames[0].Tier <= profile.TierBaseline {
 			i.ranSlowly(l.function)
 		}
