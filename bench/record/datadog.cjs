@@ -2,4 +2,4 @@
 const pprof = require('../../.tools/npm/peers/node_modules/@datadog/pprof');
 
 pprof.time.start({ intervalMicros: 1000, durationMillis: 60000 });
-process.on('exit', () => require('node:fs').writeFileSync(`datadog-${process.pid}.pb.gz`, pprof.encodeSync(pprof.time.stop())));
+process.prependListener('exit', () => require('node:fs').writeFileSync(`datadog-${process.pid}.pb.gz`, pprof.encodeSync(pprof.time.stop())));
