@@ -30,19 +30,22 @@ func stamped(args ...string) (before, after float64, rest string) {
 }
 
 func latency() {
-	var plain, starts, ends, dumps []float64
+	var plain, starts, restarts, ends, dumps []float64
 	var memory string
 	for range *rounds {
 		// The kernel switches its perf hooks off a second after their last use, and the next user waits for them.
 		time.Sleep(1200 * time.Millisecond)
 		start, _, _ := stamped(*jsprof, "record", "-o", output(), "--", "date", "+%s%N")
+		restart, _, _ := stamped(*jsprof, "record", "-o", output(), "--", "date", "+%s%N")
+		restarts = append(restarts, restart)
 		alone, _, _ := stamped("date", "+%s%N")
 		_, end, rest := stamped(append([]string{
 			*jsprof, "record", "-o", output(), "--", "sh", "-c", `"$@" >/dev/null; peak=$(grep VmHWM /proc/$PPID/status); date +%s%N; echo $peak`, "sh", node,
 		}, testenv.Programs()[0].Args...)...)
 		plain, starts, ends, memory = append(plain, alone), append(starts, start), append(ends, end), strings.TrimSpace(rest)
 	}
-	fmt.Printf("A launched program starts %.1f ms later than without jsprof\n", median(starts)-median(plain))
+	fmt.Printf("A launched program starts %.1f ms later than without jsprof, or %.1f ms while perf events are in use already\n",
+		median(starts)-median(plain), median(restarts)-median(plain))
 	fmt.Printf("jsprof has printed its table and exited %.1f ms after tsc (%s)\n", median(ends), memory)
 
 	stuck := exec.Command(node, testenv.Workload("stuck.js"))

@@ -73,7 +73,7 @@ func PlainPrefix(text string) (n int) {
 
 // IndexLines splits text where JavaScript does.
 func IndexLines(text string) Lines {
-	lines := Lines{0}
+	lines := make(Lines, 1, 1+strings.Count(text, "\n"))
 	var offset int32
 	for i := 0; i < len(text); {
 		plain := PlainPrefix(text[i:])

@@ -31,12 +31,13 @@ func TestFunctionsAndNamesEqualThoseOfTheLibraries(t *testing.T) {
 			t.Fatalf("%s at %#x: found %+v", s.Name, s.Value, fn)
 		}
 		if name, ok := demanglePlain(s.Name); ok {
-			if plain++; name != demangle.Filter(s.Name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams, demangle.NoClones) {
-				t.Fatalf("%s is demangled as %s", s.Name, name)
+			want := demangle.Filter(s.Name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoEnclosingParams, demangle.NoClones)
+			if plain++; name != want {
+				t.Fatalf("%s is demangled as %s, want %s", s.Name, name, want)
 			}
 		}
 	}
-	if _, ok := f.FunctionAt(0); ok || plain < 10000 || f.BuildID == "" {
+	if _, ok := f.FunctionAt(0); ok || plain < 50000 || f.BuildID == "" {
 		t.Errorf("found a function at 0: %v; %d plain names; build id %q", ok, plain, f.BuildID)
 	}
 }

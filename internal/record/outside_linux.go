@@ -25,6 +25,9 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 			return err
 		}
 		defer pipe.sampler.Close()
+		// Memory that is never touched is free, and puts off the collections that would compete with a starting program.
+		const heapFloor = 12 << 20
+		defer runtime.KeepAlive(make([]byte, heapFloor))
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		go func() {

@@ -57,11 +57,11 @@ func (r *rewriter) load(row *profile.Source, starts []Position, folders *Folders
 		return nil
 	}
 	// The script on disk may have been built again since it ran, and then says nothing about a map that was kept.
-	ran, onDisk := newText(row.Text), newText(source.Text)
+	ran, onDisk := row.Text, source.Text
 	named := mapLocation(source.URL, cmp.Or(source.MapURL, mapName(source.URL)))
 	var failed *failure
-	attach := func(text *text, location, base string) bool {
-		m.script = &script{url: source.URL, text: text, mapURL: base}
+	attach := func(text, location, base string) bool {
+		m.script = &script{url: source.URL, unindexed: text, mapURL: base}
 		f := m.attach(m.script, location, starts)
 		failed = cmp.Or(failed, f)
 		return f == nil

@@ -90,7 +90,7 @@ func (l *Live) complete(a added) {
 	key := scriptKey{source.URL, maphash.String(l.seed, source.MapURL), maphash.String(l.seed, source.Text)}
 	s := l.scripts[key]
 	if s == nil || source.Text == "" && !isInline(source.MapURL) {
-		s = &loaded{mapped: mapped{&script{url: source.URL, text: newText(source.Text)}, reader}}
+		s = &loaded{mapped: mapped{&script{url: source.URL, unindexed: source.Text}, reader}}
 		if failed := s.attach(s.script, mapLocation(source.URL, source.MapURL), nil); failed != nil {
 			row.MapURL = source.MapURL
 			l.rewriter.explain(&source, failed)

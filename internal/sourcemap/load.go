@@ -107,6 +107,10 @@ func (l *loader) attach(s *script, location string, starts []Position) *failure 
 	if err != nil {
 		return &failure{location, err}
 	}
+	// Many packages name a map that they do not ship, and their text is then not worth indexing.
+	if s.text == nil {
+		s.text = newText(s.unindexed)
+	}
 	if s.Map, s.originals = m, map[*File]*script{}; s.mapURL == "" {
 		s.mapURL = location
 		if isInline(location) {

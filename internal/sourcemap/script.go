@@ -16,6 +16,8 @@ type script struct {
 	// text is nil if it is not known. It is private if it must stay out of the profile.
 	text    *text
 	private bool
+	// unindexed becomes text once a map is found.
+	unindexed string
 
 	*Map
 	// mapURL is what the map's own URLs are relative to.
