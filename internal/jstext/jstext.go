@@ -29,6 +29,10 @@ func LocalPath(name string) string {
 
 // Directive returns the value of the last comment such as "//# sourceURL=value".
 func Directive(text, name string) string {
+	// Most scripts have none, and searching forwards is many times faster.
+	if !strings.Contains(text, name+"=") {
+		return ""
+	}
 	for end := len(text); ; {
 		at := strings.LastIndex(text[:end], " "+name+"=")
 		if at < 0 {

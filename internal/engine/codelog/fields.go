@@ -77,7 +77,7 @@ func (f *fields) text(quoted bool) string {
 // and a byte of UTF-8 in the engine's own; see [repairName].
 func unescape(escaped []byte) string {
 	if bytes.IndexByte(escaped, '\\') < 0 {
-		return strings.ToValidUTF8(string(escaped), "\uFFFD")
+		return validText(string(escaped))
 	}
 	var text strings.Builder
 	text.Grow(len(escaped))
@@ -85,7 +85,7 @@ func unescape(escaped []byte) string {
 		at := bytes.IndexByte(escaped, '\\')
 		if at < 0 {
 			text.Write(escaped)
-			return strings.ToValidUTF8(text.String(), "\uFFFD")
+			return validText(text.String())
 		}
 		text.Write(escaped[:at])
 		r, size := escape(escaped[at:])
@@ -98,6 +98,14 @@ func unescape(escaped []byte) string {
 		text.WriteRune(r)
 		escaped = escaped[at+size:]
 	}
+}
+
+// validText checks first, which is far quicker than mending.
+func validText(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
 // escape decodes the escape at the start of text. A lone backslash stands for itself.

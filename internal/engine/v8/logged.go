@@ -95,11 +95,15 @@ func StrippedStart(file *objfile.File, address uint64) uint64 {
 	if address < from || address-from+uint64(len(framePrologue)) > uint64(len(code)) {
 		return 0
 	}
-	first := bytes.LastIndex(code[:address-from+uint64(len(framePrologue))], []byte(framePrologue))
-	if first < 0 {
-		return 0
+	// Searching forwards is many times faster, so find the last block that has one first.
+	const block = 512
+	for end := int(address - from); end >= 0; end -= block {
+		start := max(end-block, 0)
+		if window := code[start : end+len(framePrologue)]; bytes.Contains(window, []byte(framePrologue)) {
+			return from + uint64(start+bytes.LastIndex(window, []byte(framePrologue)))
+		}
 	}
-	return from + uint64(first)
+	return 0
 }
 
 // ClassifyStripped sets the category of the function at start, by the strings that it uses.
