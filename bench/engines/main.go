@@ -57,7 +57,7 @@ func races(jsprof string) []race {
 		})
 	}
 	chromium := append(testenv.Chromium("chromium"), "--no-sandbox", "--dump-dom", "page.html")
-	firefox := strings.Fields("firefox-esr --headless --new-instance --profile firefox --screenshot page.html")
+	firefox := strings.Fields("firefox-esr --headless --new-instance --profile firefox closing.html")
 	return append(list,
 		race{name: "jsc/loop", peerName: "jsc --sample", peer: with("jsc", "--sample loop.js"), ours: record("", with("jsc", "loop.js"))},
 		race{
@@ -121,11 +121,13 @@ func writeInputs(dir string) error {
 		return err
 	}
 	const discardPort = "9"
+	// Firefox aborts if it is made to quit while it is still starting, so its page waits.
 	for name, text := range map[string]string{
 		"loop.js":         strings.Replace(string(inlined), "const end = Date.now() + 3000; Date.now() < end; ", "let i = 0; i < 1000; i++", 1),
 		"page.html":       `<script src="loop.js"></script>`,
+		"closing.html":    `<script src="loop.js"></script><script>setTimeout(() => close(), 2000)</script>`,
 		"empty.ts":        "",
-		"firefox/user.js": testenv.FirefoxPreferences(discardPort),
+		"firefox/user.js": testenv.FirefoxPreferences(discardPort) + `user_pref("dom.allow_scripts_to_close_windows", true);`,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			return err
