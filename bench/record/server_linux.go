@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -20,39 +21,68 @@ func startServer() *testenv.Server {
 
 func cpuTime(pid int) time.Duration { return proc.PID(pid).CPUTime() }
 
-// serverCost loads two equal servers in turn, a moment each, while jsprof is attached to one.
-// They swap roles each round, so neither the machine's drift nor a lucky process counts.
+// lead returns how many percent more one server answers than another, when they are loaded in turn for a moment each.
+func lead(first, second *testenv.Server) float64 {
+	const window, windows = 25 * time.Millisecond, 40
+	must(first.Load(windows / 2 * window))
+	var firsts, seconds []float64
+	for range windows {
+		firsts, seconds = append(firsts, float64(must(first.Load(window)))), append(seconds, float64(must(second.Load(window))))
+	}
+	return median(added(firsts, seconds))
+}
+
+// loss compares two equal servers with jsprof attached to one, and then without. So
+// neither the machine's drift nor a lucky process counts.
+func loss(servers []*testenv.Server, sampler string, connections int) string {
+	var losses []float64
+	servers[0].Connections, servers[1].Connections = connections, connections
+	for round := range *rounds {
+		watched, free := servers[round%2], servers[1-round%2]
+		recorder := attach(watched, sampler)
+		with := lead(watched, free)
+		detach(recorder, unix.SIGINT)
+		losses = append(losses, lead(watched, free)-with)
+	}
+	return fmt.Sprintf("%.1f%% ± %.1f", median(losses), uncertainty(losses))
+}
+
+// separate gives the servers the first processor and the load the others, since sharing one
+// is most of the noise. It returns what undoes that.
+func separate(servers []*testenv.Server) (undo func()) {
+	var all, first unix.CPUSet
+	check(unix.SchedGetaffinity(0, &all))
+	others := all
+	first.Set(0)
+	others.Clear(0)
+	confine := func(pid int, set *unix.CPUSet) {
+		for _, tid := range must(proc.PID(pid).Threads()) {
+			_ = unix.SchedSetaffinity(int(tid), set)
+		}
+	}
+	for _, s := range servers {
+		confine(s.PID(), &first)
+	}
+	confine(os.Getpid(), &others)
+	return func() { confine(os.Getpid(), &all) }
+}
+
 func serverCost() {
-	const window, windows = 100 * time.Millisecond, 10
 	servers := []*testenv.Server{startServer(), startServer()}
+	defer separate(servers)()
 	for _, s := range servers {
 		defer s.Stop()
 		must(s.Load(3 * time.Second))
 	}
 	for _, sampler := range []string{"perf", "ptrace"} {
-		var losses []float64
-		for round := range 2 * *rounds {
-			watched, free := servers[round%2], servers[1-round%2]
-			recorder := attach(watched, sampler)
-			must(watched.Load(5 * window))
-			var with, without []float64
-			for range windows {
-				with, without = append(with, float64(must(watched.Load(window)))), append(without, float64(must(free.Load(window))))
-			}
-			losses = append(losses, -median(added(with, without)))
-			detach(recorder, unix.SIGINT)
-		}
-		var pairs []float64
-		for i := 0; i < len(losses); i += 2 {
-			pairs = append(pairs, (losses[i]+losses[i+1])/2)
-		}
-
+		waking, saturated := loss(servers, sampler, 1), loss(servers, sampler, 16)
 		const steady = 10 * time.Second
 		recorder := attach(servers[0], sampler)
 		must(servers[0].Load(steady))
 		before := cpuTime(recorder.Process.Pid)
 		must(servers[0].Load(steady))
-		fmt.Printf("Attached at 100 Hz with %s: %.1f%% ± %.1f of throughput; jsprof uses %.2f%% of a core and at most %s\n", sampler, median(pairs), uncertainty(pairs),
+		fmt.Printf("Attached at 100 Hz with %s: %s of throughput, or %s if the server sleeps after each request; jsprof uses %.2f%% of a core and at most %s\n",
+			sampler, saturated, waking,
 			100*(cpuTime(recorder.Process.Pid)-before).Seconds()/steady.Seconds(), proc.PID(recorder.Process.Pid).Status("VmHWM"))
 		detach(recorder, unix.SIGINT)
 	}
@@ -67,7 +97,8 @@ func serverCost() {
 }
 
 func attach(s *testenv.Server, sampler string) *exec.Cmd {
-	recorder := exec.Command(*jsprof, "record", "-o", output(), "--sampler", sampler, "--pid", strconv.Itoa(s.PID()))
+	recorder := exec.Command("taskset", "--cpu-list", fmt.Sprint("0-", runtime.NumCPU()-1),
+		*jsprof, "record", "-o", output(), "--sampler", sampler, "--pid", strconv.Itoa(s.PID()))
 	check(recorder.Start())
 	return recorder
 }

@@ -19,6 +19,9 @@ import (
 
 // Server is a running workloads/server.js.
 type Server struct {
+	// Connections is how many requests Load has under way at once.
+	Connections int
+
 	command *exec.Cmd
 	address string
 }
@@ -33,7 +36,7 @@ func StartServer(command *exec.Cmd) (*Server, error) {
 		return nil, err
 	}
 	port, err := bufio.NewReader(out).ReadString('\n')
-	return &Server{command, "127.0.0.1:" + strings.TrimSpace(port)}, err
+	return &Server{16, command, "127.0.0.1:" + strings.TrimSpace(port)}, err
 }
 
 // PID returns the server's process id.
@@ -47,10 +50,9 @@ func (s *Server) Stop() {
 
 // Load keeps the server busy for a while, and returns how many requests it answered. None may fail.
 func (s *Server) Load(d time.Duration) (requests int64, err error) {
-	const connections = 16
 	var answered atomic.Int64
 	var clients sync.WaitGroup
-	failures, end := make([]error, connections), time.Now().Add(d)
+	failures, end := make([]error, s.Connections), time.Now().Add(d)
 	for i := range failures {
 		clients.Go(func() { failures[i] = s.request(end, &answered) })
 	}
