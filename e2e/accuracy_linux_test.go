@@ -119,28 +119,41 @@ func TestReusedAddressesNeverGiveAWrongName(t *testing.T) {
 	}, sharedBuild, unprivileged, withoutPerf)
 }
 
+// descents counts the stacks of a workload's bottom that are whole and those that are marked. There may be no others.
+func descents(t *testing.T, s setting, name string) (whole, cut int) {
+	t.Helper()
+	for _, sample := range s.run(t, workload(t, name)).samples {
+		got := names(sample.script())
+		switch {
+		case len(got) == 0 || got[0] != "bottom":
+		case sample.has(profile.NameTruncated) || sample.has(profile.NameUnknown):
+			cut++
+		case slices.Index(got, "entry") == 1501:
+			whole++
+		default:
+			t.Fatalf("entry is at depth %d in a stack that is not marked", slices.Index(got, "entry"))
+		}
+	}
+	return whole, cut
+}
+
 func TestDeepStacksAreWholeOrMarked(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		onSteadyMachine(t, func() error {
-			whole, cut := 0, 0
-			for _, sample := range s.run(t, workload(t, "deep.js")).samples {
-				got := names(sample.script())
-				switch {
-				case len(got) == 0 || got[0] != "bottom":
-				case sample.has(profile.NameTruncated) || sample.has(profile.NameUnknown):
-					cut++
-				case slices.Index(got, "entry") == 1501:
-					whole++
-				default:
-					t.Fatalf("entry is at depth %d in a stack that is not marked", slices.Index(got, "entry"))
-				}
-			}
-			if whole < 9*cut || whole < 500 {
+			if whole, cut := descents(t, s, "deep.js"); whole < 9*cut || whole < 500 {
 				return fmt.Errorf("%d stacks are whole and %d cut", whole, cut)
 			}
 			return nil
 		})
 	}, sharedBuild, withoutPerf)
+}
+
+func TestDeepStackIsNotJoinedToLaterCalls(t *testing.T) {
+	eachVersion(t, func(t *testing.T, s setting) {
+		if whole, cut := descents(t, s, "resurface.js"); whole+cut < 20 {
+			t.Errorf("only %d samples are in bottom", whole+cut)
+		}
+	})
 }
 
 // tierFlags hold V8 to each tier in turn.
