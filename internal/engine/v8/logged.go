@@ -23,6 +23,10 @@ func (w *Walk) StepLogged(unnamed *site.Site, generated bool, exit unwind.Exit, 
 	s.Frames, s.Logged = unnamed.Frames, &s.logged
 	interrupted, afterHandler := w.Interrupted, w.inHandler
 	w.add(&s.Site)
+	// The code that starts a program or a thread clears the frame pointer, and never returns.
+	if reservedFramePointer && !interrupted && w.Regs[unwind.FP] == 0 {
+		return unwind.Outermost
+	}
 	if w.inHandler = false; w.leave(exit, false, isCode) {
 		w.inHandler = interrupted
 		return unwind.Stepped

@@ -16,6 +16,8 @@ const (
 	// rootBias is how far into the isolate the root register points.
 	rootBias      = 256
 	codeAlignment = 32
+	// reservedFramePointer says that no compiler uses that register for anything else.
+	reservedFramePointer = true
 	// lateBaselineFrame says that Sparkplug code leaves its frame to a built-in.
 	lateBaselineFrame = false
 )

@@ -22,6 +22,8 @@ const (
 	// rootBias is how far into the isolate the root register points.
 	rootBias      = 128
 	codeAlignment = 64
+	// reservedFramePointer says that no compiler uses that register for anything else.
+	reservedFramePointer = false
 	// lateBaselineFrame says that Sparkplug code leaves its frame to a built-in.
 	lateBaselineFrame = true
 )
