@@ -94,7 +94,9 @@ func (l *eventLoop) read(memory *proc.Cache, now time.Duration) {
 	if l.turn != 0 && turns == l.turns && idle == l.idle {
 		l.lasted, l.extends = true, false
 	} else {
-		l.extends, l.lasted = l.lasted || l.turn != 0 && turns-l.turns <= 1, false
+		// A loop that was asleep when it was last read has begun a new turn since, however long that sleep lasted.
+		slept := time.Duration(idle-l.idle) > now-l.readAt
+		l.extends, l.lasted = !slept && (l.lasted || l.turn != 0 && turns-l.turns <= 1), false
 		l.turn++
 		// The loop notes the time, in milliseconds, when it wakes. Its clock differs in a time namespace.
 		if l.since = time.Duration(memory.Word(l.address+loopTime)) * time.Millisecond; l.since > now || l.readAt != 0 && l.since < l.readAt-10*time.Millisecond {
