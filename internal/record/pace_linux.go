@@ -13,8 +13,13 @@ type pace struct {
 // watchPatience is for sampling that never ends, where waking up is most of the cost.
 const watchPatience = 250 * time.Millisecond
 
-func newPace(period, patience time.Duration) *pace {
-	busy := min(max(10*period, 2*time.Millisecond), 40*time.Millisecond)
+func newPace(sampler string, period, patience time.Duration) *pace {
+	periods := time.Duration(10)
+	if sampler == "ptrace" {
+		// It is awake for each sample anyway, so reading sooner costs little.
+		periods = 4
+	}
+	busy := min(max(periods*period, 2*time.Millisecond), 40*time.Millisecond)
 	return &pace{busy: busy, idle: max(min(4*busy, 100*time.Millisecond), patience), current: busy, patient: max(busy, patience)}
 }
 

@@ -66,7 +66,7 @@ func (p *pipeline) run(ctx context.Context, each func()) error {
 		result <- err
 	}()
 
-	pace := newPace(p.opts.period(), p.opts.patience)
+	pace := newPace(p.sampler.Name(), p.opts.period(), p.opts.patience)
 	handedOver := sampler.Now()
 	for last := false; !last; {
 		last = ctx.Err() != nil
