@@ -15,7 +15,7 @@ func Demangle(name string) string {
 }
 
 // demanglePlain handles a name that is only a list of identifiers and template arguments, as most are.
-// The general parser takes a hundred times as long over V8's templates, only to drop them.
+// The general parser builds a whole tree for V8's templates, only to drop them.
 func demanglePlain(name string) (string, bool) {
 	const longest = 1 << 14 // bounds the nesting
 	rest, ok := strings.CutPrefix(name, "_ZN")
