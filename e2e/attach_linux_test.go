@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )

@@ -21,7 +21,7 @@ import (
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis/analysistest"
 	"github.com/jsprof/jsprof/internal/testenv"
-	"github.com/jsprof/jsprof/internal/web/webtest"
+	"github.com/jsprof/jsprof/internal/view/web/webtest"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 )
 
 // headSize is how much of a file a format's detect function sees.

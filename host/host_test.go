@@ -344,7 +344,7 @@ func TestImportsStayLight(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, heavy := range append(more, "cobra", "bubbletea", "esbuild", "opentelemetry", "websocket", "internal/cli", "internal/sampler") {
+		for _, heavy := range append(more, "cobra", "bubbletea", "esbuild", "opentelemetry", "websocket", "internal/cli", "internal/outside/sampler") {
 			if strings.Contains(string(out), heavy) {
 				t.Errorf("%s imports %s", pkg, heavy)
 			}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/calltrace/calltree"
+	"github.com/jsprof/jsprof/internal/inside/calltrace/calltree"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/calltrace/calltree"
+	"github.com/jsprof/jsprof/internal/inside/calltrace/calltree"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 

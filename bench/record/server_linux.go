@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jsprof/jsprof/internal/proc"
-	"github.com/jsprof/jsprof/internal/sampler/ptrace"
+	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/jsprof/jsprof/internal/web/webtest"
+	"github.com/jsprof/jsprof/internal/view/web/webtest"
 )
 
 // interactions times keys from their press to the painting of the last answer that they ask for.

@@ -21,7 +21,7 @@ import (
 	"github.com/jsprof/jsprof/bench/internal/synthetic"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
-	"github.com/jsprof/jsprof/internal/web/webtest"
+	"github.com/jsprof/jsprof/internal/view/web/webtest"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/jsprof/jsprof/internal/testenv"
-	"github.com/jsprof/jsprof/internal/web/webtest"
+	"github.com/jsprof/jsprof/internal/view/web/webtest"
 )
 
 // viewer opens the file in a tab, and returns when its clock started. Its first picture is

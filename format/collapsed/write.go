@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/text/safetext"
 	"github.com/jsprof/jsprof/profile"
 )
 

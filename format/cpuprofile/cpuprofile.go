@@ -10,8 +10,8 @@ import (
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/format/internal/v8cpu"
-	"github.com/jsprof/jsprof/internal/jsonscan"
-	"github.com/jsprof/jsprof/internal/jsonwrite"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonwrite"
 	"github.com/jsprof/jsprof/profile"
 )
 

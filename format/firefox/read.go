@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/jsprof/jsprof/format/internal/mozilla"
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/format/internal/mozilla"
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/format/internal/mozilla"
-	"github.com/jsprof/jsprof/internal/jsonwrite"
+	"github.com/jsprof/jsprof/internal/text/jsonwrite"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/format/internal/mozilla"
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
 

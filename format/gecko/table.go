@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/jsprof/jsprof/format/internal/mozilla"
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 )
 
 // table is a {schema, data} table, turned into columns. Their positions differ

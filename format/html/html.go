@@ -4,7 +4,7 @@ package html
 import (
 	"io"
 
-	"github.com/jsprof/jsprof/internal/web"
+	"github.com/jsprof/jsprof/internal/view/web"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/lines"
-	"github.com/jsprof/jsprof/internal/engine/codelog"
+	"github.com/jsprof/jsprof/internal/jitlog/codelog"
 	"github.com/jsprof/jsprof/profile"
 )
 

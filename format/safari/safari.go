@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/report"
-	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/text/safetext"
+	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
 

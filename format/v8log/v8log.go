@@ -10,7 +10,7 @@ import (
 	"io"
 
 	"github.com/jsprof/jsprof/format/internal/lines"
-	"github.com/jsprof/jsprof/internal/engine/codelog"
+	"github.com/jsprof/jsprof/internal/jitlog/codelog"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/dop251/goja/parser"
 
 	"github.com/jsprof/jsprof/host"
-	"github.com/jsprof/jsprof/internal/jstext"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/jsprof/jsprof/host"
 	"github.com/jsprof/jsprof/host/gojaprof"
 	"github.com/jsprof/jsprof/host/internal/hosttest"
-	"github.com/jsprof/jsprof/internal/calltrace/randprog"
+	"github.com/jsprof/jsprof/internal/inside/calltrace/randprog"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jsprof/jsprof/internal/record"
-	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -23,8 +23,8 @@ type agent struct {
 	log     *logger
 }
 
-// sink is where the recording goes. An error in it is counted and logged, and never ends the agent.
-type sink interface {
+// destination is where the recording goes. An error in it is counted and logged, and never ends the agent.
+type destination interface {
 	save(p *profile.Profile) (restart bool)
 	close()
 }
@@ -64,15 +64,15 @@ func Run(ctx context.Context, config Config) error {
 	return err
 }
 
-func (a *agent) sample(ctx context.Context, out sink) error {
+func (a *agent) sample(ctx context.Context, out destination) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	finder, rates := newFinder(a), make(chan int)
 	var helpers sync.WaitGroup
 	helpers.Go(func() { stop(a.supervise(ctx, finder, rates)) })
 
 	meta := profile.Meta{Start: time.Now(), Period: time.Second / time.Duration(a.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
-	route := record.OutsideWatch(finder.found, finder.fail, record.Options{Rate: a.Rate, Sampler: a.Sampler, Rates: rates})
-	stop(route(ctx, recording.New(meta, &store{a, out, map[string]bool{}})))
+	watch := route.OutsideWatch(finder.found, finder.fail, route.Options{Rate: a.Rate, Sampler: a.Sampler, Rates: rates})
+	stop(watch(ctx, sink.New(meta, &store{a, out, map[string]bool{}})))
 	helpers.Wait()
 	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
 		return err
@@ -110,8 +110,8 @@ func (a *agent) supervise(ctx context.Context, finder *finder, rates chan<- int)
 // store counts what passes from the recording to the sink.
 type store struct {
 	*agent
-	sink  sink
-	notes map[string]bool
+	destination destination
+	notes       map[string]bool
 }
 
 func (s *store) Save(p *profile.Profile) (restart bool, err error) {
@@ -130,7 +130,7 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 		}
 	}
 	p.Meta.Period = time.Second / time.Duration(s.metrics.rate.Load())
-	return s.sink.save(p), nil
+	return s.destination.save(p), nil
 }
 
 func cpuUsed() time.Duration {

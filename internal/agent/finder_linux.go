@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jsprof/jsprof/internal/proc"
-	"github.com/jsprof/jsprof/internal/resolve"
+	"github.com/jsprof/jsprof/internal/outside/walk"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
 // Ages of a process, in scans.
@@ -77,7 +77,7 @@ func (f *finder) scan() (more bool, err error) {
 			f.known[pid] = c
 		}
 		switch {
-		case c.age == 0, c.queued, errors.Is(c.problem, resolve.ErrNoEngine), errors.Is(c.problem, errOutOfReach):
+		case c.age == 0, c.queued, errors.Is(c.problem, walk.ErrNoEngine), errors.Is(c.problem, errOutOfReach):
 		case c.problem == nil:
 			sampled++
 		default:
@@ -132,7 +132,7 @@ func (f *finder) checkNamed() (more bool, err error) {
 		case c.problem == nil:
 			return true, nil
 		case slices.Contains(f.PIDs, int(pid)):
-			if c.age <= youngScans && errors.Is(c.problem, resolve.ErrNoEngine) {
+			if c.age <= youngScans && errors.Is(c.problem, walk.ErrNoEngine) {
 				return true, nil
 			}
 			err = c.problem
@@ -158,7 +158,7 @@ func (f *finder) visit(pid proc.PID, c *candidate) {
 	switch {
 	case executable == "" && !slices.Contains(f.PIDs, int(pid)) && !looksLikeNode(pid.Name()):
 		c.problem = errOutOfReach
-	case c.age > 2 && !c.queued && errors.Is(c.problem, resolve.ErrNoEngine):
+	case c.age > 2 && !c.queued && errors.Is(c.problem, walk.ErrNoEngine):
 		// It runs the same program as when it was turned down, twice.
 	default:
 		select {

@@ -12,7 +12,7 @@ type historySink struct {
 	store *history.Store
 }
 
-func (a *agent) openHistory() (sink, error) {
+func (a *agent) openHistory() (destination, error) {
 	store, err := history.Open(a.Dir, history.Limits{Bytes: a.MaxBytes, Age: a.MaxAge})
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep a history: %w", err)

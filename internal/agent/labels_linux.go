@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/agent/backend"
-	"github.com/jsprof/jsprof/internal/proc"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/profile"
 )
 

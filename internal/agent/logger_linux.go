@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/text/safetext"
 )
 
 // logger writes one line for each event. It is safe for concurrent use.

@@ -38,7 +38,7 @@ type uploads struct {
 	abort               context.CancelFunc
 }
 
-func (a *agent) openUploads() (sink, error) {
+func (a *agent) openUploads() (destination, error) {
 	labeler, err := newLabeler()
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/analysis/analysistest"
-	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
 

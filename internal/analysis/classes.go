@@ -3,7 +3,7 @@ package analysis
 import (
 	"strings"
 
-	"github.com/jsprof/jsprof/internal/jstext"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/text/safetext"
 )
 
 // foldedFormats default to --frames js, because their viewers cannot hide native frames.

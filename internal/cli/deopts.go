@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/internal/view/report"
 )
 
 func deoptsCommand() *cobra.Command {

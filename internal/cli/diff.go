@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
 

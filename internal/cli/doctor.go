@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/safetext"
-	"github.com/jsprof/jsprof/internal/survey"
+	"github.com/jsprof/jsprof/internal/cli/survey"
+	"github.com/jsprof/jsprof/internal/text/safetext"
 )
 
 func doctorCommand() *cobra.Command {

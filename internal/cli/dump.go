@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/record"
-	"github.com/jsprof/jsprof/internal/recording"
-	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -29,8 +29,8 @@ func dumpCommand() *cobra.Command {
 			return usageError("name a process with --pid; jsprof ps lists them")
 		}
 		var kept keeper
-		rec := recording.New(profile.Meta{ValueTypes: []profile.ValueType{profile.WallTime}}, &kept)
-		if err := record.Snapshot(*pid)(c.Context(), rec); err != nil {
+		rec := sink.New(profile.Meta{ValueTypes: []profile.ValueType{profile.WallTime}}, &kept)
+		if err := route.Snapshot(*pid)(c.Context(), rec); err != nil {
 			return err
 		}
 		p, style := kept.profile(), report.StyleFor(os.Stdout, report.Text)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/report"
 	"github.com/jsprof/jsprof/internal/sourcemap"
+	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
 

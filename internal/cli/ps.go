@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/report"
-	"github.com/jsprof/jsprof/internal/safetext"
-	"github.com/jsprof/jsprof/internal/survey"
+	"github.com/jsprof/jsprof/internal/cli/survey"
+	"github.com/jsprof/jsprof/internal/text/safetext"
+	"github.com/jsprof/jsprof/internal/view/report"
 )
 
 func psCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/record"
-	"github.com/jsprof/jsprof/internal/script"
-	"github.com/jsprof/jsprof/internal/session"
+	"github.com/jsprof/jsprof/internal/cli/session"
+	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/route/gojarun"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -26,7 +26,7 @@ func recordCommand() *cobra.Command {
 	var (
 		flags sessionFlags
 		what  target
-		opts  record.Options
+		opts  route.Options
 	)
 	command := &cobra.Command{
 		Use:   "record [flags] (-- COMMAND... | --pid PID | --inspect URL | SCRIPT)",
@@ -68,7 +68,7 @@ SIGUSR1 to jsprof pauses and resumes sampling.`,
 }
 
 // samplingMeta checks the sampling flags and describes the profile that they ask for.
-func samplingMeta(opts record.Options) (profile.Meta, error) {
+func samplingMeta(opts route.Options) (profile.Meta, error) {
 	if opts.Rate < 1 || opts.Rate > maxRate {
 		return profile.Meta{}, usageError("--rate must be between 1 and %d samples per second", maxRate)
 	}
@@ -84,15 +84,15 @@ func samplingMeta(opts record.Options) (profile.Meta, error) {
 
 // pickRoute chooses how a target is sampled. It starts nothing. A route that launches
 // a command does so with opts.Start.
-func pickRoute(what target, opts record.Options) (record.Route, error) {
+func pickRoute(what target, opts route.Options) (route.Route, error) {
 	switch {
 	case what.inspect != "":
-		return record.Inspect(what.inspect, opts)
+		return route.Inspect(what.inspect, opts)
 	case what.pid != 0:
-		return record.Attach(what.pid, opts)
+		return route.Attach(what.pid, opts)
 	case what.script != nil:
-		return script.Record(what.script, opts)
+		return gojarun.Record(what.script, opts)
 	default:
-		return record.Launch(what.command, opts)
+		return route.Launch(what.command, opts)
 	}
 }

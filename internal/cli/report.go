@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/report"
+	"github.com/jsprof/jsprof/internal/view/report"
 )
 
 func reportCommand() *cobra.Command {

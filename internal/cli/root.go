@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/safetext"
+	"github.com/jsprof/jsprof/internal/text/safetext"
 )
 
 // commands lists the constructor of each subcommand, in the order of the help text.

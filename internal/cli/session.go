@@ -12,11 +12,11 @@ import (
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/record"
-	"github.com/jsprof/jsprof/internal/report"
-	"github.com/jsprof/jsprof/internal/safetext"
-	"github.com/jsprof/jsprof/internal/script"
-	"github.com/jsprof/jsprof/internal/session"
+	"github.com/jsprof/jsprof/internal/cli/session"
+	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/route/gojarun"
+	"github.com/jsprof/jsprof/internal/text/safetext"
+	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -36,7 +36,7 @@ func (f *sessionFlags) add(command *cobra.Command) {
 
 // run records a target through the route that pick returns, prints the closing
 // table, and ends with the program's exit status.
-func (f *sessionFlags) run(what target, meta profile.Meta, opts record.Options, pick func(target, record.Options) (record.Route, error)) error {
+func (f *sessionFlags) run(what target, meta profile.Meta, opts route.Options, pick func(target, route.Options) (route.Route, error)) error {
 	if f.duration < 0 {
 		return usageError("--duration must not be negative")
 	}
@@ -50,7 +50,7 @@ func (f *sessionFlags) run(what target, meta profile.Meta, opts record.Options, 
 	}
 	if what.script != nil {
 		s.Finished = func(summary *session.Summary) {
-			fmt.Fprint(os.Stderr, "\njsprof: ", safetext.Line(script.Preface(what.script, summary.Meta)))
+			fmt.Fprint(os.Stderr, "\njsprof: ", safetext.Line(gojarun.Preface(what.script, summary.Meta)))
 			printSummary(summary)
 		}
 	}

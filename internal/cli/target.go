@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/launch"
-	"github.com/jsprof/jsprof/internal/proc"
-	"github.com/jsprof/jsprof/internal/session"
+	"github.com/jsprof/jsprof/internal/cli/session"
+	"github.com/jsprof/jsprof/internal/system/launch"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
 // target is what record or trace was asked to profile. Exactly one field is set.

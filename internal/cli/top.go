@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/record"
-	"github.com/jsprof/jsprof/internal/top"
+	"github.com/jsprof/jsprof/internal/cli/top"
+	"github.com/jsprof/jsprof/internal/route"
 )
 
 func topCommand() *cobra.Command {
@@ -24,7 +24,7 @@ The keys are shown at the bottom. Without a terminal, a table is printed every s
 	}
 	var (
 		what     target
-		opts     record.Options
+		opts     route.Options
 		view     top.Options
 		duration time.Duration
 	)

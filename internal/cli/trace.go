@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jsprof/jsprof/internal/calltrace"
-	"github.com/jsprof/jsprof/internal/calltrace/calltree"
-	"github.com/jsprof/jsprof/internal/record"
-	"github.com/jsprof/jsprof/internal/recording"
-	"github.com/jsprof/jsprof/internal/script"
+	"github.com/jsprof/jsprof/internal/inside/calltrace"
+	"github.com/jsprof/jsprof/internal/inside/calltrace/calltree"
+	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/route/gojarun"
+	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -40,7 +40,7 @@ A PATTERN matches whole parts of a file's path, and may hold *, ** and ?.`,
 				return usageError("--include and --exclude need a pattern, such as src or '*.test.js'")
 			}
 			meta := profile.Meta{ValueTypes: calltree.ValueTypes(options.Timed)}
-			return flags.run(what, meta, record.Options{}, func(what target, opts record.Options) (record.Route, error) {
+			return flags.run(what, meta, route.Options{}, func(what target, opts route.Options) (route.Route, error) {
 				return pickTracer(what, options, opts)
 			})
 		},
@@ -53,11 +53,11 @@ A PATTERN matches whole parts of a file's path, and may hold *, ** and ?.`,
 	return command
 }
 
-func pickTracer(what target, options calltrace.Options, opts record.Options) (record.Route, error) {
+func pickTracer(what target, options calltrace.Options, opts route.Options) (route.Route, error) {
 	if what.script != nil {
-		return script.Trace(what.script, options, opts)
+		return gojarun.Trace(what.script, options, opts)
 	}
-	return func(ctx context.Context, rec *recording.Recording) error {
+	return func(ctx context.Context, rec *sink.Recording) error {
 		return calltrace.Node(ctx, rec, what.command, options, opts.Start)
 	}, nil
 }

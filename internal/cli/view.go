@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/web"
-	"github.com/jsprof/jsprof/internal/web/server"
+	"github.com/jsprof/jsprof/internal/view/web"
+	"github.com/jsprof/jsprof/internal/view/web/server"
 	"github.com/jsprof/jsprof/profile"
 )
 

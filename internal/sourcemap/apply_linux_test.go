@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/jsprof/jsprof/internal/analysis"
-	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -163,9 +163,9 @@ func (s *segments) Save(p *profile.Profile) (bool, error) {
 	return s.restart, nil
 }
 
-func newRecording() (*recording.Recording, *segments) {
+func newRecording() (*sink.Recording, *segments) {
 	store := &segments{}
-	return recording.New(newBuilder().Meta, store), store
+	return sink.New(newBuilder().Meta, store), store
 }
 
 func TestARecordingOutlivesItsMaps(t *testing.T) {

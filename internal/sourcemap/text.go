@@ -5,7 +5,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/jsprof/jsprof/internal/jstext"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
 // text converts between positions and byte offsets without walking a minified line from its start.

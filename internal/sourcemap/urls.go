@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/jsprof/jsprof/internal/jstext"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
 // directive returns the value of a comment such as "//# sourceMappingURL=value"

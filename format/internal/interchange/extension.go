@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/jsonscan"
-	"github.com/jsprof/jsprof/internal/jsonwrite"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonwrite"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jsprof/jsprof/internal/jsonscan"
-	"github.com/jsprof/jsprof/internal/jstext"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

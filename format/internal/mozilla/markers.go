@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
-	"github.com/jsprof/jsprof/internal/jsonscan"
-	"github.com/jsprof/jsprof/internal/jstext"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 

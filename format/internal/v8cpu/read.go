@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
-	"github.com/jsprof/jsprof/internal/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
-	"github.com/jsprof/jsprof/internal/jsonwrite"
+	"github.com/jsprof/jsprof/internal/text/jsonwrite"
 	"github.com/jsprof/jsprof/profile"
 )
 

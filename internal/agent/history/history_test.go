@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format"
-	"github.com/jsprof/jsprof/internal/recording"
+	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -26,7 +26,7 @@ func TestHistoryKeepsTheNewestWithinItsLimitsAtTheirClockTimes(t *testing.T) {
 	if _, statErr := os.Stat(expired); err != nil || statErr == nil || os.Remove(foreign) != nil {
 		t.Fatalf("%v, or the wrong files were removed", err)
 	}
-	rec := recording.New(profile.Meta{Start: time.Now().Add(-time.Hour), ValueTypes: []profile.ValueType{profile.CPUTime}}, store)
+	rec := sink.New(profile.Meta{Start: time.Now().Add(-time.Hour), ValueTypes: []profile.ValueType{profile.CPUTime}}, store)
 	taken := map[string]time.Time{}
 	for round := range rounds {
 		time.Sleep(time.Millisecond)

@@ -1,0 +1,103 @@
+package inside
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/testenv"
+)
+
+// servePage serves a page that runs inlined.js, and refuses all else. done gets a value when it has run.
+func servePage(t *testing.T) (address *url.URL, done chan struct{}) {
+	t.Helper()
+	script, done := inlinedByWork(t), make(chan struct{}, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.RequestURI {
+		case "/":
+			_, _ = io.WriteString(w, `<!doctype html><script src="inlined.js"></script><script>fetch('done')</script>`)
+		case "/inlined.js":
+			_, _ = io.WriteString(w, script)
+		case "/done":
+			done <- struct{}{}
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	t.Cleanup(server.Close)
+	address, _ = url.Parse(server.URL)
+	return address, done
+}
+
+func TestChromium(t *testing.T) {
+	for name, sandboxed := range map[string]bool{"sandbox": true, "no-sandbox": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			page, _ := servePage(t)
+			args := append([]string{"--"}, testenv.Chromium("profile")...)
+			if !sandboxed {
+				args = append(args, "--no-sandbox")
+			} else if os.Geteuid() == 0 {
+				s.becomeNobody()
+			}
+			p, output := s.record(0, append(args, "--dump-dom", page.String())...)
+			if checkInlined(t, p, !sandboxed); !strings.HasPrefix(output, "<!DOCTYPE html>") || strings.Contains(output, "code-creation") {
+				t.Errorf("Chromium printed %.200q", output)
+			}
+			for _, source := range p.Sources {
+				if strings.HasPrefix(source.URL, "chrome://") {
+					t.Errorf("%s is Chromium's own", source.URL)
+				}
+			}
+		})
+	}
+}
+
+// becomeNobody is for Chromium, which has no sandbox for root.
+func (s *scene) becomeNobody() {
+	const nobody = 65534
+	binary, err := os.ReadFile(s.jsprof)
+	if err == nil {
+		err = os.Chown(s.dir, nobody, nobody)
+	}
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.jsprof, s.user = s.write("jsprof-copy", string(binary)), &syscall.Credential{Uid: nobody, Gid: nobody}
+}
+
+func TestFirefoxUntilCtrlC(t *testing.T) {
+	s := newScene(t)
+	page, done := servePage(t)
+	if err := os.Mkdir(filepath.Join(s.dir, "profile"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	s.write("profile/user.js", testenv.FirefoxPreferences(page.Port()))
+	r := s.start(s.recorder("--", "firefox-esr", "--headless", "--new-instance", "--profile", "profile", page.String()))
+	// Firefox has a process group of its own, and jsprof passes this on to it.
+	t.Cleanup(func() {
+		_ = r.Process.Signal(syscall.SIGTERM)
+		r.wait()
+	})
+	select {
+	case <-done:
+	case <-time.After(patience):
+		t.Fatal("the page did not finish")
+	}
+	_ = syscall.Kill(-r.Process.Pid, syscall.SIGINT)
+	r.await("Saved")
+	if status := r.wait(); status != 128+int(syscall.SIGINT) {
+		t.Errorf("exit status %d", status)
+	}
+	p := s.result()
+	if checkInlined(t, p, true); len(p.Markers) == 0 {
+		t.Error("there are no markers")
+	}
+}

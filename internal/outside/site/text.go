@@ -1,0 +1,76 @@
+package site
+
+import (
+	"encoding/binary"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/jsprof/jsprof/internal/text/jstext"
+)
+
+// Text is a string in one of the two forms that engines keep.
+type Text struct {
+	Bytes []byte
+	// Wide text is UTF-16; the other is Latin-1.
+	Wide bool
+}
+
+// String returns the text in UTF-8. ASCII is not copied, so Bytes must not change afterwards.
+func (t Text) String() string {
+	if !t.Wide && isASCII(t.Bytes) {
+		return unsafe.String(unsafe.SliceData(t.Bytes), len(t.Bytes))
+	}
+	size := t.len()
+	out := make([]byte, 0, size+size/16)
+	for i := 0; i < size; i++ {
+		r := t.at(i)
+		if r < utf8.RuneSelf {
+			out = append(out, byte(r))
+			continue
+		}
+		if i+1 < size {
+			if pair := utf16.DecodeRune(r, t.at(i+1)); pair != utf8.RuneError {
+				r, i = pair, i+1
+			}
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return unsafe.String(unsafe.SliceData(out), len(out))
+}
+
+func (t Text) len() int {
+	if t.Wide {
+		return len(t.Bytes) / 2
+	}
+	return len(t.Bytes)
+}
+
+func (t Text) at(i int) rune {
+	if t.Wide {
+		return rune(binary.LittleEndian.Uint16(t.Bytes[2*i:]))
+	}
+	return rune(t.Bytes[i])
+}
+
+func isASCII(b []byte) bool {
+	var bits uint64
+	for ; len(b) >= 8; b = b[8:] {
+		bits |= binary.LittleEndian.Uint64(b)
+	}
+	for _, c := range b {
+		bits |= uint64(c)
+	}
+	return bits&0x8080808080808080 == 0
+}
+
+// indexedText is a script's text with its lines.
+type indexedText struct {
+	jstext.Lines
+	text string
+}
+
+func indexLines(t Text) *indexedText {
+	text := t.String()
+	return &indexedText{jstext.IndexLines(text), text}
+}

@@ -1,9 +1,0 @@
-package record
-
-import "errors"
-
-func askFirefoxToWrite(int) error {
-	return errors.New("on Windows it must be quit from its menu before the recording ends")
-}
-
-func interruptGroup(int) {}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package record
-
-func checkNode(string) error { return errNoOutside }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package route
+
+func checkNode(string) error { return errNoOutside }

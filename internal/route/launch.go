@@ -1,0 +1,154 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/inside/logdir"
+	"github.com/jsprof/jsprof/internal/inside/switches"
+	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/system/launch"
+)
+
+const canSampleOutside = runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
+
+// Launch chooses the route for a command, by the runtime that it starts.
+func Launch(args []string, opts Options) (Route, error) {
+	kind := switches.Recognise(args[0])
+	outsideOnly := opts.Sampler == "perf" || opts.Sampler == "ptrace"
+	started, launched := false, opts.Launched
+	opts.Launched = func(process *launch.Process) {
+		if started = true; launched != nil {
+			launched(process)
+		}
+	}
+	engines := withSwitches(args, opts, func(ctx context.Context, f *follower) error { return f.engines(ctx, kind) })
+	switch {
+	case outsideOnly && !canSampleOutside:
+		return nil, errNoOutside
+	case kind == switches.Firefox || kind == switches.Chromium && switches.Sandboxed(args):
+		if outsideOnly {
+			return nil, fmt.Errorf("--sampler %s cannot name the JavaScript in %s, whose pages run in a sandbox; leave the flag out", opts.Sampler, kind)
+		}
+		if kind == switches.Firefox {
+			return withSwitches(args, opts, firefox), nil
+		}
+		return withSwitches(args, opts, sandboxedChromium), nil
+	case opts.Sampler == "engine", !canSampleOutside, !outsideOnly && samplesItselfBest(kind):
+		return engines, nil
+	case kind == switches.Node && !outsideOnly:
+		if err := checkNode(args[0]); err != nil {
+			return withNote(engines, fmt.Sprintf("V8's own sampler was used, since %v.", err)), nil
+		}
+	}
+	outside := withSwitches(args, opts, func(ctx context.Context, f *follower) error { return f.outside(ctx, kind) })
+	if switches.ChangesUser(args[0]) || kind == switches.Node && !isInstalled("bun", "deno") {
+		outside = OutsideLaunch(launch.Command{Args: args}, opts)
+	}
+	if outsideOnly {
+		return outside, nil
+	}
+	return func(ctx context.Context, rec *sink.Recording) error {
+		err := outside(ctx, rec)
+		if _, cannotRun := errors.AsType[*launch.Error](err); err == nil || started || cannotRun {
+			return err
+		}
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return withNote(engines, "The engine's own sampler was used, since "+cause+". 'jsprof doctor' says how to allow a better one.")(ctx, rec)
+	}, nil
+}
+
+// samplesItselfBest holds for JavaScriptCore, which alone knows what it has inlined, and for
+// Chromium, where sampling every process from outside costs more and loses samples.
+func samplesItselfBest(kind switches.Runtime) bool {
+	return kind == switches.Bun || kind == switches.Shell || kind == switches.Chromium
+}
+
+func isInstalled(programs ...string) bool {
+	return slices.ContainsFunc(programs, func(program string) bool {
+		_, onPath := launch.Find(program)
+		_, inProject := launch.Find("node_modules/.bin/" + program)
+		return onPath == nil || inProject == nil
+	})
+}
+
+func withNote(route Route, note string) Route {
+	return func(ctx context.Context, rec *sink.Recording) error {
+		rec.Builder().Note(note)
+		return route(ctx, rec)
+	}
+}
+
+// withSwitches returns a route that has a spool, and removes it in the end.
+func withSwitches(args []string, opts Options, run func(context.Context, *follower) error) Route {
+	return func(ctx context.Context, rec *sink.Recording) error {
+		logs, err := logdir.Create()
+		if err != nil {
+			return err
+		}
+		f := newFollower(rec, opts, switches.NewCommand(args, logs, time.Second/time.Duration(opts.Rate)))
+		defer f.close()
+		rec.Builder().Meta.Sampler = "engine"
+		return run(ctx, f)
+	}
+}
+
+// engines has every runtime in the tree sample itself.
+func (f *follower) engines(ctx context.Context, kind switches.Runtime) (err error) {
+	switch c := f.command; {
+	case kind == switches.Shell:
+		err = c.Shell()
+	case kind == switches.Chromium:
+		f.browser, err = true, c.ChromiumLog(true)
+	case switches.ChangesUser(c.Args[0]):
+		err = fmt.Errorf("an engine's own sampler cannot follow %[1]s to another user; put %[1]s before jsprof", c.Args[0])
+	default:
+		err = cmp.Or(c.Node(kind), f.deno(kind, true), c.Bun(kind == switches.Bun))
+	}
+	if err == nil {
+		err = f.start()
+	}
+	if err != nil {
+		return err
+	}
+	return f.follow(ctx)
+}
+
+// deno adds Deno's switches. The user's own V8 log is an error only if the command is Deno.
+func (f *follower) deno(kind switches.Runtime, ticks bool) error {
+	if err := f.command.Deno(ticks); kind == switches.Deno {
+		return err
+	}
+	return nil
+}
+
+// outside samples the tree from outside. Node.js gets no switch; the runtimes that
+// cannot be read get those that make them log.
+func (f *follower) outside(ctx context.Context, kind switches.Runtime) (err error) {
+	switch c := f.command; kind {
+	case switches.Chromium:
+		f.browser, err = true, c.ChromiumLog(false)
+	case switches.Bun, switches.Shell:
+		c.JITDump()
+	default:
+		err = cmp.Or(f.deno(kind, false), c.Bun(false))
+	}
+	if err != nil {
+		return err
+	}
+	opts := f.opts
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	opts.logs, opts.Pause = f, f.sharePauses(ctx)
+	if err := OutsideLaunch(f.command.Command, opts)(ctx, f.rec); err != nil {
+		return err
+	}
+	f.awaitBun()
+	return f.rec.Flush()
+}

@@ -1,0 +1,219 @@
+package route
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/inside/logdir"
+	"github.com/jsprof/jsprof/internal/jitlog/codelog"
+	"github.com/jsprof/jsprof/internal/jitlog/jsc"
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/system/proc"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// logNamer joins the outside sampler's samples to the logs of engines that it cannot
+// read. It runs in the slow stage. Without a follower it only passes samples on.
+type logNamer struct {
+	*follower
+	describer *site.Describer
+	processes map[int]*loggedProcess
+	sawLog    bool
+}
+
+// loggedProcess is a process that has been sampled, or has a log.
+type loggedProcess struct {
+	isolates []*isolateLog
+	// threads are those that have been seen to run an isolate.
+	threads map[int]*isolateLog
+	dump    *jsc.Dump
+	// identities are its threads, with the engine filled in.
+	identities map[*profile.Thread]*profile.Thread
+	ended      bool
+}
+
+// isolateLog holds back a log's lines until the samples have caught up with them.
+type isolateLog struct {
+	*codelog.Log
+	pending [][]byte
+}
+
+func newLogNamer(f *follower, describer *site.Describer) *logNamer {
+	n := &logNamer{follower: f, describer: describer, processes: map[int]*loggedProcess{}}
+	if f != nil {
+		describer.Admit, f.readCode, f.readDump = n.admit, n.holdBack, n.takeDump
+		f.command.Spool.Dumps = func(pid int) bool {
+			return pid == f.process.PID || slices.Contains(proc.PID(f.process.PID).Family(), proc.PID(pid))
+		}
+	}
+	return n
+}
+
+func (n *logNamer) processOf(pid int) *loggedProcess {
+	if n.processes[pid] == nil {
+		n.processes[pid] = &loggedProcess{threads: map[int]*isolateLog{}, identities: map[*profile.Thread]*profile.Thread{}}
+	}
+	return n.processes[pid]
+}
+
+func (n *logNamer) holdBack(pid int, log *codelog.Log) logdir.Reader {
+	isolate, p := &isolateLog{Log: log}, n.processOf(pid)
+	p.isolates, p.ended, n.sawLog = append(p.isolates, isolate), false, true
+	return logdir.Reader{PID: pid, Closed: func() { p.ended = true }, Line: func(line []byte) bool {
+		isolate.pending = append(isolate.pending, bytes.Clone(line))
+		return true
+	}}
+}
+
+func (n *logNamer) takeDump(pid int) logdir.Reader {
+	p := n.processOf(pid)
+	p.dump, n.sawLog = &jsc.Dump{}, true
+	n.rec.Builder().Note("JavaScriptCore's frames are named from its jitdump, which has no files, lines, inlined functions or interpreted ones.")
+	return logdir.Reader{PID: pid, Bytes: p.dump.Write, Closed: func() { p.ended = true }}
+}
+
+// add describes a batch. The logs are read first, and so hold all the code that its samples ran.
+func (n *logNamer) add(batch *site.Batch) {
+	if n.follower == nil {
+		n.describer.Add(batch)
+		return
+	}
+	n.poll()
+	n.describer.Add(batch)
+	// No sample is this late, unless the slow stage has fallen far behind.
+	const settled = 30 * time.Second
+	n.catchUp(time.Since(n.rec.Builder().Meta.Start) - settled)
+}
+
+// catchUp applies the lines of isolates that are no longer sampled, and forgets processes that have ended.
+func (n *logNamer) catchUp(until time.Duration) {
+	for pid, p := range n.processes {
+		for _, isolate := range p.isolates {
+			n.advance(isolate, until)
+		}
+		if p.ended && !slices.ContainsFunc(p.isolates, func(i *isolateLog) bool { return len(i.pending) > 0 }) {
+			delete(n.processes, pid)
+		}
+	}
+}
+
+// finish says whether any engine wrote a log.
+func (n *logNamer) finish() bool {
+	if n.follower == nil {
+		return false
+	}
+	n.poll()
+	n.catchUp(math.MaxInt64)
+	return n.sawLog || len(n.selfSampled) > 0
+}
+
+// advance applies the lines that are due at a time.
+func (n *logNamer) advance(isolate *isolateLog, until time.Duration) {
+	for len(isolate.pending) > 0 {
+		if at, timed := isolate.Due(isolate.pending[0]); timed && at > until {
+			return
+		}
+		n.applyV8(isolate.Log, isolate.pending[0])
+		isolate.pending[0], isolate.pending = nil, isolate.pending[1:]
+	}
+}
+
+// admit names a sample's logged frames, and says whether the sample belongs in the profile.
+func (n *logNamer) admit(event *site.Event, stack []*site.Site) bool {
+	pid := event.Identity.PID
+	if n.selfSampled[pid] != nil {
+		return false
+	}
+	p := n.processes[pid]
+	if p == nil {
+		return !n.browser
+	}
+	if p.dump != nil {
+		n.nameFromDump(p, event, stack)
+		return true
+	}
+	event.Identity = p.withEngine(event.Identity, profile.V8)
+	isolate := n.nameFromLogs(p, event, stack)
+	if isolate != nil {
+		isolate.RunsOn(*event.Identity)
+	}
+	return !n.browser || isolate != nil && !isolate.Hidden()
+}
+
+func (p *loggedProcess) withEngine(thread *profile.Thread, engine profile.Engine) *profile.Thread {
+	if p.identities[thread] == nil {
+		as := *thread
+		as.Engine = engine
+		p.identities[thread] = &as
+	}
+	return p.identities[thread]
+}
+
+func (n *logNamer) nameFromDump(p *loggedProcess, event *site.Event, stack []*site.Site) {
+	b := n.rec.Builder()
+	event.Identity = p.withEngine(event.Identity, profile.JavaScriptCore)
+	for _, s := range stack {
+		for s.Logged != nil && s.Logged.Generated {
+			frame, ok := p.dump.Frame(b, s.Logged.Address, sampler.At(b.Meta.Start)+event.Time)
+			if ok {
+				n.describer.Name(s, []profile.FrameID{frame})
+			}
+			// The engine syncs each record to the disk, and can be this far behind.
+			const lateness = 2 * time.Second
+			if ok || n.exited() || time.Since(b.Meta.Start) > event.Time+lateness {
+				break
+			}
+			time.Sleep(pollInterval / 4)
+			n.poll()
+		}
+	}
+}
+
+// nameFromLogs returns the isolate that the sample's thread runs, if that is known.
+func (n *logNamer) nameFromLogs(p *loggedProcess, event *site.Event, stack []*site.Site) *isolateLog {
+	tid := event.Identity.TID
+	if tid == event.Identity.PID && len(p.isolates) > 0 && p.threads[tid] == nil {
+		p.threads[tid] = p.isolates[0]
+	}
+	own := p.threads[tid]
+	if own != nil && n.nameFrom(own, event.Time, stack) {
+		return own
+	}
+	// The log does not say which thread an isolate runs on, but only one has the sample's code.
+	for _, isolate := range slices.Backward(p.isolates) {
+		if isolate != own && n.nameFrom(isolate, event.Time, stack) {
+			p.threads[tid] = isolate
+			return isolate
+		}
+	}
+	return own
+}
+
+// nameFrom names what it can, and reports whether any of that was the isolate's own code.
+func (n *logNamer) nameFrom(isolate *isolateLog, at time.Duration, stack []*site.Site) (own bool) {
+	n.advance(isolate, at)
+	b := n.rec.Builder()
+	var missed []*site.Site
+	for _, s := range stack {
+		if s.Logged == nil {
+			continue
+		}
+		frames, isScript := isolate.Frames(b, s.Logged.Address, s.Logged.Bytecode)
+		if own = own || isScript; frames != nil {
+			n.describer.Name(s, frames)
+		} else if s.Logged.Generated {
+			missed = append(missed, s)
+		}
+	}
+	// V8 logs WebAssembly some time after it has started to run it.
+	const lateness = 50 * time.Millisecond
+	if own && missed != nil && len(isolate.pending) > 0 {
+		if due, _ := isolate.Due(isolate.pending[0]); due <= at+lateness {
+			n.nameFrom(isolate, due, missed)
+		}
+	}
+	return own
+}

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/text/safetext"
+	"github.com/jsprof/jsprof/profile"
+)
+
+type dumpedThread struct {
+	TID    int           `json:"tid"`
+	Name   string        `json:"name"`
+	State  string        `json:"state"`
+	Frames []dumpedFrame `json:"frames"`
+
+	stack profile.StackID
+	// rank puts the main thread first, though ids wrap around.
+	rank uint32
+}
+
+type dumpedFrame struct {
+	jsonPlace
+	Kind    string `json:"kind"`
+	Tier    string `json:"tier,omitzero"`
+	Inlined bool   `json:"inlined,omitzero"`
+
+	id profile.FrameID
+}
+
+// WriteDump writes the stack of each sample of a profile that has one for each thread.
+func WriteDump(w io.Writer, p *profile.Profile, style Style) error {
+	threads := dumpedThreads(p)
+	if style.Format == JSON {
+		return WriteJSON(w, struct {
+			Threads []dumpedThread `json:"threads"`
+		}{threads})
+	}
+	out, sources := &page{Style: style}, analysis.NewSources(p)
+	for len(threads) > 0 {
+		// A pool's threads mostly wait in one place.
+		t, alike := threads[0], 1
+		for alike < len(threads) && threads[alike].stack == t.stack && threads[alike].Name == t.Name && threads[alike].State == t.State {
+			alike++
+		}
+		var ids []string
+		for _, other := range threads[:alike] {
+			ids = append(ids, fmt.Sprint(other.TID))
+		}
+		out.heading(fmt.Sprintf("Thread %s (%s), %s", strings.Join(ids, ", "), safetext.Line(t.Name), t.State))
+		out.grid(out.dumpGrid(p, sources, t.Frames))
+		threads = threads[alike:]
+	}
+	for _, note := range p.Notes {
+		out.gap()
+		out.paragraph("Note: " + note)
+	}
+	return out.writeTo(w)
+}
+
+func dumpedThreads(p *profile.Profile) []dumpedThread {
+	threads := []dumpedThread{}
+	for i, stack := range p.Samples.Stack {
+		row := p.Threads[p.Samples.Thread[i]]
+		t := dumpedThread{TID: row.TID, Name: row.Name, State: "running", Frames: []dumpedFrame{}, stack: stack, rank: uint32(row.TID - row.PID)}
+		if slices.Contains(p.AttrSets[p.Samples.Attrs[i]], profile.Waiting) {
+			t.State = "waiting"
+		}
+		places := analysis.Positions(p, stack)
+		for n, id := range p.AppendFrames(nil, stack) {
+			frame := &p.Frames[id]
+			t.Frames = append(t.Frames, dumpedFrame{placeJSON(&places[n]), places[n].Kind.String(), frame.Tier.String(), frame.Flags&profile.Inlined != 0, id})
+		}
+		threads = append(threads, t)
+	}
+	slices.SortFunc(threads, func(a, b dumpedThread) int { return cmp.Compare(a.rank, b.rank) })
+	return threads
+}
+
+func (p *page) dumpGrid(prof *profile.Profile, sources *analysis.Sources, frames []dumpedFrame) *grid {
+	g := newGrid(column{"function", code}, column{"location", location}, column{"", source})
+	for len(frames) > 0 {
+		f, repeats := frames[0], 1
+		for repeats < len(frames) && frames[repeats].jsonPlace == f.jsonPlace {
+			repeats++
+		}
+		name, frame := f.Name, &prof.Frames[f.id]
+		if repeats > 1 {
+			name = fmt.Sprintf("%s ×%d", name, repeats)
+		}
+		function := &prof.Functions[frame.Function]
+		place := analysis.Place{File: f.File, Line: f.Line, Column: f.Column, Kind: function.Kind}
+		g.add(name, p.where(&place), strings.TrimSpace(excerpt(sources, function.Source, f.Line, f.Column)))
+		frames = frames[repeats:]
+	}
+	return g
+}

@@ -1,0 +1,190 @@
+package report
+
+import (
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/text/safetext"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// WriteJSON writes a value as every command does: indented, and safe for a terminal.
+func WriteJSON(w io.Writer, value any) error {
+	text, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(safetext.JSON(text), '\n'))
+	return err
+}
+
+type jsonPlace struct {
+	Name   string `json:"name"`
+	File   string `json:"file,omitzero"`
+	Line   int32  `json:"line,omitzero"`
+	Column int32  `json:"column,omitzero"`
+	Script int32  `json:"script,omitzero"`
+	Realm  uint32 `json:"realm,omitzero"`
+}
+
+func placeJSON(p *analysis.Place) jsonPlace {
+	return jsonPlace{p.Name, p.File, p.Line, p.Column, p.Version, p.Realm}
+}
+
+func orNil[T any](applies bool, value T) *T {
+	if !applies {
+		return nil
+	}
+	return new(value)
+}
+
+type jsonReport struct {
+	Unit     string           `json:"unit"`
+	Samples  int64            `json:"samples"`
+	Weight   float64          `json:"weight"`
+	Waiting  float64          `json:"waiting,omitzero"`
+	Calls    *int64           `json:"calls,omitzero"`
+	Duration float64          `json:"duration,omitzero"`
+	Quality  analysis.Quality `json:"quality"`
+	Rows     []jsonRow        `json:"rows"`
+	Callers  []jsonEdge       `json:"callers,omitzero"`
+	Callees  []jsonEdge       `json:"callees,omitzero"`
+	Causes   []jsonCause      `json:"causes,omitzero"`
+	Stalls   []jsonStall      `json:"stalls,omitzero"`
+	Titles   []jsonEdge       `json:"titles,omitempty"`
+	Notes    []string         `json:"notes,omitempty"`
+}
+
+type jsonRow struct {
+	jsonPlace
+	Class       string    `json:"class,omitzero"`
+	Kind        string    `json:"kind,omitzero"`
+	PID         int       `json:"pid,omitzero"`
+	TID         int       `json:"tid,omitzero"`
+	Process     string    `json:"process,omitzero"`
+	Bytecode    *int64    `json:"bytecode,omitzero"`
+	Tier        string    `json:"tier,omitzero"`
+	InlinedInto string    `json:"inlinedInto,omitzero"`
+	Self        float64   `json:"self"`
+	Total       float64   `json:"total"`
+	Waiting     float64   `json:"waiting,omitzero"`
+	Tiers       jsonTiers `json:"tiers,omitzero"`
+	TiersSince  jsonTiers `json:"tiersSince,omitzero"`
+	OSR         float64   `json:"osr,omitzero"`
+	Calls       *int64    `json:"calls,omitzero"`
+	PerCall     float64   `json:"perCall,omitzero"`
+}
+
+type jsonTiers struct {
+	Interpreter *float64 `json:"interpreter,omitzero"`
+	Baseline    *float64 `json:"baseline,omitzero"`
+	Mid         *float64 `json:"midtier,omitzero"`
+	Optimized   *float64 `json:"optimized,omitzero"`
+}
+
+func tiersJSON(of func(profile.Tier) *float64) jsonTiers {
+	return jsonTiers{of(profile.TierInterpreter), of(profile.TierBaseline), of(profile.TierMid), of(profile.TierOptimized)}
+}
+
+type jsonEdge struct {
+	jsonPlace
+	Total float64 `json:"total"`
+	Calls *int64  `json:"calls,omitzero"`
+}
+
+type jsonCause struct {
+	Category   string     `json:"category"`
+	Weight     float64    `json:"weight"`
+	Background float64    `json:"background,omitzero"`
+	Sites      []jsonSite `json:"sites"`
+}
+
+type jsonSite struct {
+	jsonPlace
+	RegExp string  `json:"regexp,omitzero"`
+	Weight float64 `json:"weight"`
+}
+
+type jsonStall struct {
+	Time     float64     `json:"time"`
+	Duration float64     `json:"duration"`
+	TID      int         `json:"tid,omitzero"`
+	Frames   []jsonPlace `json:"frames"`
+}
+
+// listedInJSON limits the stalls, and the sites of each cause.
+const listedInJSON = 20
+
+func (c *contents) value(weight int64) float64 { return inUnit(c.table.Type, weight) }
+
+func (c *contents) json() *jsonReport {
+	t := c.table
+	out := &jsonReport{
+		Unit: unitName(t.Type), Samples: t.Samples, Weight: c.value(t.Weight), Waiting: c.value(t.Waiting),
+		Calls: orNil(t.Traced, t.Calls), Duration: milliseconds(c.duration()), Quality: t.Quality,
+		Rows: c.rowsJSON(), Titles: c.edgesJSON(analysis.Titles(c.profile)), Notes: c.notes(),
+	}
+	if c.focus != nil {
+		out.Callers, out.Callees = c.edgesJSON(c.weights.Callers(c.focus)), c.edgesJSON(c.weights.Callees(c.focus))
+	}
+	for _, cause := range c.weights.Causes() {
+		entry := jsonCause{Category: cause.Category.String(), Weight: c.value(cause.Weight), Background: c.value(cause.Background)}
+		for _, site := range first(cause.Sites, listedInJSON) {
+			entry.Sites = append(entry.Sites, jsonSite{placeJSON(&site.Place), site.RegExp, c.value(site.Weight)})
+		}
+		out.Causes = append(out.Causes, entry)
+	}
+	for _, m := range analysis.FindEvents(c.profile, profile.MarkerStall, listedInJSON).Longest {
+		stall := jsonStall{Time: milliseconds(m.Time), Duration: milliseconds(m.Duration), TID: c.profile.Threads[m.Thread].TID}
+		for _, frame := range analysis.Positions(c.profile, m.Stack) {
+			stall.Frames = append(stall.Frames, placeJSON(&frame))
+		}
+		out.Stalls = append(out.Stalls, stall)
+	}
+	return out
+}
+
+func (c *contents) rowsJSON() []jsonRow {
+	var histories []analysis.History
+	if c.By == analysis.ByFunction {
+		histories = analysis.Histories(c.profile, c.rows, c.span, 0)
+	}
+	ofCode := c.By == analysis.ByFunction || c.By == analysis.ByLine || c.By == analysis.ByBytecode
+	rows := make([]jsonRow, len(c.rows))
+	for i := range rows {
+		r := &c.rows[i]
+		row := jsonRow{
+			jsonPlace: placeJSON(&r.Place), Class: r.Class, Kind: when(ofCode, r.Kind.String()),
+			Self: c.value(r.Self), Total: c.value(r.Total), Waiting: c.value(r.Waiting), OSR: c.value(r.OSR),
+			Tiers: tiersJSON(func(t profile.Tier) *float64 { return orNil(r.Tiers[t] != 0, c.value(r.Tiers[t])) }),
+			Calls: orNil(c.table.Traced, r.Calls),
+		}
+		if histories != nil {
+			since := &histories[i].Since
+			row.TiersSince = tiersJSON(func(t profile.Tier) *float64 { return orNil(since[t] >= 0, milliseconds(since[t])) })
+		}
+		if r.Calls > 0 && c.table.Type != profile.Calls {
+			row.PerCall = row.Total / float64(r.Calls)
+		}
+		if code := r.Code; code != nil {
+			row.Bytecode, row.Tier, row.InlinedInto = orNil(code.Bytecode >= 0, code.Bytecode), code.Tier.String(), code.InlinedInto
+		}
+		if thread := r.Thread; thread != nil {
+			row.PID, row.TID, row.Process = thread.PID, thread.TID, thread.Process
+		}
+		rows[i] = row
+	}
+	return rows
+}
+
+func (c *contents) edgesJSON(rows []analysis.Row) []jsonEdge {
+	edges := make([]jsonEdge, len(rows))
+	for i := range rows {
+		r := &rows[i]
+		edges[i] = jsonEdge{placeJSON(&r.Place), c.value(r.Total), orNil(c.table.Traced, r.Calls)}
+	}
+	return edges
+}
