@@ -145,6 +145,7 @@ func workload(t *testing.T, name string) string {
 // command returns a command that runs with the setting's rights.
 func (s setting) command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
+	testenv.Needs(t, "the rights to trace a process")
 	command := exec.Command(args[0], args[1:]...)
 	if s.denied != "" {
 		self, err := os.Executable()

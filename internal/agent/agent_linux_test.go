@@ -148,6 +148,7 @@ func cpuTime(t *testing.T, c child) time.Duration {
 }
 
 func TestRealBackEndsGetTheRightStacksWeightsAndLabels(t *testing.T) {
+	testenv.Needs(t, "builds of the Collector and Pyroscope")
 	backends := testenv.Root("dist", "test", "testbackends")
 	build := exec.Command("go", "build", "-o", backends, ".")
 	build.Dir = "testbackends"

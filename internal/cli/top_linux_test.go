@@ -33,7 +33,7 @@ func TestTopInARealTerminal(t *testing.T) {
 
 	socket := filepath.Join(t.TempDir(), "s")
 	tmux := func(args ...string) string {
-		return testenv.Run(t, exec.Command("tmux", append([]string{"-S", socket, "-f", "/dev/null"}, args...)...)).Stdout
+		return testenv.Run(t, exec.Command(testenv.Installed(t, "tmux"), append([]string{"-S", socket, "-f", "/dev/null"}, args...)...)).Stdout
 	}
 	tmux("new-session", "-d", "-x", "100", "-y", "24", "sh", "-c",
 		`"$0" top --pid "$1"; echo "status $?"; read -r line`, testenv.Binary(t), fmt.Sprint(node.Process.Pid))

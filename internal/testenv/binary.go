@@ -5,19 +5,36 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
 
 // The binary lies in the checkout so that the go command can tell when it is up to date.
 var build = sync.OnceValues(func() ([]byte, error) {
+	if err := os.MkdirAll(filepath.Dir(binaryPath()), 0o755); err != nil {
+		return nil, err
+	}
+	// Packages are tested side by side, and none may replace the binary while another runs it.
+	lock := flock.New(binaryPath() + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, err
+	}
+	defer lock.Close()
 	command := exec.Command("go", "build", "-o", binaryPath(), "./cmd/jsprof")
 	command.Dir = Root()
 	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	return command.CombinedOutput()
 })
 
-func binaryPath() string { return Root("dist", "test", "jsprof") }
+func binaryPath() string {
+	if runtime.GOOS == "windows" {
+		return Root("dist", "test", "jsprof.exe")
+	}
+	return Root("dist", "test", "jsprof")
+}
 
 // Binary builds jsprof and returns its path.
 func Binary(t testing.TB) string {

@@ -12,6 +12,7 @@ import (
 // but its own. If not, it runs the test again in such a place, and the caller returns.
 func OwnPIDNamespace(t *testing.T) bool {
 	t.Helper()
+	Needs(t, "a PID namespace")
 	if os.Getpid() == 1 {
 		return true
 	}

@@ -3,6 +3,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -17,9 +18,31 @@ func Root(elem ...string) string {
 // Workload returns the path of a program whose true profile is known.
 func Workload(name string) string { return Root("testdata", "workloads", name) }
 
+// Needs leaves a test out under -short, which must pass quickly on any machine that has only Go.
+// Tool and Installed call it; a test calls it itself for a privilege or a feature of the kernel.
+func Needs(t testing.TB, what string) {
+	t.Helper()
+	// Benchmark programs use this package too, and have no such flag.
+	if testing.Testing() && testing.Short() {
+		t.Skipf("left out by -short: it needs %s", what)
+	}
+}
+
+// Installed returns the path of a program on PATH, and fails the test if it is missing.
+func Installed(t testing.TB, name string) string {
+	t.Helper()
+	Needs(t, name)
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf("%v; run scripts/setup", err)
+	}
+	return path
+}
+
 // Tool returns a path below .tools, and fails the test if it is missing.
 func Tool(t testing.TB, path string) string {
 	t.Helper()
+	Needs(t, ".tools/"+path)
 	path = Root(".tools", path)
 	if _, err := os.Stat(path); err != nil {
 		t.Fatalf("%v; run scripts/setup", err)

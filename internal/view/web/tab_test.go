@@ -94,6 +94,7 @@ func view(t *testing.T, p *profile.Profile) tab { return open(t, serve(t, save(t
 
 func open(t *testing.T, url string) tab {
 	t.Helper()
+	testenv.Installed(t, "chromium")
 	parent, err := browser()
 	if err != nil {
 		t.Fatal(err)
