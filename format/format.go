@@ -3,6 +3,11 @@
 // [Read] recognises a file by its content, whatever its name, compression or
 // text encoding. Each format also has a package of its own, for callers that
 // know what they hold.
+//
+// The formats svg and html bring jsprof's reports and viewer with them, so
+// [Write] knows them only in a program that imports their packages:
+//
+//	import _ "github.com/jsprof/jsprof/format/html"
 package format
 
 import (
@@ -14,7 +19,7 @@ import (
 	"github.com/jsprof/jsprof/format/cpuprofile"
 	"github.com/jsprof/jsprof/format/firefox"
 	"github.com/jsprof/jsprof/format/gecko"
-	"github.com/jsprof/jsprof/format/html"
+	"github.com/jsprof/jsprof/format/internal/pictures"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/format/otlp"
 	"github.com/jsprof/jsprof/format/perfscript"
@@ -22,7 +27,6 @@ import (
 	"github.com/jsprof/jsprof/format/safari"
 	"github.com/jsprof/jsprof/format/speedscope"
 	"github.com/jsprof/jsprof/format/stacks"
-	"github.com/jsprof/jsprof/format/svg"
 	"github.com/jsprof/jsprof/format/v8log"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -46,6 +50,8 @@ type codec struct {
 	write func(io.Writer, *profile.Profile) error
 	// gzipped is set if write compresses by itself.
 	gzipped bool
+	// optional is set if write is nil unless the program imports the format's package.
+	optional bool
 }
 
 // codecs lists the formats. Those with a magic number come first, and collapsed
@@ -74,8 +80,8 @@ func codecs() []codec {
 
 		// Formats that are only written.
 		{name: "stacks", extensions: []string{".stacks", ".stacks.json"}, write: stacks.Write},
-		{name: "svg", extensions: []string{".svg"}, write: svg.Write},
-		{name: "html", extensions: []string{".html", ".htm"}, write: html.Write},
+		{name: "svg", extensions: []string{".svg"}, write: pictures.SVG, optional: true},
+		{name: "html", extensions: []string{".html", ".htm"}, write: pictures.HTML, optional: true},
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format"
+	_ "github.com/jsprof/jsprof/format/html"
 	"github.com/jsprof/jsprof/format/internal/formattest"
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	_ "github.com/jsprof/jsprof/format/svg"
 	"github.com/jsprof/jsprof/internal/analysis/analysistest"
 	"github.com/jsprof/jsprof/profile"
 )

@@ -46,6 +46,9 @@ func writerNamed(name string) (codec, error) {
 		if c.name == name && c.write != nil {
 			return c, nil
 		}
+		if c.name == name && c.optional {
+			return codec{}, fmt.Errorf(`cannot write format %q, which is not linked into this program; add the line: import _ "github.com/jsprof/jsprof/format/%s"`, name, name)
+		}
 	}
 	return codec{}, fmt.Errorf("cannot write format %q; choose one of %s", name, strings.Join(Names(), ", "))
 }

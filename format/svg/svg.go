@@ -1,5 +1,6 @@
 // Package svg writes a flame graph that is a picture anywhere, and can be
 // zoomed and searched when a browser opens it.
+// Importing it adds "svg" to the formats that package format writes.
 package svg
 
 import (
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jsprof/jsprof/format/internal/pictures"
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/text/safetext"
 	"github.com/jsprof/jsprof/internal/view/report"
@@ -36,6 +38,8 @@ const style = `text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b1f27
 	`#title{font:600 15px system-ui,sans-serif}#boxes g{cursor:pointer}#boxes text{pointer-events:none}` +
 	`#boxes g:hover rect{stroke:#1b1f27}.inlined{font-style:italic}.dim{opacity:.25}` +
 	`#controls{text-anchor:end}#reset,#search{fill:#2563eb;cursor:pointer}`
+
+func init() { pictures.SVG = Write }
 
 // Write writes the merged flame graph of a profile, coloured by package.
 func Write(w io.Writer, p *profile.Profile) error {

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/format"
+	_ "github.com/jsprof/jsprof/format/html" // adds the format
+	_ "github.com/jsprof/jsprof/format/svg"  // adds the format
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/text/safetext"
 )
