@@ -65,6 +65,18 @@ type Meta struct {
 	// ValueTypes describes the columns of Samples.Values. The first is the weight
 	// that reports show.
 	ValueTypes []ValueType
+	// Crash is why the program ended before its work was done, such as "SIGSEGV" or
+	// "SIGKILL, out of memory"; empty if it exited, ran on, or its end is not known.
+	// A merged profile has the first crash of its parts.
+	Crash string
+}
+
+// CrashNote returns the sentence that tells a reader of m.Crash, or "" if there was none.
+func (m *Meta) CrashNote() string {
+	if m.Crash == "" {
+		return ""
+	}
+	return "The program crashed (" + m.Crash + "), so the profile shows only the work that it had done by then."
 }
 
 // ValueType is what one column of sample values measures.
