@@ -64,6 +64,7 @@ func mergedMeta(profiles []*Profile) Meta {
 		if meta.Period != p.Meta.Period {
 			meta.Period = 0
 		}
+		meta.Crash = cmp.Or(meta.Crash, p.Meta.Crash)
 		meta.Untimed = meta.Untimed || p.Meta.Untimed
 	}
 	return meta
@@ -130,24 +131,15 @@ func (m *merger) reserve(profiles []*Profile) {
 	m.Samples.Grow(samples)
 }
 
-func remap[R any, ID ~uint32](table []R, add func(R) ID) []ID {
-	ids := make([]ID, len(table))
-	for i := 1; i < len(table); i++ {
-		ids[i] = add(table[i])
-	}
-	return ids
-}
-
 func (m *merger) add(p *Profile, offset time.Duration) {
-	stacks := m.addStacks(p)
+	rows := m.addTables(p)
 	threads := m.addThreads(p, offset)
-	attrs := remap(p.AttrSets, func(set []Attr) AttrSetID { return m.AttrSet(set...) })
 	from, to := &p.Samples, &m.Samples
 	for i := range from.Len() {
 		to.Time = append(to.Time, from.Time[i]+offset)
 		to.Thread = append(to.Thread, threads[from.Thread[i]])
-		to.Stack = append(to.Stack, stacks[from.Stack[i]])
-		to.Attrs = append(to.Attrs, attrs[from.Attrs[i]])
+		to.Stack = append(to.Stack, rows.Stack(from.Stack[i]))
+		to.Attrs = append(to.Attrs, rows.AttrSet(from.Attrs[i]))
 	}
 	for i, t := range m.Meta.ValueTypes {
 		switch {
@@ -160,7 +152,7 @@ func (m *merger) add(p *Profile, offset time.Duration) {
 		}
 	}
 	for _, marker := range p.Markers {
-		marker.Time, marker.Thread, marker.Stack = marker.Time+offset, threads[marker.Thread], stacks[marker.Stack]
+		marker.Time, marker.Thread, marker.Stack = marker.Time+offset, threads[marker.Thread], rows.Stack(marker.Stack)
 		m.AddMarker(marker)
 	}
 	for _, note := range p.Notes {
@@ -169,28 +161,29 @@ func (m *merger) add(p *Profile, offset time.Duration) {
 	m.Meta.Duration = max(m.Meta.Duration, p.Meta.Duration+offset)
 }
 
-func (m *merger) addStacks(p *Profile) []StackID {
+// addTables copies all rows but threads, used or not, in their order.
+func (m *merger) addTables(p *Profile) *Copier {
+	rows := m.CopierFrom(p)
 	// Scripts that one profile keeps apart stay apart, though their rows look alike.
 	taken := map[SourceID]int{}
-	sources := remap(p.Sources, func(s Source) SourceID {
+	rows.AddSource = func(s Source) SourceID {
 		first := m.Source(s)
 		taken[first]++
 		return m.Lookalike(first, taken[first]-1)
-	})
-	mappings := remap(p.Mappings, m.Mapping)
-	functions := remap(p.Functions, func(f Function) FunctionID {
-		f.Source, f.Mapping = sources[f.Source], mappings[f.Mapping]
-		return m.Function(f)
-	})
-	frames := remap(p.Frames, func(f Frame) FrameID {
-		f.Function = functions[f.Function]
-		return m.Frame(f)
-	})
-	stacks := make([]StackID, len(p.Stacks))
-	for i := 1; i < len(stacks); i++ {
-		stacks[i] = m.Stack(stacks[p.Stacks[i].Parent], frames[p.Stacks[i].Frame])
 	}
-	return stacks
+	copyAll(len(p.Sources), rows.Source)
+	copyAll(len(p.Mappings), rows.Mapping)
+	copyAll(len(p.Functions), rows.Function)
+	copyAll(len(p.Frames), rows.Frame)
+	copyAll(len(p.Stacks), rows.Stack)
+	copyAll(len(p.AttrSets), rows.AttrSet)
+	return rows
+}
+
+func copyAll[ID ~uint32](rows int, copyRow func(ID) ID) {
+	for id := range rows {
+		copyRow(ID(id))
+	}
 }
 
 // addThreads continues a known thread, unless both were sampled at the same

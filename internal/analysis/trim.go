@@ -9,30 +9,23 @@ import (
 // Trim returns a profile that covers just span and holds only the rows that its samples
 // and markers use, so that an export discloses nothing that was filtered out.
 func Trim(p *profile.Profile, span Span) *profile.Profile {
-	out := *p
-	out.Meta.Duration = span.To - span.From
-	if !p.Meta.Start.IsZero() {
-		out.Meta.Start = p.Meta.Start.Add(span.From)
+	meta := p.Meta
+	meta.Duration = span.To - span.From
+	if !meta.Start.IsZero() {
+		meta.Start = meta.Start.Add(span.From)
 	}
-	sources := newCopier[profile.SourceID](p.Sources, &out.Sources, nil)
-	mappings := newCopier[profile.MappingID](p.Mappings, &out.Mappings, nil)
-	threads := newCopier[profile.ThreadID](p.Threads, &out.Threads, nil)
-	attrSets := newCopier[profile.AttrSetID](p.AttrSets, &out.AttrSets, nil)
-	functions := newCopier[profile.FunctionID](p.Functions, &out.Functions, func(f *profile.Function) {
-		f.Source, f.Mapping = sources.copy(f.Source), mappings.copy(f.Mapping)
-	})
-	frames := newCopier[profile.FrameID](p.Frames, &out.Frames, func(f *profile.Frame) { f.Function = functions.copy(f.Function) })
-	stacks := newCopier[profile.StackID](p.Stacks, &out.Stacks, nil)
-	stacks.renumber = func(s *profile.Stack) { s.Frame, s.Parent = frames.copy(s.Frame), stacks.ids[s.Parent] }
+	out, rows := profile.NewExcerpt(p, meta)
+	out.Notes = p.Notes
+	// Stacks keep their order, which decides that of equal rows in a table.
 	for s, used := range usedStacks(p) {
 		if used {
-			stacks.copy(profile.StackID(s))
+			rows.Stack(profile.StackID(s))
 		}
 	}
 	in := &p.Samples
 	out.Samples = profile.Samples{
 		Time: slices.Clone(in.Time), Values: make([][]int64, len(in.Values)),
-		Thread: threads.copyAll(in.Thread), Stack: stacks.copyAll(in.Stack), Attrs: attrSets.copyAll(in.Attrs),
+		Thread: copied(in.Thread, rows.Thread), Stack: copied(in.Stack, rows.Stack), Attrs: copied(in.Attrs, rows.AttrSet),
 	}
 	for i, column := range in.Values {
 		out.Samples.Values[i] = slices.Clone(column)
@@ -45,9 +38,9 @@ func Trim(p *profile.Profile, span Span) *profile.Profile {
 		m := &out.Markers[i]
 		from, to := max(m.Time, span.From), min(m.Time+m.Duration, span.To)
 		m.Time, m.Duration = from-span.From, max(to-from, 0)
-		m.Thread, m.Stack = threads.copy(m.Thread), stacks.copy(m.Stack)
+		*m = rows.Marker(*m)
 	}
-	return &out
+	return out
 }
 
 func usedStacks(p *profile.Profile) []bool {
@@ -66,35 +59,10 @@ func usedStacks(p *profile.Profile) []bool {
 	return used
 }
 
-// copier copies rows from one table to another when they are first needed.
-type copier[ID ~uint32, R any] struct {
-	from []R
-	to   *[]R
-	ids  []ID
-	// renumber changes the ids inside a copied row. It may be nil.
-	renumber func(*R)
-}
-
-func newCopier[ID ~uint32, R any](from []R, to *[]R, renumber func(*R)) *copier[ID, R] {
-	*to = []R{from[0]}
-	return &copier[ID, R]{from, to, make([]ID, len(from)), renumber}
-}
-
-func (c *copier[ID, R]) copy(id ID) ID {
-	if id != 0 && c.ids[id] == 0 {
-		c.ids[id] = ID(len(*c.to))
-		*c.to = append(*c.to, c.from[id])
-		if c.renumber != nil {
-			c.renumber(&(*c.to)[c.ids[id]])
-		}
-	}
-	return c.ids[id]
-}
-
-func (c *copier[ID, R]) copyAll(ids []ID) []ID {
+func copied[ID any](ids []ID, copyRow func(ID) ID) []ID {
 	out := make([]ID, len(ids))
 	for i, id := range ids {
-		out[i] = c.copy(id)
+		out[i] = copyRow(id)
 	}
 	return out
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/system/launch"
@@ -46,7 +47,7 @@ type Session struct {
 	cancel   context.CancelCauseFunc
 	pause    chan bool
 	file     *file
-	totals   totals
+	totals   tally.Totals
 	progress progress
 	process  *launch.Process
 	script   <-chan int
@@ -141,7 +142,7 @@ func (s *Session) record(way route.Route) (status int, err error) {
 	if fileErr := s.file.finish(); fileErr != nil {
 		return status, fileErr
 	}
-	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: s.totals.notes, Table: s.totals.table()})
+	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: s.totals.Notes, Table: s.totals.Table()})
 	return status, err
 }
 
@@ -175,9 +176,9 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 	if restart, err = s.file.save(p); err != nil {
 		(*Session)(s).stop(err)
 	}
-	s.progress.samples.Add(s.totals.add(p))
+	s.progress.samples.Add(s.totals.Add(p))
 	if restart {
-		s.totals.settle()
+		s.totals.Settle()
 	}
 	return restart, err
 }

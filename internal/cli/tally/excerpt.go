@@ -1,55 +1,80 @@
-package session
+// Package tally adds up a recording while it runs: into one table for the end of
+// record and trace, or into a window of the latest seconds for top.
+package tally
 
 import (
 	"slices"
 
+	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
 )
+
+// Cutter gathers the flushes of a recording, and cuts them off as small profiles of their own.
+type Cutter struct {
+	pending   *excerpt
+	hasScript bool
+}
+
+// Add takes the samples of one flush, and returns their number. Between two
+// cuts, each call must bring the same tables or longer ones.
+func (c *Cutter) Add(p *profile.Profile) int64 {
+	if c.pending == nil {
+		c.pending = newExcerpt(p)
+	}
+	return c.pending.add(p)
+}
+
+// Cut returns what was added since the last cut, with frames folded; nil if nothing was.
+func (c *Cutter) Cut() *profile.Profile {
+	if c.pending == nil {
+		return nil
+	}
+	p := c.pending.Profile
+	c.pending = nil
+	c.hasScript = c.hasScript || slices.ContainsFunc(p.Functions, func(f profile.Function) bool { return f.Kind == profile.KindJS })
+	if c.hasScript {
+		return analysis.FoldPart(p)
+	}
+	return analysis.Fold(p)
+}
 
 // excerpt is a profile that holds only the rows which some samples of another use,
 // with like samples added up. Its size does not depend on the other's.
 type excerpt struct {
 	*profile.Profile
-	// By id in the other profile; 0 until it is copied.
-	sources   []profile.SourceID
-	functions []profile.FunctionID
-	frames    []profile.FrameID
-	stacks    []profile.StackID
+	copier *profile.Copier
 	// Most stacks have one row. Only the others are in the map, which a large trace would spend its time in.
 	firstRows []int32 // by own stack, from 1
 	samples   map[profile.Sample]int
 	counts    int // the column of profile.SampleCount
-	chain     []profile.StackID
 }
 
-func newExcerpt(meta profile.Meta) *excerpt {
+func newExcerpt(of *profile.Profile) *excerpt {
+	meta := of.Meta
 	if !slices.Contains(meta.ValueTypes, profile.SampleCount) {
 		meta.ValueTypes = append(slices.Clip(meta.ValueTypes), profile.SampleCount)
 	}
 	meta.Untimed = true
-	return &excerpt{
-		Profile: profile.NewBuilder(meta).Profile,
-		samples: map[profile.Sample]int{},
-		counts:  slices.Index(meta.ValueTypes, profile.SampleCount),
+	e := &excerpt{samples: map[profile.Sample]int{}, counts: slices.Index(meta.ValueTypes, profile.SampleCount)}
+	e.Profile, e.copier = profile.NewExcerpt(of, meta)
+	addSource := e.copier.AddSource
+	e.copier.AddSource = func(s profile.Source) profile.SourceID {
+		// No text is shown, and merging would hash it.
+		s.Text, s.MapURL = "", ""
+		return addSource(s)
 	}
+	return e
 }
 
-func cover[ID, R any](ids *[]ID, table []R) {
-	*ids = append(*ids, make([]ID, len(table)-len(*ids))...)
-}
-
-// add takes p's samples and returns their number. Each call must bring the same tables, or longer ones.
 func (e *excerpt) add(p *profile.Profile) (count int64) {
-	cover(&e.sources, p.Sources)
-	cover(&e.functions, p.Functions)
-	cover(&e.frames, p.Frames)
-	cover(&e.stacks, p.Stacks)
-	e.Mappings, e.Threads, e.AttrSets = p.Mappings, p.Threads, p.AttrSets
+	c := e.copier
+	c.From = p
+	e.Meta.Crash, e.Notes = p.Meta.Crash, slices.Clone(p.Notes)
 	from, to := &p.Samples, &e.Samples
 	to.Grow(from.Len())
 	e.Stacks = slices.Grow(e.Stacks, from.Len())
 	for i := range from.Len() {
-		row := e.row(profile.Sample{Thread: from.Thread[i], Stack: e.stack(p, from.Stack[i]), Attrs: from.Attrs[i]})
+		row := e.row(profile.Sample{Thread: c.Thread(from.Thread[i]), Stack: c.Stack(from.Stack[i]), Attrs: c.AttrSet(from.Attrs[i])})
 		count -= to.Values[e.counts][row]
 		for c, column := range from.Values {
 			to.Values[c][row] += column[i]
@@ -61,18 +86,23 @@ func (e *excerpt) add(p *profile.Profile) (count int64) {
 	}
 	for _, m := range p.Markers {
 		if m.Kind == profile.MarkerLost {
-			if e.Markers == nil {
-				e.Markers = []profile.Marker{{Kind: profile.MarkerLost}}
-			}
-			e.Markers[0].Count += m.Count
+			e.addLost(c.Thread(m.Thread), m.Count)
 		}
 	}
 	return count
 }
 
+func (e *excerpt) addLost(thread profile.ThreadID, count int64) {
+	at := slices.IndexFunc(e.Markers, func(m profile.Marker) bool { return m.Thread == thread })
+	if at < 0 {
+		at, e.Markers = len(e.Markers), append(e.Markers, profile.Marker{Kind: profile.MarkerLost, Thread: thread})
+	}
+	e.Markers[at].Count += count
+}
+
 func (e *excerpt) row(sample profile.Sample) int {
 	s := &e.Samples
-	cover(&e.firstRows, e.Stacks)
+	e.firstRows = append(e.firstRows, make([]int32, len(e.Stacks)-len(e.firstRows))...)
 	switch first := int(e.firstRows[sample.Stack]) - 1; {
 	case first < 0:
 		e.firstRows[sample.Stack] = int32(s.Len() + 1)
@@ -90,34 +120,4 @@ func (e *excerpt) row(sample profile.Sample) int {
 		s.Values[c] = append(s.Values[c], 0)
 	}
 	return s.Len() - 1
-}
-
-func (e *excerpt) stack(p *profile.Profile, id profile.StackID) profile.StackID {
-	e.chain = e.chain[:0]
-	for s := id; s != 0 && e.stacks[s] == 0; s = p.Stacks[s].Parent {
-		e.chain = append(e.chain, s)
-	}
-	for _, s := range slices.Backward(e.chain) {
-		e.stacks[s] = profile.StackID(len(e.Stacks))
-		e.Stacks = append(e.Stacks, profile.Stack{Frame: e.frame(p, p.Stacks[s].Frame), Parent: e.stacks[p.Stacks[s].Parent]})
-	}
-	return e.stacks[id]
-}
-
-func (e *excerpt) frame(p *profile.Profile, id profile.FrameID) profile.FrameID {
-	return copyRow(id, e.frames, p.Frames, &e.Frames, func(frame *profile.Frame) {
-		frame.Function = copyRow(frame.Function, e.functions, p.Functions, &e.Functions, func(function *profile.Function) {
-			function.Source = copyRow(function.Source, e.sources, p.Sources, &e.Sources, func(*profile.Source) {})
-		})
-	})
-}
-
-// copyRow copies a row the first time that it is asked for, and lets relink copy those that it names.
-func copyRow[ID ~uint32, R any](id ID, copied []ID, from []R, to *[]R, relink func(*R)) ID {
-	if id != 0 && copied[id] == 0 {
-		copied[id] = ID(len(*to))
-		*to = append(*to, from[id])
-		relink(&(*to)[copied[id]])
-	}
-	return copied[id]
 }

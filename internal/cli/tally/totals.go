@@ -1,4 +1,4 @@
-package session
+package tally
 
 import (
 	"cmp"
@@ -15,45 +15,38 @@ const (
 	maxRows          = 4 << 10
 )
 
-// totals keeps a recording's table by function up to date. Samples are added up
+// Totals keeps a recording's table by function up to date. Samples are added up
 // in an excerpt of the profile, which is settled into rows when it grows large.
-type totals struct {
-	pending   *excerpt
-	hasScript bool
-	sum       analysis.Totals
-	rows      map[analysis.Place]analysis.Row
-	notes     []string
+type Totals struct {
+	// Notes are those of all flushes.
+	Notes []string
+
+	cutter Cutter
+	sum    analysis.Totals
+	rows   map[analysis.Place]analysis.Row
 }
 
-// add takes the samples of one flush, and returns their number.
-func (t *totals) add(p *profile.Profile) int64 {
-	if t.pending == nil {
-		t.pending = newExcerpt(p.Meta)
-	}
-	n := t.pending.add(p)
+// Add takes the samples of one flush, and returns their number.
+func (t *Totals) Add(p *profile.Profile) int64 {
+	n := t.cutter.Add(p)
 	for _, note := range p.Notes {
-		if !slices.Contains(t.notes, note) {
-			t.notes = append(t.notes, note)
+		if !slices.Contains(t.Notes, note) {
+			t.Notes = append(t.Notes, note)
 		}
 	}
-	if len(t.pending.Stacks) > maxPendingStacks {
-		t.settle()
+	if len(t.cutter.pending.Stacks) > maxPendingStacks {
+		t.Settle()
 	}
 	return n
 }
 
-func (t *totals) settle() {
-	if t.pending == nil {
+// Settle lets go of the recording's tables, so that the next flush may bring new ones.
+func (t *Totals) Settle() {
+	p := t.cutter.Cut()
+	if p == nil {
 		return
 	}
-	p := t.pending.Profile
-	t.pending = nil
-	t.hasScript = t.hasScript || slices.ContainsFunc(p.Functions, func(f profile.Function) bool { return f.Kind == profile.KindJS })
-	fold := analysis.Fold
-	if t.hasScript {
-		fold = analysis.FoldPart
-	}
-	part := analysis.Weigh(fold(p)).Table(analysis.ByFunction)
+	part := analysis.Weigh(p).Table(analysis.ByFunction)
 	t.sum.Add(part.Totals)
 	if t.rows == nil {
 		t.rows = make(map[analysis.Place]analysis.Row, len(part.Rows))
@@ -71,7 +64,7 @@ func (t *totals) settle() {
 	}
 }
 
-func (t *totals) dropLightRows() {
+func (t *Totals) dropLightRows() {
 	weights := make([]int64, 0, len(t.rows))
 	for _, row := range t.rows {
 		weights = append(weights, row.Total)
@@ -81,8 +74,9 @@ func (t *totals) dropLightRows() {
 	maps.DeleteFunc(t.rows, func(_ analysis.Place, row analysis.Row) bool { return row.Total <= light })
 }
 
-func (t *totals) table() *analysis.Table {
-	t.settle()
+// Table is by function, with frames folded. It lacks rows that are too light to matter.
+func (t *Totals) Table() *analysis.Table {
+	t.Settle()
 	table := &analysis.Table{Totals: t.sum, By: analysis.ByFunction, Rows: slices.Collect(maps.Values(t.rows))}
 	analysis.SortRows(table.Rows, analysis.SelfOf)
 	return table

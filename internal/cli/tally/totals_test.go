@@ -1,4 +1,4 @@
-package session
+package tally
 
 import (
 	"fmt"
@@ -34,19 +34,19 @@ func addSecond(b *profile.Builder, second uint64) {
 func TestRunningTotalsAgreeWithTheWholeProfile(t *testing.T) {
 	meta := profile.Meta{ValueTypes: []profile.ValueType{profile.CPUTime}}
 	whole, part := profile.NewBuilder(meta), profile.NewBuilder(meta)
-	var running totals
+	var running Totals
 	for second := range uint64(50) {
 		addSecond(whole, second)
 		addSecond(part, second)
-		if n := running.add(part.Profile); n != 1000 {
+		if n := running.Add(part.Profile); n != 1000 {
 			t.Fatalf("counted %d samples", n)
 		}
 		if part.ClearEvents(); second%20 == 19 {
-			running.settle()
+			running.Settle()
 			part = profile.NewBuilder(meta)
 		}
 	}
-	want, got := analysis.Weigh(analysis.Fold(whole.Profile)).Table(analysis.ByFunction), running.table()
+	want, got := analysis.Weigh(analysis.Fold(whole.Profile)).Table(analysis.ByFunction), running.Table()
 	if got.Totals != want.Totals || len(got.Rows) > 2*maxRows || len(want.Rows) <= 2*maxRows {
 		t.Errorf("%+v in %d rows, want %+v in fewer than %d", got.Totals, len(got.Rows), want.Totals, len(want.Rows))
 	}

@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -40,7 +41,7 @@ type model struct {
 	height int
 	pauses func(bool)
 
-	window       window
+	window       tally.Window
 	paused, quit bool
 	by           analysis.By
 	order        string
@@ -70,7 +71,7 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
 		m.style.Width, m.height = message.Width, message.Height
-	case part:
+	case tally.Part:
 		m.add(message)
 	case tea.KeyPressMsg:
 		if m.press(message.String()); m.quit {
@@ -80,10 +81,10 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	return m, nil
 }
 
-func (m *model) add(p part) {
+func (m *model) add(p tally.Part) {
 	if !m.paused {
-		m.window = slices.Clone(append(m.window, p).last(m.Window))
-		m.Meta = p.profile.Meta
+		m.window = slices.Clone(append(m.window, p).Last(m.Window))
+		m.Meta = p.Profile.Meta
 		m.refresh()
 	}
 }
@@ -173,13 +174,13 @@ func (m *model) refresh() {
 		m.weights, m.rows, m.cursor = nil, nil, 0
 		return
 	}
-	recent := m.window.last(time.Second)
-	latest, length := recent.weigh(m.thread).Table(m.by), float64(max(recent.length(), 1))
+	recent := m.window.Last(time.Second)
+	latest, length := recent.Weigh(m.thread).Table(m.by), float64(max(recent.Length(), 1))
 	m.now, m.busy = map[rowKey]float64{}, float64(latest.Weight-latest.Waiting)/length
 	for i := range latest.Rows {
 		m.now[keyOf(&latest.Rows[i])] += float64(latest.Rows[i].Self) / length
 	}
-	m.weights = m.window.weigh(m.thread)
+	m.weights = m.window.Weigh(m.thread)
 	m.table = m.weights.Table(m.by)
 	m.rows = m.table.Rows
 	switch m.order {

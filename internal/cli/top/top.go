@@ -13,6 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"golang.org/x/term"
 
+	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/view/report"
@@ -41,7 +42,7 @@ const printedRows = 15
 func Run(ctx context.Context, route route.Route, opts Options, in, out *os.File) error {
 	sampling, stop := context.WithCancel(ctx)
 	defer stop()
-	parts, ended := make(chan part, backlog), make(chan error, 1)
+	parts, ended := make(chan tally.Part, backlog), make(chan error, 1)
 	go func() {
 		opts.Meta.Start = time.Now()
 		ended <- route(sampling, sink.New(opts.Meta, &store{parts: parts, last: opts.Meta.Start}))
@@ -69,7 +70,7 @@ func Run(ctx context.Context, route route.Route, opts Options, in, out *os.File)
 	return shown
 }
 
-func draw(m *model, parts <-chan part, in, out *os.File) error {
+func draw(m *model, parts <-chan tally.Part, in, out *os.File) error {
 	// What keeps the route from attaching is printed with no flash of an empty screen.
 	select {
 	case first, ok := <-parts:
@@ -93,12 +94,12 @@ func draw(m *model, parts <-chan part, in, out *os.File) error {
 	return printTable(m, out)
 }
 
-func printEach(m *model, parts <-chan part, out io.Writer) error {
+func printEach(m *model, parts <-chan tally.Part, out io.Writer) error {
 	var unprinted time.Duration
 	for p := range parts {
 		m.add(p)
 		// A flush that is meant to come each second may be a little early.
-		if unprinted += p.length; unprinted >= 9*time.Second/10 {
+		if unprinted += p.Length; unprinted >= 9*time.Second/10 {
 			if err := printTable(m, out); err != nil {
 				return err
 			}

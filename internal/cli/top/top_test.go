@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/jsprof/jsprof/internal/analysis/analysistest"
+	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
@@ -36,12 +37,12 @@ func newScreen(t *testing.T) *screen {
 
 // second flushes what was added to the builder as one second of samples.
 func (s *screen) second() {
-	parts := make(chan part, 1)
+	parts := make(chan tally.Part, 1)
 	if _, err := (&store{parts: parts}).Save(s.builder.Profile); err != nil {
 		s.Fatal(err)
 	}
 	s.builder.ClearEvents()
-	s.model.Update(part{(<-parts).profile, time.Second})
+	s.model.Update(tally.Part{Profile: (<-parts).Profile, Length: time.Second})
 }
 
 func (s *screen) press(keys ...string) {

@@ -64,7 +64,7 @@ func (m *model) header() []string {
 	}
 	totals := &m.weights.Totals
 	lines := []string{
-		fmt.Sprintf("%s: %.0f%% CPU now; %s in the last %s", title, 100*m.busy, report.Overview(totals), m.window.length().Round(time.Second)),
+		fmt.Sprintf("%s: %.0f%% CPU now; %s in the last %s", title, 100*m.busy, report.Overview(totals), m.window.Length().Round(time.Second)),
 		report.QualityPhrase(totals) + "; from " + m.Meta.Sampler,
 	}
 	for _, note := range m.weights.Profile.Notes[:min(len(m.weights.Profile.Notes), 2)] {
