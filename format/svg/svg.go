@@ -104,7 +104,7 @@ func writeLegend(out *strings.Builder, weights *analysis.Weights) map[string]str
 func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box, color string) {
 	f := &weights.Profile.Functions[box.Function]
 	name, place, class := safetext.Line(cmp.Or(f.Name, profile.NameAnonymous)), weights.Profile.File(f), ""
-	if at := strings.LastIndex(place, "node_modules/"); at >= 0 {
+	if at := max(strings.LastIndex(place, "node_modules/"), strings.LastIndex(place, `node_modules\`)); at >= 0 {
 		place = place[at:]
 	}
 	if f.Line > 0 && place != "" {

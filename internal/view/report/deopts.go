@@ -45,12 +45,18 @@ func WriteDeopts(w io.Writer, p *profile.Profile, top int, style Style) error {
 	return out.writeTo(w)
 }
 
-// deoptSamplers are the routes and formats that see every deoptimization, unless a note says otherwise.
-var deoptSamplers = []string{"perf", "v8-log"}
+// watchesDeopts reports whether a profile would have any deoptimization that happened, unless a note says otherwise.
+func watchesDeopts(p *profile.Profile) bool {
+	otherEngine := func(t profile.Thread) bool { return t.Engine != "" && t.Engine != profile.V8 }
+	return p.Meta.Sampler == "perf" && !slices.ContainsFunc(p.Threads, otherEngine)
+}
 
 func deoptNotes(p *profile.Profile, d *analysis.Deopts) (recorded bool, notes []string) {
 	excused := slices.ContainsFunc(p.Notes, func(note string) bool { return strings.Contains(strings.ToLower(note), "deoptimization") })
-	recorded = d.Count > 0 || !excused && slices.Contains(deoptSamplers, p.Meta.Sampler)
+	recorded = d.Count > 0 || !excused && watchesDeopts(p)
+	if !recorded && p.Meta.Sampler == "v8-log" {
+		return false, append(slices.Clip(p.Notes), "V8 logs them only under --log-deopt, and a log does not say whether that flag was given. If it was, there were none.")
+	}
 	if !recorded && !excused {
 		return false, append(slices.Clip(p.Notes), "To see them, record Node.js with the perf sampler, or read a log from node --prof --log-deopt.")
 	}

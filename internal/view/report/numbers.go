@@ -153,7 +153,7 @@ func milliseconds(d time.Duration) float64 { return float64(d) / 1e6 }
 // path shortens a file's name to the part that tells a reader which it is.
 func (s *Style) path(file string) string {
 	const folder, longest = "node_modules/", 200
-	if at := strings.LastIndex(file, folder); at >= 0 {
+	if at := max(strings.LastIndex(file, folder), strings.LastIndex(file, `node_modules\`)); at >= 0 {
 		return file[at+len(folder):]
 	}
 	if below, ok := strings.CutPrefix(file, s.Dir+string(filepath.Separator)); ok && s.Dir != "" {
@@ -171,7 +171,7 @@ func (s *Style) where(p *analysis.Place) string {
 	case p.Kind == profile.KindHost && p.File == "":
 		text = "host"
 	case p.Kind == profile.KindNative, p.Kind == profile.KindHost:
-		text = text[strings.LastIndexByte(text, '/')+1:]
+		text = text[strings.LastIndexAny(text, `/\`)+1:]
 	}
 	if p.Line > 0 {
 		text += ":" + strconv.Itoa(int(p.Line))
