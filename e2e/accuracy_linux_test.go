@@ -1,9 +1,8 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,89 +14,87 @@ import (
 
 func TestInlinedFunctionsGetTheirShares(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.run(t, workload(t, "inlined.js"))
-			inlined := 0
-			for _, sample := range r.samples {
-				frames := sample.script()
-				if len(frames) == 0 || frames[0].name != "heavy" || sample.has(profile.NameUnknown) || sample.has(profile.NameTruncated) {
-					continue
-				}
-				leaf := frames[0]
-				if got := names(frames); len(got) < 4 || !slices.Equal(got[:4], []string{"heavy", "middle", "outer", profile.NameModule}) {
-					t.Fatalf("stack %q", got)
-				}
-				if leaf.function.Line != 7 || leaf.function.Column != 15 || leaf.Line < 7 || leaf.Line > 9 || frames[1].Line != 12 {
-					t.Fatalf("heavy starts at %d:%d, runs line %d and is called from line %d", leaf.function.Line, leaf.function.Column, leaf.Line, frames[1].Line)
-				}
-				if leaf.Flags&profile.Inlined != 0 && leaf.Tier == profile.TierOptimized && leaf.Flags&profile.HasBytecode != 0 {
-					inlined++
-				}
+		r := s.runClosely(t, workload(t, "inlined.js"))
+		inlined := 0
+		for _, sample := range r.samples {
+			frames := sample.script()
+			if len(frames) == 0 || frames[0].name != "heavy" || sample.has(profile.NameUnknown) || sample.has(profile.NameTruncated) {
+				continue
 			}
-			if inlined < len(r.samples)/2 {
-				return fmt.Errorf("only %d of %d samples are in heavy, inlined and optimized", inlined, len(r.samples))
+			leaf := frames[0]
+			if got := names(frames); len(got) < 4 || !slices.Equal(got[:4], []string{"heavy", "middle", "outer", profile.NameModule}) {
+				t.Fatalf("stack %q", got)
 			}
-			return r.shares(map[string]float64{"light": 25, "heavy": 75})
-		})
+			if leaf.function.Line != 7 || leaf.function.Column != 15 || leaf.Line < 7 || leaf.Line > 9 || frames[1].Line != 12 {
+				t.Fatalf("heavy starts at %d:%d, runs line %d and is called from line %d", leaf.function.Line, leaf.function.Column, leaf.Line, frames[1].Line)
+			}
+			if leaf.Flags&profile.Inlined != 0 && leaf.Tier == profile.TierOptimized && leaf.Flags&profile.HasBytecode != 0 {
+				inlined++
+			}
+		}
+		if inlined < len(r.samples)/2 {
+			t.Errorf("only %d of %d samples are in heavy, inlined and optimized", inlined, len(r.samples))
+		}
+		r.checkShares(t, map[string]float64{"light": 25, "heavy": 75})
 	}, sharedBuild, unprivileged, withoutPerf)
 }
 
 func TestInlinedSharesInCodeEnteredInMidLoop(t *testing.T) {
-	text, err := os.ReadFile(testenv.Workload("inlined.js"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	// One long call of outer never leaves the code that it entered in mid-loop.
-	program, _, _ := strings.Cut(strings.Replace(string(text), "i < 2000", "i < 3e6", 1), "let result")
+	program, _, _ := strings.Cut(testenv.EditedWorkload(t, "inlined.js", "i < 2000", "i < 5e6"), "let result")
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			return s.run(t, "-e", program+"outer(1)").shares(map[string]float64{"light": 25, "heavy": 75})
-		})
+		s.runClosely(t, "-e", program+"outer(1)").checkShares(t, map[string]float64{"light": 25, "heavy": 75})
 	}, staticBuild)
 }
 
 func TestSamplesDoNotLockOntoPeriodicWork(t *testing.T) {
-	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			return s.run(t, workload(t, "periodic.js")).shares(map[string]float64{"firstHalf": 50, "secondHalf": 50})
-		})
-	}, sharedBuild, withoutPerf)
+	// The work has the period of the default rate, so only time can give more samples.
+	program := testenv.EditedWorkload(t, "periodic.js", "+ 3000", "+ 14000")
+	eachSampler(t, func(t *testing.T, s setting) {
+		s.run(t, "-e", program).checkShares(t, map[string]float64{"firstHalf": 50, "secondHalf": 50})
+	})
 }
 
 func TestNativeRegExpAndWasmFrames(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.run(t, workload(t, "mixed.js"))
-			err := r.shares(map[string]float64{"compressPhase": 25, "revivePhase": 25, "regexpPhase": 25, "wasmPhase": 25})
-			for _, path := range [][]string{
-				{"compressPhase", "deflate*"}, {"revivePhase", "parse", "Json*"}, {"regexpPhase", "RegExp: (a+)+b"}, {"wasmPhase", "spin"},
-			} {
-				if got := percent(r.weight(path...), r.weight(path[0])); got < 90 {
-					err = errors.Join(err, fmt.Errorf("%q is %.0f%% of its phase", path, got))
-				}
+		r := s.runClosely(t, workload(t, "mixed.js"), "measure")
+		r.checkShares(t, r.printedTruth(t))
+		for _, path := range [][]string{
+			{"compressPhase", "deflate*"}, {"revivePhase", "parse", "Json*"}, {"regexpPhase", "RegExp: (a+)+b"}, {"wasmPhase", "spin"},
+		} {
+			if got := percent(r.weight(path...), r.weight(path[0])); got < 90 {
+				t.Errorf("%q is %.0f%% of its phase", path, got)
 			}
-			if r.weight("reviver") != r.weight("revivePhase", "parse", "Json*", "reviver") {
-				err = errors.Join(err, errors.New("reviver is seen outside the native parser"))
+		}
+		if r.weight("reviver") != r.weight("revivePhase", "parse", "Json*", "reviver") {
+			t.Error("reviver is seen outside the native parser")
+		}
+		for _, sample := range r.samples {
+			if f := sample.frames[0]; f.name == "spin" && (f.function.Kind != profile.KindWasm || f.Tier == profile.TierNone) {
+				t.Fatalf("spin is of kind %v, in tier %q", f.function.Kind, f.Tier)
 			}
-			for _, sample := range r.samples {
-				if f := sample.frames[0]; f.name == "spin" && (f.function.Kind != profile.KindWasm || f.Tier == profile.TierNone) {
-					t.Fatalf("spin is of kind %v, in tier %q", f.function.Kind, f.Tier)
-				}
-			}
-			return err
-		})
+		}
 	}, sharedBuild, unprivileged, withoutPerf)
+}
+
+// longFamily is family.js with enough work to tell its shares to within three points.
+func longFamily(t *testing.T) string {
+	t.Helper()
+	text := testenv.EditedWorkload(t, "family.js", "4e8", "8e8")
+	return publish(t, testenv.WriteFile(t, filepath.Join(t.TempDir(), "family.js"), text), "long-family.js")
 }
 
 func TestWorkersAndChildrenAreFollowed(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--", "/bin/sh", "-c", `true; "$@"; exit $?`, "sh", "/usr/bin/env", s.node(t), workload(t, "family.js"))
-			if r.Status != 7 {
-				t.Fatalf("exit status %d, want 7\n%s", r.Status, r.Stderr)
-			}
-			return r.shares(map[string]float64{"mainWork": 100.0 / 3, "workerWork": 100.0 / 3, "childWork": 100.0 / 3})
-		})
+		r := s.record(t, "--rate", closeRate, "--", "/bin/sh", "-c", `true; "$@"; exit $?`, "sh", "/usr/bin/env", s.node(t), longFamily(t), "measure")
+		if r.Status != 7 {
+			t.Fatalf("exit status %d, want 7\n%s", r.Status, r.Stderr)
+		}
+		truth := r.printedTruth(t)
+		if len(truth) != 3 {
+			t.Fatalf("the program printed %q", r.Stdout)
+		}
+		r.checkShares(t, truth)
 	}, sharedBuild, unprivileged, withoutPerf)
 }
 
@@ -139,12 +136,9 @@ func descents(t *testing.T, s setting, name string) (whole, cut int) {
 
 func TestDeepStacksAreWholeOrMarked(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			if whole, cut := descents(t, s, "deep.js"); whole < 9*cut || whole < 500 {
-				return fmt.Errorf("%d stacks are whole and %d cut", whole, cut)
-			}
-			return nil
-		})
+		if whole, cut := descents(t, s, "deep.js"); whole < 9*cut || whole < 500 {
+			t.Errorf("%d stacks are whole and %d cut", whole, cut)
+		}
 	}, sharedBuild, withoutPerf)
 }
 
@@ -153,7 +147,7 @@ func TestDeepStackIsNotJoinedToLaterCalls(t *testing.T) {
 		if whole, cut := descents(t, s, "resurface.js"); whole+cut < 20 {
 			t.Errorf("only %d samples are in bottom", whole+cut)
 		}
-	})
+	}, sharedBuild, withoutPerf)
 }
 
 // tierFlags hold V8 to each tier in turn.
@@ -203,26 +197,23 @@ func TestEveryCallerIsATrueOne(t *testing.T) {
 func TestPositionsEqualThoseOfErrorStack(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		for tier, flags := range tierFlags(s.major) {
-			onSteadyMachine(t, func() error {
-				r, inTier := s.run(t, append(flags, workload(t, "positions.js"))...), 0
-				for _, sample := range r.samples {
-					frames := sample.script()
-					if len(frames) < 4 || frames[0].name != "spin" || sample.has(profile.NameUnknown) {
-						continue
-					}
-					got := fmt.Sprintf(`["%d:%d","%d:%d","%d:%d"]`, frames[1].Line, frames[1].Column, frames[2].Line, frames[2].Column, frames[3].Line, frames[3].Column)
-					if want := strings.TrimSpace(r.Stdout); got != want || frames[0].function.Line != 3 || frames[0].function.Column != 35 {
-						t.Fatalf("%v: callers at %s, want %s; spin at %d:%d", tier, got, want, frames[0].function.Line, frames[0].function.Column)
-					}
-					if frames[0].Tier == tier && frames[0].Line == 5 {
-						inTier++
-					}
+			r, inTier := s.run(t, append(flags, workload(t, "positions.js"))...), 0
+			for _, sample := range r.samples {
+				frames := sample.script()
+				if len(frames) < 4 || frames[0].name != "spin" || sample.has(profile.NameUnknown) {
+					continue
 				}
-				if inTier < 50 {
-					return fmt.Errorf("only %d samples are on the hot line in tier %v", inTier, tier)
+				got := fmt.Sprintf(`["%d:%d","%d:%d","%d:%d"]`, frames[1].Line, frames[1].Column, frames[2].Line, frames[2].Column, frames[3].Line, frames[3].Column)
+				if want := strings.TrimSpace(r.Stdout); got != want || frames[0].function.Line != 3 || frames[0].function.Column != 35 {
+					t.Fatalf("%v: callers at %s, want %s; spin at %d:%d", tier, got, want, frames[0].function.Line, frames[0].function.Column)
 				}
-				return nil
-			})
+				if frames[0].Tier == tier && frames[0].Line == 5 {
+					inTier++
+				}
+			}
+			if inTier < 50 {
+				t.Errorf("only %d samples are on the hot line in tier %v", inTier, tier)
+			}
 		}
 	}, sharedBuild)
 }
@@ -256,19 +247,16 @@ for (const end = Date.now() + 300; Date.now() < end; ) loop(0);`
 
 func TestShortProgramHasNamesAndLines(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.run(t, "-e", "function brief() {\n for (const end = performance.now() + 60; performance.now() < end; ) for (let i = 0; i < 1e5; i++);\n}\nbrief()")
-			var onLine time.Duration
-			for _, sample := range r.samples {
-				if frames := sample.script(); len(frames) > 0 && frames[0].name == "brief" && frames[0].Line == 2 {
-					onLine += sample.weight
-				}
+		r := s.run(t, "-e", "function brief() {\n for (const start = process.cpuUsage(); process.cpuUsage(start).user < 6e4; ) for (let i = 0; i < 1e6; i++);\n}\nbrief()")
+		var onLine time.Duration
+		for _, sample := range r.samples {
+			if frames := sample.script(); len(frames) > 0 && frames[0].name == "brief" && frames[0].Line == 2 {
+				onLine += sample.weight
 			}
-			if onLine < 40*time.Millisecond {
-				return fmt.Errorf("%v on the line that ran for 60 ms", onLine)
-			}
-			return nil
-		})
+		}
+		if onLine < 40*time.Millisecond {
+			t.Errorf("%v on the line that ran for 60 ms", onLine)
+		}
 	}, sharedBuild, unprivileged, withoutPerf)
 }
 
@@ -281,15 +269,13 @@ function digest() {
   for (const name of ['aes-256-gcm', 'chacha20-poly1305']) crypto.createCipheriv(name, data.subarray(0, 32), data.subarray(0, 12)).update(data);
   for (let i = 0; i < 20; i++) crypto.sign('sha256', data.subarray(0, 32), key);
 }
-for (const end = Date.now() + 1000; Date.now() < end; ) digest();`
+while (process.cpuUsage().user < 1.2e6) digest();`
 	for _, s := range []setting{staticBuild.of("20"), sharedBuild.of("26")} {
-		onSteadyMachine(t, func() error {
-			r := s.run(t, "-e", program)
-			if got := percent(r.weight("digest"), r.weight()); got < 75 || r.flawed() > 1 {
-				return fmt.Errorf("%v: digest has %.0f%%, and %.1f%% of samples are flawed", s, got, r.flawed())
-			}
-			return nil
-		})
+		r := s.runClosely(t, "-e", program)
+		if got := percent(r.weight("digest"), r.weight()); got < 75 {
+			t.Errorf("%v: digest has %.0f%%", s, got)
+		}
+		r.checkFlawed(t, 0.5)
 	}
 }
 
@@ -300,20 +286,17 @@ function reader() { fs.readSync(fd, buffer); }
 while (process.cpuUsage().system < 8e5) reader();
 console.log(process.cpuUsage().system * 1000);`
 	for _, s := range []setting{staticBuild.of("24"), unprivileged.of("24"), withoutPerf.of("24")} {
-		onSteadyMachine(t, func() error {
-			r := s.run(t, "-e", program)
-			var want float64
-			if _, err := fmt.Sscan(r.Stdout, &want); err != nil {
-				t.Fatal(err)
-			}
-			got := r.weight("reader", profile.NameKernel)
-			if r.noted("Time in the kernel is one row") {
-				got = r.weight(profile.NameKernel)
-			}
-			if ratio := float64(got) / want; ratio < 0.85 || ratio > 1.15 {
-				return fmt.Errorf("%v: %v in the kernel, which is %.2f of what the process was charged", s, got, ratio)
-			}
-			return nil
-		})
+		r := s.run(t, "-e", program)
+		var want float64
+		if _, err := fmt.Sscan(r.Stdout, &want); err != nil {
+			t.Fatal(err)
+		}
+		got := r.weight("reader", profile.NameKernel)
+		if r.noted("Time in the kernel is one row") {
+			got = r.weight(profile.NameKernel)
+		}
+		if ratio := float64(got) / want; ratio < 0.85 || ratio > 1.15 {
+			t.Errorf("%v: %v in the kernel, which is %.2f of what the process was charged", s, got, ratio)
+		}
 	}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -66,13 +65,10 @@ func TestStuckProcess(t *testing.T) {
 		if text := testenv.Run(t, s.jsprof(t, "dump", "--pid", target.pid())).Stdout; !strings.Contains(text, ".test(address);") {
 			t.Errorf("no source line in:\n%s", text)
 		}
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--pid", target.pid(), "--duration", "500ms")
-			if got := percent(r.weight("onRequest", "validateEmail", stuckPattern), r.weight()); got < 95 || r.Status != 0 || len(r.markers(profile.MarkerStall)) != 1 {
-				return fmt.Errorf("%.0f%% of %d samples are in the expression; markers %+v\n%s", got, len(r.samples), r.Markers, r.Stderr)
-			}
-			return nil
-		})
+		r := s.record(t, "--pid", target.pid(), "--duration", "500ms", "--rate", "1000")
+		if got := percent(r.weight("onRequest", "validateEmail", stuckPattern), r.weight()); got < 95 || r.Status != 0 || len(r.markers(profile.MarkerStall)) != 1 {
+			t.Errorf("%.0f%% of %d samples are in the expression; markers %+v\n%s", got, len(r.samples), r.Markers, r.Stderr)
+		}
 	}, sharedBuild, withoutPerf)
 }
 
@@ -116,23 +112,23 @@ process.on('SIGUSR2', () => child('younger'));`
 
 func TestWallTimeAndStalls(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() (err error) {
-			r := s.record(t, "--wall", "--", s.node(t), workload(t, "waiting.js"))
-			stalls := map[string]time.Duration{}
-			for _, m := range r.markers(profile.MarkerStall) {
-				stack := names(framesOf(r.Profile, m.Stack))
-				stalls[stack[max(slices.Index(stack, "next")-1, 0)]] += m.Duration
+		r := s.record(t, "--wall", "--", s.node(t), workload(t, "waiting.js"), "measure")
+		truth := r.printedTruth(t)
+		stalls := map[string]time.Duration{}
+		for _, m := range r.markers(profile.MarkerStall) {
+			stack := names(framesOf(r.Profile, m.Stack))
+			stalls[stack[max(slices.Index(stack, "next")-1, 0)]] += m.Duration
+		}
+		took := func(name string) time.Duration { return time.Duration(truth[name] * float64(time.Millisecond)) }
+		for _, name := range []string{"sleeper", "shell", "hog"} {
+			want := took(name)
+			if (r.weight(name)-want).Abs() > want/5 || (stalls[name]-want).Abs() > want/5 {
+				t.Errorf("%s has %v and stalls for %v, want %v", name, r.weight(name), stalls[name], want)
 			}
-			for name, want := range map[string]time.Duration{"sleeper": 400 * time.Millisecond, "shell": 300 * time.Millisecond, "hog": 200 * time.Millisecond} {
-				if (r.weight(name)-want).Abs() > want/5 || (stalls[name]-want).Abs() > want/5 {
-					err = errors.Join(err, fmt.Errorf("%s has %v and stalls for %v, want %v", name, r.weight(name), stalls[name], want))
-				}
-			}
-			if idle := r.weight(profile.NameIdle); (idle-800*time.Millisecond).Abs() > 100*time.Millisecond || len(stalls) != 3 {
-				err = errors.Join(err, fmt.Errorf("idle for %v, want 800ms; stalls %v, want three", idle, stalls))
-			}
-			return err
-		})
+		}
+		if idle := r.weight(profile.NameIdle); (idle-took("idle")).Abs() > 100*time.Millisecond || len(stalls) != 3 {
+			t.Errorf("idle for %v, want %v; stalls %v, want three", idle, took("idle"), stalls)
+		}
 	}, sharedBuild, withoutPerf)
 }
 
@@ -279,13 +275,10 @@ for (let i = 0; i < 20; i++) {
 }
 console.log(waited);`
 	eachSampler(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--wall", "--rate", "100", "--", s.node(t), "-e", program)
-			var want float64
-			if _, err := fmt.Sscan(r.Stdout, &want); err != nil || math.Abs(float64(r.weight("nap").Milliseconds())/want-1) > 0.08 {
-				return fmt.Errorf("nap has %v, want %s ms", r.weight("nap"), r.Stdout)
-			}
-			return nil
-		})
+		r := s.record(t, "--wall", "--rate", "100", "--", s.node(t), "-e", program)
+		var want float64
+		if _, err := fmt.Sscan(r.Stdout, &want); err != nil || math.Abs(float64(r.weight("nap").Milliseconds())/want-1) > 0.08 {
+			t.Errorf("nap has %v, want %s ms", r.weight("nap"), r.Stdout)
+		}
 	})
 }

@@ -22,14 +22,11 @@ func shell(t *testing.T, script string, args ...string) {
 
 func (s setting) mustSeeSpin(t *testing.T, pid int) *recording {
 	t.Helper()
-	var r *recording
-	onSteadyMachine(t, func() error {
-		r = s.record(t, "--pid", fmt.Sprint(pid), "--duration", "500ms", "--rate", "500")
-		if got := percent(r.weight("spin"), r.weight()); got < 80 || r.flawed() > 2 {
-			return fmt.Errorf("%.0f%% of %d samples are in spin, and %.0f%% flawed\n%s", got, len(r.samples), r.flawed(), r.Stderr)
-		}
-		return nil
-	})
+	r := s.record(t, "--pid", fmt.Sprint(pid), "--duration", "500ms", "--rate", closeRate)
+	if got := percent(r.weight("spin"), r.weight()); got < 80 {
+		t.Errorf("%.0f%% of %d samples are in spin\n%s", got, len(r.samples), r.Stderr)
+	}
+	r.checkFlawed(t, 1)
 	return r
 }
 
@@ -68,17 +65,21 @@ func TestDeletedOrReplacedBinary(t *testing.T) {
 	}
 }
 
+// checkEdges checks that the stacks of edges.js lead through built-ins.
+func (r *recording) checkEdges(t *testing.T) {
+	t.Helper()
+	if r.weight(profile.NameModule, "top", "in_top_builtins", "sort", "in_builtins_compare") == 0 {
+		t.Errorf("of the %v in top, none is in a function that sort calls", r.weight("top"))
+	}
+	r.checkFlawed(t, 2)
+}
+
 func TestStrippedBinary(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		node := filepath.Join(scratch(t), "node")
 		shell(t, `strip -o "$2" "$1"`, s.node(t), node)
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--", node, workload(t, "edges.js"))
-			if got := percent(r.weight(profile.NameModule, "top", "in_top_builtins", "sort", "in_builtins_compare"), r.weight()); got == 0 || r.flawed() > 3 {
-				return fmt.Errorf("%.1f%% of samples are below sort, and %.1f%% flawed", got, r.flawed())
-			}
-			return nil
-		})
+		r := s.record(t, "--rate", closeRate, "--", node, workload(t, "edges.js"))
+		r.checkEdges(t)
 		s.awaitFrame(t, start(t, s.command(t, node, workload(t, "stuck.js"))).pid(), stuckPattern)
 	}, staticBuild)
 }
@@ -111,13 +112,11 @@ int main(void) { pthread_t thread; pthread_create(&thread, 0, loop, 0); loop(0);
 	program := filepath.Join(scratch(t), "program")
 	shell(t, `printf %s "$1" | musl-gcc -O1 -x c -o "$2" -`, source, program)
 	eachSampler(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--", program)
-			if got := percent(r.weight("loop", "work"), r.weight()-r.weight(profile.NameKernel)); got < 90 || r.flawed() > 3 || r.weight("work", "qsort*", "compare") == 0 {
-				return fmt.Errorf("%.0f%% of samples are below work, and %.1f%% flawed", got, r.flawed())
-			}
-			return nil
-		})
+		r := s.record(t, "--rate", closeRate, "--", program)
+		if got := percent(r.weight("loop", "work"), r.weight()-r.weight(profile.NameKernel)); got < 90 || r.weight("work", "qsort*", "compare") == 0 {
+			t.Errorf("%.0f%% of samples are below work, and %v in compare", got, r.weight("compare"))
+		}
+		r.checkFlawed(t, 2)
 	})
 }
 
@@ -134,12 +133,7 @@ func TestBuiltinsThatWereCopied(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		// A program that has no name left cannot be mapped a second time.
 		const nameless = `cp "$1" "$2/node"; exec 3<"$2/node"; rm "$2/node"; exec /proc/self/fd/3 "$3"`
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--", "sh", "-ec", nameless, "sh", s.node(t), scratch(t), workload(t, "edges.js"))
-			if r.weight(profile.NameModule, "top", "in_top_builtins", "sort", "in_builtins_compare") == 0 || r.flawed() > 3 {
-				return fmt.Errorf("%v in top, and %.1f%% of samples flawed", r.weight("top"), r.flawed())
-			}
-			return nil
-		})
+		r := s.record(t, "--rate", closeRate, "--", "sh", "-ec", nameless, "sh", s.node(t), scratch(t), workload(t, "edges.js"))
+		r.checkEdges(t)
 	}, staticBuild)
 }

@@ -14,18 +14,17 @@ import (
 
 func TestRealProgramsAreResolved(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
+		// Flaws are so rare that only the programs together have enough samples to tell their rate.
+		all := &recording{Profile: &profile.Profile{}}
 		for _, program := range testenv.Programs() {
-			onSteadyMachine(t, func() error {
-				r := s.run(t, program.Args...)
-				if r.Status != 0 || r.weight(program.Function) == 0 {
-					t.Fatalf("%s: exit status %d, and %v in %s\n%s", program.Name, r.Status, r.weight(program.Function), program.Function, r.Stderr)
-				}
-				if r.flawed() >= 0.5 {
-					return fmt.Errorf("%s: %.2f%% of %d samples are lost, truncated or unresolved", program.Name, r.flawed(), len(r.samples))
-				}
-				return nil
-			})
+			r := s.run(t, program.Args...)
+			if r.Status != 0 || r.weight(program.Function) == 0 {
+				t.Fatalf("%s: exit status %d, and %v in %s\n%s", program.Name, r.Status, r.weight(program.Function), program.Function, r.Stderr)
+			}
+			t.Logf("%s: %.2f%% of %d samples are flawed", program.Name, r.flawed(), len(r.samples))
+			all.samples, all.Markers = append(all.samples, r.samples...), append(all.Markers, r.Markers...)
 		}
+		all.checkFlawed(t, 0.25)
 	}, sharedBuild, staticBuild, setting{denied: "perf_event_open"})
 }
 
@@ -46,31 +45,28 @@ var tracedDeopt = regexp.MustCompile(`\[bailout \(kind: deopt-eager, reason: (.*
 
 func TestDeoptsEqualThoseThatV8Traces(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.run(t, append([]string{"--trace-deopt-verbose"}, testenv.Programs()[0].Args...)...)
-			found := map[string]int{}
-			for _, m := range r.markers(profile.MarkerDeopt) {
-				if f := r.Frames[r.Stacks[m.Stack].Frame]; m.Detail == "eager" {
-					found[fmt.Sprintf("%s at %d:%d", m.Name, f.Line, f.Column)]++
-				}
+		r := s.run(t, append([]string{"--trace-deopt-verbose"}, testenv.Programs()[0].Args...)...)
+		found := map[string]int{}
+		for _, m := range r.markers(profile.MarkerDeopt) {
+			if f := r.Frames[r.Stacks[m.Stack].Frame]; m.Detail == "eager" {
+				found[fmt.Sprintf("%s at %d:%d", m.Name, f.Line, f.Column)]++
 			}
-			var traced int
-			var missed []string
-			for _, match := range tracedDeopt.FindAllStringSubmatch(r.Stdout, -1) {
-				if strings.Contains(match[1], "OSR") {
-					continue
-				}
-				traced++
-				if key := match[1] + " at " + match[2]; found[key] == 0 {
-					missed = append(missed, key)
-				} else {
-					found[key]--
-				}
+		}
+		var traced int
+		var missed []string
+		for _, match := range tracedDeopt.FindAllStringSubmatch(r.Stdout, -1) {
+			if strings.Contains(match[1], "OSR") {
+				continue
 			}
-			if t.Logf("found %d of %d", traced-len(missed), traced); traced < 20 || 50*len(missed) > traced {
-				return fmt.Errorf("of %d deoptimizations, missed %q", traced, missed)
+			traced++
+			if key := match[1] + " at " + match[2]; found[key] == 0 {
+				missed = append(missed, key)
+			} else {
+				found[key]--
 			}
-			return nil
-		})
+		}
+		if t.Logf("found %d of %d", traced-len(missed), traced); traced < 20 || 50*len(missed) > traced {
+			t.Errorf("of %d deoptimizations, missed %q", traced, missed)
+		}
 	}, staticBuild)
 }

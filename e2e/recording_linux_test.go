@@ -2,9 +2,8 @@ package e2e
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,6 +86,14 @@ func (s setting) run(t *testing.T, args ...string) *recording {
 	return s.record(t, append([]string{"--", s.node(t)}, args...)...)
 }
 
+// runClosely is run at a rate at which three seconds of work tell a share to within three points.
+func (s setting) runClosely(t *testing.T, args ...string) *recording {
+	t.Helper()
+	return s.record(t, append([]string{"--rate", closeRate, "--", s.node(t)}, args...)...)
+}
+
+const closeRate = "4000"
+
 // script returns the frames of JavaScript functions.
 func (s *sample) script() []frame {
 	return slices.DeleteFunc(slices.Clone(s.frames), func(f frame) bool { return f.function.Kind != profile.KindJS })
@@ -121,18 +128,44 @@ func (r *recording) weight(path ...string) (sum time.Duration) {
 
 func percent(part, whole time.Duration) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
 
-// shares checks that each function has its true percentage of what they have together, within three points.
-func (r *recording) shares(truth map[string]float64) (err error) {
-	var whole time.Duration
-	for name := range truth {
-		whole += r.weight(name)
-	}
-	for name, want := range truth {
-		if got := percent(r.weight(name), whole); math.Abs(got-want) > 3 {
-			err = errors.Join(err, fmt.Errorf("%s has %.1f%%, want %.1f%% ± 3", name, got, want))
+// tally adds up the samples that have any of these functions.
+func (r *recording) tally(functions ...string) (tally testenv.Tally) {
+	for _, s := range r.samples {
+		if slices.ContainsFunc(functions, func(name string) bool { return s.has(name) }) {
+			tally.Add(float64(s.weight))
 		}
 	}
-	return err
+	return tally
+}
+
+// checkShares checks that functions divide what they have together as they do in truth, which may be in any unit.
+func (r *recording) checkShares(t *testing.T, truth map[string]float64) {
+	t.Helper()
+	if len(truth) < 2 {
+		t.Fatalf("there is nothing to compare in %v\n%s", truth, r.Stderr)
+	}
+	sum, whole := 0.0, r.tally(slices.Collect(maps.Keys(truth))...)
+	for _, part := range truth {
+		sum += part
+	}
+	for name, part := range truth {
+		testenv.CheckShare(t, name, float64(r.weight(name)), whole, part/sum)
+	}
+}
+
+// printedTruth returns what a workload measured of itself, and printed as lines of a name and milliseconds.
+func (r *recording) printedTruth(t *testing.T) map[string]float64 {
+	t.Helper()
+	truth := map[string]float64{}
+	for line := range strings.Lines(r.Stdout) {
+		var name string
+		var milliseconds float64
+		if _, err := fmt.Sscan(line, &name, &milliseconds); err != nil {
+			t.Fatalf("the program printed %q: %v", line, err)
+		}
+		truth[name] = milliseconds
+	}
+	return truth
 }
 
 // flawed returns the percentage of samples that are lost, truncated or unresolved.
@@ -149,28 +182,22 @@ func (r *recording) flawed() float64 {
 	return 100 * float64(lost+bad) / float64(lost+int64(len(r.samples)))
 }
 
+// checkFlawed checks that no more samples are flawed than a percentage of them and chance explain.
+func (r *recording) checkFlawed(t *testing.T, mostPercent float64) {
+	t.Helper()
+	var all testenv.Tally
+	for range r.samples {
+		all.Add(1)
+	}
+	testenv.CheckShareAtMost(t, "lost, truncated or unresolved", r.flawed()/100*float64(len(r.samples)), all, mostPercent/100)
+}
+
 func (r *recording) markers(kind profile.MarkerKind) []profile.Marker {
 	return slices.DeleteFunc(slices.Clone(r.Markers), func(m profile.Marker) bool { return m.Kind != kind })
 }
 
 func (r *recording) noted(text string) bool {
 	return slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, text) })
-}
-
-// onSteadyMachine is for a truth that is a matter of chance, or holds only while the machine
-// gives a program even speed. A fault in jsprof fails every attempt.
-func onSteadyMachine(t *testing.T, attempt func() error) {
-	t.Helper()
-	const attempts = 4
-	for n := 1; ; n++ {
-		err := attempt()
-		if err == nil {
-			return
-		}
-		if t.Logf("attempt %d: %v", n, err); n == attempts {
-			t.FailNow()
-		}
-	}
 }
 
 // process is a command that runs beside the test.

@@ -114,9 +114,9 @@ func (s setting) of(major string) setting {
 }
 
 // eachVersion runs a test for each major version in each kind of setting.
-func eachVersion(t *testing.T, test func(*testing.T, setting), kinds ...setting) {
+func eachVersion(t *testing.T, test func(*testing.T, setting), first setting, more ...setting) {
 	for _, major := range testenv.NodeMajors {
-		for _, kind := range kinds {
+		for _, kind := range append([]setting{first}, more...) {
 			t.Run(kind.of(major).String(), func(t *testing.T) { test(t, kind.of(major)) })
 		}
 	}

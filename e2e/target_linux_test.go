@@ -76,22 +76,18 @@ func isRunning(pid int) bool {
 
 func TestKillingJSProfLosesUnderASecond(t *testing.T) {
 	eachSampler(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			path := filepath.Join(scratch(t), "out.jsprof")
-			jsprof := start(t, s.jsprof(t, "record", "-o", path, "--", s.node(t), "-e", spinning))
-			pid := jsprof.number(t)
-			defer syscall.Kill(pid, syscall.SIGKILL) //nolint:errcheck // only to spare the next attempt its load
-			time.Sleep(1900 * time.Millisecond)
-			killed := time.Now()
-			_ = jsprof.Process.Kill()
-			jsprof.status()
-			await(t, "the target to run on", func() bool { return isRunning(pid) })
-			r := load(t, path)
-			if r.weight("spin") == 0 || killed.Sub(r.Meta.Start)-r.samples[len(r.samples)-1].time > time.Second {
-				return fmt.Errorf("%d samples over %v, of %v", len(r.samples), r.Meta.Duration, killed.Sub(r.Meta.Start))
-			}
-			return nil
-		})
+		path := filepath.Join(scratch(t), "out.jsprof")
+		jsprof := start(t, s.jsprof(t, "record", "-o", path, "--", s.node(t), "-e", spinning))
+		pid := jsprof.number(t)
+		time.Sleep(1900 * time.Millisecond)
+		killed := time.Now()
+		_ = jsprof.Process.Kill()
+		jsprof.status()
+		await(t, "the target to run on", func() bool { return isRunning(pid) })
+		r := load(t, path)
+		if r.weight("spin") == 0 || killed.Sub(r.Meta.Start)-r.samples[len(r.samples)-1].time > time.Second {
+			t.Errorf("%d samples over %v, of %v", len(r.samples), r.Meta.Duration, killed.Sub(r.Meta.Start))
+		}
 	})
 }
 
@@ -201,23 +197,20 @@ const work = 'function work() { let x = 0; for (let i = 0; i < 2e7; i++) x ^= i 
   process.exit();
 })();`
 	eachSampler(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			r := s.record(t, "--", s.node(t), "-e", program)
-			if r.Status != 0 {
-				t.Fatal(r.Stderr)
+		r := s.record(t, "--", s.node(t), "-e", program)
+		if r.Status != 0 {
+			t.Fatal(r.Stderr)
+		}
+		workers, children := map[int]bool{}, map[int]bool{}
+		for _, sample := range r.samples {
+			if sample.has("work") && sample.thread.PID == sample.thread.TID {
+				children[sample.thread.PID] = true
+			} else if sample.has("work") {
+				workers[sample.thread.TID] = true
 			}
-			workers, children := map[int]bool{}, map[int]bool{}
-			for _, sample := range r.samples {
-				if sample.has("work") && sample.thread.PID == sample.thread.TID {
-					children[sample.thread.PID] = true
-				} else if sample.has("work") {
-					workers[sample.thread.TID] = true
-				}
-			}
-			if len(workers) < 60 || len(children) < 18 {
-				return fmt.Errorf("work was seen in %d of 64 workers and %d of 20 children; notes %q", len(workers), len(children), r.Notes)
-			}
-			return nil
-		})
+		}
+		if len(workers) < 60 || len(children) < 18 {
+			t.Errorf("work was seen in %d of 64 workers and %d of 20 children; notes %q", len(workers), len(children), r.Notes)
+		}
 	})
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,19 +19,16 @@ func TestDeoptHasReasonPositionAndInlining(t *testing.T) {
 		InlinedInto  []string
 	}
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() error {
-			var deopts struct{ Rows []row }
-			out := testenv.JSProf(t, "deopts", "--json", s.run(t, workload(t, "deopt.js")).path).Stdout
-			if err := json.Unmarshal([]byte(out), &deopts); err != nil || strings.Contains(out, "OSR") {
-				t.Fatalf("%v\n%s", err, out)
-			}
-			if !slices.ContainsFunc(deopts.Rows, func(r row) bool {
-				return r.Name == "area" && r.Reason == "wrong map" && r.Line == 4 && slices.Contains(r.InlinedInto, "totalArea")
-			}) {
-				return fmt.Errorf("no wrong map at line 4 in:\n%s", out)
-			}
-			return nil
-		})
+		var deopts struct{ Rows []row }
+		out := testenv.JSProf(t, "deopts", "--json", s.run(t, workload(t, "deopt.js")).path).Stdout
+		if err := json.Unmarshal([]byte(out), &deopts); err != nil || strings.Contains(out, "OSR") {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		if !slices.ContainsFunc(deopts.Rows, func(r row) bool {
+			return r.Name == "area" && r.Reason == "wrong map" && r.Line == 4 && slices.Contains(r.InlinedInto, "totalArea")
+		}) {
+			t.Errorf("no wrong map at line 4 in:\n%s", out)
+		}
 	}, sharedBuild, unprivileged)
 }
 
@@ -80,44 +76,41 @@ setTimeout(() => {}, 200);`
 
 func TestNamesSourcesAndRealms(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() (err error) {
-			r := s.run(t, workload(t, "names.js"))
-			if r.Status != 0 {
-				t.Fatal(r.Stderr)
+		r := s.run(t, workload(t, "names.js"))
+		if r.Status != 0 {
+			t.Fatal(r.Stderr)
+		}
+		callers, twins, realms := map[string]int{}, map[string]bool{}, map[uint32]bool{}
+		for _, sample := range r.samples {
+			frames := sample.script()
+			if len(frames) < 2 {
+				continue
 			}
-			callers, twins, realms := map[string]int{}, map[string]bool{}, map[uint32]bool{}
-			for _, sample := range r.samples {
-				frames := sample.script()
-				if len(frames) < 2 {
-					continue
-				}
-				f, source := frames[0], r.Sources[frames[0].function.Source]
-				switch f.name {
-				case "burn":
-					callers[frames[1].name]++
-				case "evaluated":
-					callers[f.name+" in "+source.URL]++
-				case "twin":
-					twins[source.URL+source.Text[len(source.Text)-4:]] = true
-				case "sandboxed":
-					if realms[f.Realm] = true; f.function.Line != 11 || f.function.Column != 24 || frames[1].name != profile.NameProgram || frames[len(frames)-1].Realm != 0 {
-						t.Fatalf("sandboxed is at %d:%d, in %q", f.function.Line, f.function.Column, names(frames))
-					}
+			f, source := frames[0], r.Sources[frames[0].function.Source]
+			switch f.name {
+			case "burn":
+				callers[frames[1].name]++
+			case "evaluated":
+				callers[f.name+" in "+source.URL]++
+			case "twin":
+				twins[source.URL+source.Text[len(source.Text)-4:]] = true
+			case "sandboxed":
+				if realms[f.Realm] = true; f.function.Line != 11 || f.function.Column != 24 || frames[1].name != profile.NameProgram || frames[len(frames)-1].Realm != 0 {
+					t.Fatalf("sandboxed is at %d:%d, in %q", f.function.Line, f.function.Column, names(frames))
 				}
 			}
-			for _, name := range []string{
-				"First", "Second", "Renamed", "guarded", "Shape", "area", "get size", "set size", "holder.inner.inferred",
-				profile.NameAnonymous, profile.NameEval, "evaluated in made-up.js",
-			} {
-				if callers[name] < 10 {
-					err = errors.Join(err, fmt.Errorf("%s is missing from %v", name, callers))
-				}
+		}
+		for _, name := range []string{
+			"First", "Second", "Renamed", "guarded", "Shape", "area", "get size", "set size", "holder.inner.inferred",
+			profile.NameAnonymous, profile.NameEval, "evaluated in made-up.js",
+		} {
+			if callers[name] < 10 {
+				t.Errorf("%s is missing from %v", name, callers)
 			}
-			if !twins["twin.js one"] || !twins["twin.js two"] || len(realms) != 2 || realms[0] {
-				err = errors.Join(err, fmt.Errorf("scripts %v and realms %v, want two of each", twins, realms))
-			}
-			return err
-		})
+		}
+		if !twins["twin.js one"] || !twins["twin.js two"] || len(realms) != 2 || realms[0] {
+			t.Errorf("scripts %v and realms %v, want two of each", twins, realms)
+		}
 	}, sharedBuild)
 }
 
@@ -131,36 +124,33 @@ function looping() { let x = 0; for (let i = 0; i < 2e8; i++) x = (x + i) | 0; r
 for (const work of [megamorphic, allocate, storage]) for (const end = Date.now() + 300; Date.now() < end; ) work();
 looping();`
 	eachVersion(t, func(t *testing.T, s setting) {
-		onSteadyMachine(t, func() (err error) {
-			r := s.run(t, "-e", program)
-			weights := map[string]time.Duration{}
-			for _, sample := range r.samples {
-				script := sample.script()
-				for _, f := range sample.frames {
-					if len(script) > 0 && f.Category != profile.CategoryOther && f.Category != profile.CategoryKernel {
-						weights[fmt.Sprintf("%v in %s", f.Category, script[0].name)] += sample.weight
-						break
-					}
-				}
-				if i := slices.Index(names(script), "looping"); i >= 0 && script[i].Flags&profile.OSR != 0 && !slices.Contains(names(script[i+1:]), "looping") {
-					weights["OSR"] += sample.weight
-				}
-				if slices.ContainsFunc(sample.frames, func(f frame) bool { return f.function.Kind == profile.KindHost }) && sample.has("storage") {
-					weights["host"] += sample.weight
+		r := s.run(t, "-e", program)
+		weights := map[string]time.Duration{}
+		for _, sample := range r.samples {
+			script := sample.script()
+			for _, f := range sample.frames {
+				if len(script) > 0 && f.Category != profile.CategoryOther && f.Category != profile.CategoryKernel {
+					weights[fmt.Sprintf("%v in %s", f.Category, script[0].name)] += sample.weight
+					break
 				}
 			}
-			for _, m := range r.markers(profile.MarkerGC) {
-				if m.Stack != 0 && slices.Contains(names(framesOf(r.Profile, m.Stack)), "allocate") {
-					weights["pauses"] += m.Duration
-				}
+			if i := slices.Index(names(script), "looping"); i >= 0 && script[i].Flags&profile.OSR != 0 && !slices.Contains(names(script[i+1:]), "looping") {
+				weights["OSR"] += sample.weight
 			}
-			for _, key := range []string{"ic-megamorphic in megamorphic", "gc in allocate", "storage in statSync", "host", "OSR", "pauses"} {
-				if weights[key] < 20*time.Millisecond {
-					err = errors.Join(err, fmt.Errorf("%s is missing from %v", key, weights))
-				}
+			if slices.ContainsFunc(sample.frames, func(f frame) bool { return f.function.Kind == profile.KindHost }) && sample.has("storage") {
+				weights["host"] += sample.weight
 			}
-			return err
-		})
+		}
+		for _, m := range r.markers(profile.MarkerGC) {
+			if m.Stack != 0 && slices.Contains(names(framesOf(r.Profile, m.Stack)), "allocate") {
+				weights["pauses"] += m.Duration
+			}
+		}
+		for _, key := range []string{"ic-megamorphic in megamorphic", "gc in allocate", "storage in statSync", "host", "OSR", "pauses"} {
+			if weights[key] < 20*time.Millisecond {
+				t.Errorf("%s is missing from %v", key, weights)
+			}
+		}
 	}, staticBuild)
 }
 

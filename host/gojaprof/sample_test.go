@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
-	"os"
 	"regexp"
 	"runtime"
 	"runtime/debug"
@@ -65,48 +63,33 @@ func (s *subject) stop(session *host.Session) *profile.Profile {
 	return p
 }
 
-// sampleUntil runs a script again and again until check has no complaint about the
-// profile so far. A busy machine takes fewer independent samples, and so needs more rounds.
-func (s *subject) sampleUntil(text string, check func(hosttest.Weights) error) *profile.Profile {
+// sample returns the profile of one run of a script.
+func (s *subject) sample(text string) *profile.Profile {
 	s.t.Helper()
-	b := profile.NewBuilder(profile.Meta{Start: time.Now(), ValueTypes: host.Sample.ValueTypes()})
-	for deadline := time.Now().Add(2 * time.Minute); !s.t.Failed(); {
-		session := s.Start("", host.Sample)
-		s.run("{" + text + "\n}")
-		session.End()
-		session.Drain(host.Sink{Builder: b})
-		if err := check(hosttest.Weigh(b.Profile, profile.WallTime, "")); err == nil {
-			break
-		} else if time.Now().After(deadline) {
-			s.t.Fatal(err)
-		}
-	}
-	return b.Profile
+	session := s.Start("", host.Sample)
+	s.run(text)
+	return s.stop(session)
 }
 
-func near(w hosttest.Weights, name string, weight int64, truth float64) error {
-	if share := w.Share(weight); math.IsNaN(share) || math.Abs(share-truth) > 0.03 {
-		return fmt.Errorf("%s has %.1f%%, want %.0f%% ± 3", name, 100*share, 100*truth)
-	}
-	return nil
-}
+func weigh(p *profile.Profile) hosttest.Weights { return hosttest.Weigh(p, profile.WallTime, "") }
 
-func workload(t *testing.T, name string) string {
-	text, err := os.ReadFile(testenv.Workload(name))
-	if err != nil {
-		t.Fatal(err)
+// longestGap returns the longest time for which the sampler did not look.
+func longestGap(p *profile.Profile) (longest time.Duration) {
+	var previous time.Duration
+	for _, at := range append(slices.Clone(p.Samples.Time), p.Meta.Duration) {
+		longest, previous = max(longest, at-previous), at
 	}
-	return string(text)
-}
-
-func inlinedTruth(w hosttest.Weights) error {
-	return errors.Join(near(w, "light", w.Self("outer > middle > light"), 0.25), near(w, "heavy", w.Self("outer > middle > heavy"), 0.75))
+	return longest
 }
 
 func TestSharesWithOneProcessor(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	s := newSubject(t, &host.Profiler{}, host.Options{})
-	p := s.sampleUntil(workload(t, "inlined.js"), inlinedTruth)
+	// Go preempts a script only about 50 times a second.
+	p := s.sample(testenv.EditedWorkload(t, "inlined.js", "+ 3000", "+ 15000"))
+	for name, truth := range map[string]float64{"light": 0.25, "heavy": 0.75} {
+		testenv.CheckShare(t, name, float64(weigh(p).Self("outer > middle > "+name)), testenv.WallTally(p), truth)
+	}
 	if len(p.Notes) == 0 || !regexp.MustCompile(`reached \d+ Hz of the 1000 Hz`).MatchString(p.Notes[0]) {
 		t.Errorf("the notes are %q, want the rate that was reached", p.Notes)
 	}
@@ -118,12 +101,10 @@ func TestSharesWithOneProcessor(t *testing.T) {
 		time.Sleep(2 * time.Millisecond)
 		slept += time.Since(began)
 	})
-	s.sampleUntil(`for (let i = 0; i < 50; i++) { for (const end = Date.now() + 7; Date.now() < end; ); sleep() }`, func(w hosttest.Weights) error {
-		if got := time.Duration(w.Self("sleep")); got > 2*slept {
-			return fmt.Errorf("sleep took %v, and has %v", slept, got)
-		}
-		return nil
-	})
+	p = s.sample(`for (let i = 0; i < 200; i++) { for (const end = Date.now() + 7; Date.now() < end; ); sleep() }`)
+	if got := time.Duration(weigh(p).Self("sleep")); got > 2*slept {
+		t.Errorf("sleep took %v, and has %v", slept, got)
+	}
 }
 
 func TestSharesOfABlockingHostFunction(t *testing.T) {
@@ -138,11 +119,16 @@ func TestSharesOfABlockingHostFunction(t *testing.T) {
 		total += time.Since(began)
 	})
 	defer s.Push(host.Label{Name: "request"}).Pop()
-	s.sampleUntil(`(function handle() { query(function onRows() { for (const end = Date.now() + 200; Date.now() < end; ); }) })()`, func(w hosttest.Weights) error {
-		const path = "request > (program) > handle > query > database"
-		share := float64(waited) / float64(total)
-		return errors.Join(near(w, "the wait", w[path], share), near(w, "onRows", w.Total(path+" > onRows"), 1-share))
-	})
+	p := s.sample(`(function handle() { query(function onRows() { for (const end = Date.now() + 200; Date.now() < end; ); }) })()`)
+	const path = "request > (program) > handle > query > database"
+	// Each phase is one stretch of time, so chance comes in only at its two ends.
+	w, slack := weigh(p), 2*longestGap(p)+total/100
+	if got := time.Duration(w[path]); (got - waited).Abs() > slack {
+		t.Errorf("the wait has %v, want %v ± %v", got, waited, slack)
+	}
+	if got := time.Duration(w.Total(path + " > onRows")); (got - (total - waited)).Abs() > slack {
+		t.Errorf("onRows has %v, want %v ± %v", got, total-waited, slack)
+	}
 }
 
 func TestSharesOfShortCalls(t *testing.T) {
@@ -150,14 +136,10 @@ func TestSharesOfShortCalls(t *testing.T) {
 	const text = `(() => {
 		const step = x => (x * 3 + 1) & 0xffff;
 		const calling = x => { for (let i = 0; i < 1e4; i++) x = step(step(step(step(x)))); };
-		for (const end = Date.now() + 1000; Date.now() < end; ) calling(1);
+		for (const end = Date.now() + 3000; Date.now() < end; ) calling(1);
 	})()`
-	newSubject(t, &host.Profiler{}, host.Options{}).sampleUntil(text, func(w hosttest.Weights) error {
-		if share := w.Share(w.Self("calling > step")); share < 0.4 {
-			return fmt.Errorf("step has %.0f%%, though it has most of the instructions", 100*share)
-		}
-		return nil
-	})
+	p := newSubject(t, &host.Profiler{Rate: host.MaxRate}, host.Options{}).sample(text)
+	testenv.CheckShareAtLeast(t, "step, which has most of the instructions", float64(weigh(p).Self("calling > step")), testenv.WallTally(p), 0.5)
 }
 
 // TestStacksAreTrue samples code that calls, returns, throws and suspends every few nanoseconds.
@@ -181,9 +163,7 @@ func TestStacksAreTrue(t *testing.T) {
 	s := newSubject(t, &host.Profiler{Rate: host.MaxRate}, host.Options{})
 	counts, total, wrong := map[string]int{}, 0, 0
 	for total < 5000 {
-		session := s.Start("", host.Sample)
-		s.run("{" + text + "}")
-		p := s.stop(session)
+		p := s.sample("{" + text + "}")
 		// A thread that waits for a processor shows one stack again and again.
 		for _, stack := range slices.Compact(p.Samples.Stack) {
 			counts[hosttest.Path(p, stack)]++
@@ -241,13 +221,6 @@ func TestRuntimesStayApart(t *testing.T) {
 	session.End()
 }
 
-// stackAt returns a profile with the stack at each call of performance.mark.
-func (s *subject) stackAt(text string) *profile.Profile {
-	session := s.Start("", host.Sample)
-	s.run(text)
-	return s.stop(session)
-}
-
 type database struct{ Open func(func()) }
 
 func (*database) Query(callback func()) { callback() }
@@ -283,7 +256,7 @@ func TestNames(t *testing.T) {
 		s.set("namedInGo", namedInGo)
 		s.set("db", &database{namedInGo})
 		s.set("closure", func(callback func()) { callback() })
-		p := s.stackAt(text)
+		p := s.sample(text)
 		if got, want := hosttest.Path(p, p.Markers[0].Stack), "(program) > "+want+" > here"; got != want {
 			t.Errorf("%s\n has %s\nwant %s", text, got, want)
 		}
@@ -336,7 +309,7 @@ func TestLabelsBalanceAfterAnyEnding(t *testing.T) {
 			}()
 			_, err = s.vm.RunString("labelled(() => labelled(() => {" + ending + "}))")
 		}()
-		p := s.stackAt("performance.mark()")
+		p := s.sample("performance.mark()")
 		if path := hosttest.Path(p, p.Markers[0].Stack); err == nil || s.Labels() != 0 || path != "(program) > mark" {
 			t.Errorf("after %s (%v), %d labels are left and the stack is %s", ending, err, s.Labels(), path)
 		}

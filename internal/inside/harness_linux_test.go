@@ -196,9 +196,9 @@ func count(p *profile.Profile, chain ...string) (n int) {
 	return n
 }
 
-func requireSampled(t *testing.T, p *profile.Profile, functions ...string) {
+func requireSampled(t *testing.T, p *profile.Profile, first string, more ...string) {
 	t.Helper()
-	for _, name := range functions {
+	for _, name := range append([]string{first}, more...) {
 		if n := count(p, name); n < 5 {
 			t.Errorf("%s has %d of %d samples; notes: %q", name, n, p.Samples.Len(), p.Notes)
 		}
@@ -217,12 +217,7 @@ func burner(name string) string {
 // inlinedByWork is inlined.js with a fixed amount of work in place of its three seconds.
 func inlinedByWork(t *testing.T) string {
 	t.Helper()
-	text, err := os.ReadFile(testenv.Workload("inlined.js"))
-	const loop = "for (const end = Date.now() + 3000; Date.now() < end; )"
-	if err != nil || !bytes.Contains(text, []byte(loop)) {
-		t.Fatalf("inlined.js has changed: %v", err)
-	}
-	return strings.Replace(string(text), loop, "for (let round = 0; round < 1800; round++)", 1)
+	return testenv.EditedWorkload(t, "inlined.js", "for (const end = Date.now() + 3000; Date.now() < end; )", "for (let round = 0; round < 1800; round++)")
 }
 
 // checkInlined compares a profile with the truth of inlined.js, to within 4 points and the noise of its samples.

@@ -171,7 +171,7 @@ execSync('node onPath.js && "' + process.execPath + '" byFullPath.js');
 fork('forked.js');
 new (require('node:worker_threads').Worker)('./inWorker.js', { execArgv: process.execArgv });
 console.log(process.execArgv.length);`))
-		if requireSampled(t, p, ways...); output != "0\n" || !hasNote(p, "full path") {
+		if requireSampled(t, p, ways[0], ways[1:]...); output != "0\n" || !hasNote(p, "full path") {
 			t.Errorf("Node.js %s printed %q; notes: %q", major, output, p.Notes)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -83,4 +84,14 @@ func WriteFile(t testing.TB, path, content string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// EditedWorkload returns the text of a workload in which one passage is replaced.
+func EditedWorkload(t testing.TB, name, passage, replacement string) string {
+	t.Helper()
+	text, err := os.ReadFile(Workload(name))
+	if err != nil || !strings.Contains(string(text), passage) {
+		t.Fatalf("%s lacks %q: %v", name, passage, err)
+	}
+	return strings.Replace(string(text), passage, replacement, 1)
 }

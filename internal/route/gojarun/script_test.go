@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -102,52 +103,50 @@ func (f folder) calls(flags ...string) map[string]int {
 	return calls
 }
 
-// paths adds a recording's weights to those of earlier ones, by "outer>inner".
-func (f folder) paths(into map[string]float64, column profile.ValueType) map[string]float64 {
-	p := f.profile()
-	for i, value := range p.Column(column) {
-		var names []string
-		for _, frame := range slices.Backward(p.AppendFrames(nil, p.Samples.Stack[i])) {
-			names = append(names, p.Functions[p.Frames[frame].Function].Name)
-		}
-		into[strings.Join(names, ">")] += float64(value)
-	}
-	return into
+// paths adds up a column by whole stacks, named as "outer>inner".
+func (f folder) paths(column profile.ValueType) map[string]int64 {
+	return testenv.SumChains(f.profile(), column, math.MaxInt, "")
 }
 
-func TestWorkloadsGiveTheirTruth(t *testing.T) {
-	deep := "(program)>entry>" + strings.Repeat("descend>", 1500) + "bottom"
-	for name, truth := range map[string]map[string]float64{
-		"inlined.js":  {"(program)>outer>middle>light": 0.25, "(program)>outer>middle>heavy": 0.75},
-		"periodic.js": {"(program)>firstHalf": 0.5, "(program)>secondHalf": 0.5},
-		"deep.js":     {deep: 1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f, weights := newFolder(t), map[string]float64{}
-			// A busy machine takes fewer samples in a run, and so needs more runs.
-			for deadline := time.Now().Add(4 * time.Minute); ; {
-				f.succeed("record", testenv.Workload(name))
-				shares, total, worst := map[string]float64{}, 0.0, 0.0
-				for path, weight := range f.paths(weights, f.profile().Meta.ValueTypes[0]) {
-					if total += weight; strings.HasSuffix(path, "bottom") && path != deep {
-						t.Fatalf("a sample in bottom has %d frames", strings.Count(path, ">")+1)
-					}
-					for prefix := range truth {
-						if strings.HasPrefix(path, prefix) {
-							shares[prefix] += weight
-						}
-					}
-				}
-				for prefix, want := range truth {
-					worst = max(worst, math.Abs(shares[prefix]/total-want))
-				}
-				if worst <= 0.03 {
-					return
-				} else if time.Now().After(deadline) {
-					t.Fatalf("a share is %.1f points off", 100*worst)
-				}
+// checkShares checks the shares of the stacks that start in certain ways.
+func (f folder) checkShares(truth map[string]float64) {
+	f.t.Helper()
+	p := f.profile()
+	paths := f.paths(p.Meta.ValueTypes[0])
+	for prefix, want := range truth {
+		var part int64
+		for path, weight := range paths {
+			if strings.HasPrefix(path, prefix) {
+				part += weight
 			}
-		})
+		}
+		testenv.CheckShare(f.t, fmt.Sprintf("%.50s", prefix), float64(part), testenv.WallTally(p), want)
+	}
+}
+
+func TestNestedCallsGetTheirShares(t *testing.T) {
+	f := newFolder(t)
+	f.succeed("record", "--rate", "5000", testenv.Workload("inlined.js"))
+	f.checkShares(map[string]float64{"(program)>outer>middle>light": 0.25, "(program)>outer>middle>heavy": 0.75})
+}
+
+func TestSamplesDoNotLockOntoPeriodicWork(t *testing.T) {
+	testenv.Needs(t, "a clock and timers that are finer than a millisecond")
+	// The work has the period of the default rate, so only time can give more samples.
+	f := newFolder(t, "a.js", testenv.EditedWorkload(t, "periodic.js", "+ 3000", "+ 16000"))
+	f.succeed("record", "a.js")
+	f.checkShares(map[string]float64{"(program)>firstHalf": 0.5, "(program)>secondHalf": 0.5})
+}
+
+func TestDeepStacksAreWhole(t *testing.T) {
+	deep := "(program)>entry>" + strings.Repeat("descend>", 1500) + "bottom"
+	f := newFolder(t)
+	f.succeed("record", testenv.Workload("deep.js"))
+	f.checkShares(map[string]float64{deep: 1})
+	for path := range f.paths(f.profile().Meta.ValueTypes[0]) {
+		if strings.HasSuffix(path, "bottom") && path != deep {
+			t.Fatalf("a sample in bottom has %d frames", strings.Count(path, ">")+1)
+		}
 	}
 }
 
@@ -226,7 +225,7 @@ func TestCallsGivesItsExactTruth(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(flags, diff)
 		}
-		if n := f.paths(map[string]float64{}, profile.Calls)["(program)>main>catcher>afterCatch"]; n != 100 {
+		if n := f.paths(profile.Calls)["(program)>main>catcher>afterCatch"]; n != 100 {
 			t.Errorf("%v: afterCatch is below catcher %v times", flags, n)
 		}
 	}
@@ -329,6 +328,12 @@ func TestTheScriptOutlivesItsRecording(t *testing.T) {
 func TestAStuckScriptLeavesItsRecording(t *testing.T) {
 	for _, subcommand := range []string{"record", "trace"} {
 		for signal, status := range map[os.Signal]int{os.Kill: -1, os.Interrupt: 130} {
+			if runtime.GOOS == "windows" {
+				if signal == os.Interrupt {
+					continue // Windows cannot send it to one process
+				}
+				status = 1
+			}
 			f := newFolder(t, "a.js", `(function stuck() { for (;;); })()`)
 			hasStuck := func() bool {
 				p, err := format.ReadFile(filepath.Join(f.path, output))
