@@ -1,23 +1,15 @@
 package sourcemap
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/jsprof/jsprof/internal/text/jstext"
+)
 
 // A map has no checksum of its script. But its mappings point at tokens, and
 // those of a map from another build point into the middle of words and past the ends of lines.
 
 var errStale = errors.New("it was made for another build of the script")
-
-// misplaced reports whether no token can start or end at p.
-func (t *text) misplaced(p Position) bool {
-	offset, ok := t.offset(p)
-	if !ok {
-		// TypeScript maps the end of a block one column too far.
-		_, ok = t.offset(Position{p.Line, max(p.Column-1, 0)})
-		return !ok
-	}
-	before, after := t.at(offset-1), t.at(offset)
-	return isWordByte(before) && isWordByte(after) && before < 0x80 && after < 0x80
-}
 
 // tally counts the checks that failed.
 type tally struct{ failed, all int }
@@ -32,7 +24,7 @@ func (t tally) above(percent int) bool { return 100*t.failed > percent*t.all }
 
 // fitsText reports whether the script's map was made for its text.
 func (s *script) fitsText() bool {
-	if id := directive(s.text.string, "debugId"); id != "" && s.DebugID != "" {
+	if id := directive(s.text.String(), "debugId"); id != "" && s.DebugID != "" {
 		return id == s.DebugID
 	}
 	const runs = 24
@@ -41,10 +33,10 @@ func (s *script) fitsText() bool {
 		last = tally{}
 		for i, at := range run {
 			// Some tools map every character, and the second half of a word tells nothing.
-			if i > 0 && (run[i-1] == at || run[i-1] == Position{at.Line, at.Column - 1}) {
+			if i > 0 && (run[i-1] == at || run[i-1] == Position{Line: at.Line, Column: at.Column - 1}) {
 				continue
 			}
-			misplaced := s.text.misplaced(at)
+			misplaced := s.text.Misplaced(at)
 			all.add(misplaced)
 			last.add(misplaced)
 		}
@@ -54,17 +46,17 @@ func (s *script) fitsText() bool {
 }
 
 // fitsOriginal reports whether the mappings that lead up to m suit a text that was read from disk.
-func (s *script) fitsOriginal(m Mapping, original *text) bool {
+func (s *script) fitsOriginal(m Mapping, original *jstext.Text) bool {
 	const mappings = 32
 	var checks tally
 	file := m.File
 	for n, ok := 0, true; ok && n < mappings; n++ {
-		previous, more := s.Find(Position{m.Generated.Line, m.Generated.Column - 1})
+		previous, more := s.Find(Position{Line: m.Generated.Line, Column: m.Generated.Column - 1})
 		if m.File == file && (!more || previous.Generated.Column != m.Generated.Column-1) {
-			checks.add(original.misplaced(m.Original))
+			checks.add(original.Misplaced(m.Original))
 		}
 		if !more {
-			previous, more = s.Find(Position{m.Generated.Line - 1, 1<<31 - 1})
+			previous, more = s.Find(Position{Line: m.Generated.Line - 1, Column: 1<<31 - 1})
 		}
 		m, ok = previous, more
 	}
@@ -88,7 +80,7 @@ func (l *loader) fitsFunctions(s *script, starts []Position) bool {
 				continue
 			}
 		}
-		_, declared := at.declaration()
+		_, declared := at.text.HeadAt(at.Position)
 		checks.add(!declared)
 	}
 	return !checks.above(20)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -109,7 +110,7 @@ func (l *loader) attach(s *script, location string, starts []Position) *failure 
 	}
 	// Many packages name a map that they do not ship, and their text is then not worth indexing.
 	if s.text == nil {
-		s.text = newText(s.unindexed)
+		s.text = jstext.NewText(s.unindexed)
 	}
 	if s.Map, s.originals = m, map[*File]*script{}; s.mapURL == "" {
 		s.mapURL = location
@@ -148,14 +149,14 @@ func (l *loader) readMap(location string) (*Map, error) {
 }
 
 func (l *loader) loadOriginal(generated *script, m Mapping, depth int) *script {
-	s := &script{url: generated.url, ignored: m.File.Ignored || generated.ignored, text: newText(m.File.Content())}
+	s := &script{url: generated.url, ignored: m.File.Ignored || generated.ignored, text: jstext.NewText(m.File.Content())}
 	if m.File.URL != "" {
 		s.url = resolve(generated.mapURL, m.File.URL)
 	}
 	if s.text == nil && m.File.URL != "" && (!l.imported || looksLikeCode(s.url)) {
 		const maxOriginal = 32 << 20
 		if f, err := l.files.open(s.url, maxOriginal); err == nil {
-			if t := newText(f.text()); t != nil && generated.fitsOriginal(m, t) {
+			if t := jstext.NewText(f.text()); t != nil && generated.fitsOriginal(m, t) {
 				s.text, s.private = t, l.imported
 			}
 			f.close()
@@ -164,10 +165,10 @@ func (l *loader) loadOriginal(generated *script, m Mapping, depth int) *script {
 	if s.text == nil {
 		return s
 	}
-	l.size += len(s.text.string)
+	l.size += len(s.text.String())
 	// A bundler that was not told to read its inputs' maps leaves a chain of them.
 	const maxChain = 4
-	if next := directive(s.text.string, mapDirective); next != "" && depth < maxChain {
+	if next := directive(s.text.String(), mapDirective); next != "" && depth < maxChain {
 		if location := mapLocation(s.url, next); location != generated.mapURL && s.url != generated.url {
 			l.attach(s, location, nil)
 		}

@@ -3,23 +3,17 @@
 package sourcemap
 
 import (
-	"cmp"
 	"sort"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/s2"
+
+	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
-// Position is a line and a column in UTF-16 units, both from 0 as in a source map.
-type Position struct{ Line, Column int32 }
-
-func (p Position) compare(q Position) int {
-	if p.Line != q.Line {
-		return cmp.Compare(p.Line, q.Line)
-	}
-	return cmp.Compare(p.Column, q.Column)
-}
+// Position is a line and a column in UTF-16 units, both from 0.
+type Position = jstext.Position
 
 // File is one of a map's sources.
 type File struct {
@@ -76,7 +70,7 @@ func (s section) shift(p Position) Position {
 // Find returns the mapping that covers a generated position.
 func (m *Map) Find(at Position) (found Mapping, ok bool) {
 	if m.sections != nil {
-		i := sort.Search(len(m.sections), func(i int) bool { return m.sections[i].offset.compare(at) > 0 })
+		i := sort.Search(len(m.sections), func(i int) bool { return m.sections[i].offset.Compare(at) > 0 })
 		if i == 0 {
 			return Mapping{}, false
 		}

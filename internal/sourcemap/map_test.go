@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf16"
+
+	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
 func vlq(numbers ...int32) (digits string) {
@@ -50,12 +51,12 @@ func TestFindAgreesWithALinearSearch(t *testing.T) {
 				slices.Sort(columns)
 			}
 			for _, column := range columns {
-				mappings = append(mappings, Mapping{Generated: Position{line, int32(column)}, Original: Position{r.Int32N(1 << 20), r.Int32N(99)}})
+				mappings = append(mappings, Mapping{Generated: Position{Line: line, Column: int32(column)}, Original: Position{Line: r.Int32N(1 << 20), Column: r.Int32N(99)}})
 			}
 		}
 		text, offset := encode(mappings), section{}
 		if seed%2 == 1 {
-			offset.offset = Position{2, 7}
+			offset.offset = Position{Line: 2, Column: 7}
 			text = `{"version":3,"sections":[{"offset":{"line":2,"column":7},"map":` + text + `}]}`
 		}
 		m, err := Parse(strings.NewReader(text))
@@ -63,7 +64,7 @@ func TestFindAgreesWithALinearSearch(t *testing.T) {
 			t.Fatal(seed, err)
 		}
 		for range 300 {
-			at, want := Position{r.Int32N(9), r.Int32N(520)}, Mapping{Generated: Position{Column: -1}}
+			at, want := Position{Line: r.Int32N(9), Column: r.Int32N(520)}, Mapping{Generated: Position{Column: -1}}
 			for _, candidate := range mappings {
 				candidate.Generated = offset.shift(candidate.Generated)
 				if g := candidate.Generated; g.Line == at.Line && g.Column <= at.Column && g.Column > want.Generated.Column {
@@ -87,28 +88,6 @@ func TestParseTakesMapsAsTheyAreSaved(t *testing.T) {
 		}
 		if found, ok := m.Find(Position{}); !ok || found.File.URL != "src/a.ts" || found.File.Content() != "é\n" || !found.File.Ignored {
 			t.Errorf("%q: %+v", text, found.File)
-		}
-	}
-}
-
-func TestOffsetsCountUTF16Units(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 0))
-	pieces := []string{"abc", "é", "𝒳", strings.Repeat("x", 300), "\n", "\r\n", "\u2028"}
-	var source string
-	var at Position
-	offsets := map[Position]int{}
-	for range 2000 {
-		offsets[at] = len(source)
-		i := r.IntN(len(pieces))
-		source += pieces[i]
-		if at.Column += int32(len(utf16.Encode([]rune(pieces[i])))); i >= 4 {
-			at = Position{Line: at.Line + 1}
-		}
-	}
-	text := newText(source)
-	for at, want := range offsets {
-		if got, ok := text.offset(at); !ok || got != want || text.position(want) != at {
-			t.Fatalf("%v is at %d, %v and back at %v; want %d", at, got, ok, text.position(want), want)
 		}
 	}
 }
@@ -153,11 +132,11 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		at := Position{max(line, 0), max(column, noColumn)}
+		at := Position{Line: max(line, 0), Column: max(column, noColumn)}
 		if found, ok := m.Find(at); ok && !slices.Contains(m.Files, found.File) {
 			t.Errorf("%v is in no file of the map", at)
 		}
-		s, l := &script{Map: m, text: newText("function t(a){}\n"), originals: map[*File]*script{}}, &loader{}
+		s, l := &script{Map: m, text: jstext.NewText("function t(a){}\n"), originals: map[*File]*script{}}, &loader{}
 		s.fitsText()
 		l.fitsFunctions(s, []Position{at})
 		l.traceFunction(function{place{s, at}, "t"})

@@ -138,7 +138,7 @@ func (m *mappings) sort(count int) {
 	for c := (cursor{}); m.step(&c); {
 		m.checkpoints = append(m.checkpoints, c)
 	}
-	slices.SortStableFunc(m.checkpoints, func(a, b cursor) int { return a.generated.compare(b.generated) })
+	slices.SortStableFunc(m.checkpoints, func(a, b cursor) int { return a.generated.Compare(b.generated) })
 }
 
 // readRanges decodes, for each line, the distances between the segments that are ranges.
@@ -171,18 +171,18 @@ func (m *mappings) readRanges(text []byte) error {
 
 // find returns the last segment at or before a position on its line.
 func (m *mappings) find(at Position) (segment, bool) {
-	i := sort.Search(len(m.checkpoints), func(i int) bool { return m.checkpoints[i].generated.compare(at) > 0 })
+	i := sort.Search(len(m.checkpoints), func(i int) bool { return m.checkpoints[i].generated.Compare(at) > 0 })
 	if i == 0 {
 		return segment{}, false
 	}
 	c := m.checkpoints[i-1]
 	found := c.segment
-	for n := 1; n < m.stride && m.step(&c) && c.generated.compare(at) <= 0; n++ {
+	for n := 1; n < m.stride && m.step(&c) && c.generated.Compare(at) <= 0; n++ {
 		found = c.segment
 	}
 	if m.ranges[found.generated] && at != found.generated {
 		if lines := at.Line - found.generated.Line; lines > 0 {
-			found.original = Position{found.original.Line + lines, at.Column}
+			found.original = Position{Line: found.original.Line + lines, Column: at.Column}
 		} else {
 			found.original.Column += at.Column - found.generated.Column
 		}

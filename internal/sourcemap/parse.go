@@ -181,10 +181,10 @@ func (doc *document) compileIndex(depth int) (*Map, error) {
 		if err != nil {
 			return nil, fmt.Errorf("in section %d, %w", i, err)
 		}
-		offset := Position{*s.Offset.Line, *s.Offset.Column}
+		offset := Position{Line: *s.Offset.Line, Column: *s.Offset.Column}
 		if i > 0 {
 			previous := m.sections[i-1]
-			if order := previous.offset.compare(offset); order > 0 || order == 0 && len(previous.runs(1)) > 0 {
+			if order := previous.offset.Compare(offset); order > 0 || order == 0 && len(previous.runs(1)) > 0 {
 				return nil, fmt.Errorf("section %d starts before the end of the one that it follows", i)
 			}
 		}

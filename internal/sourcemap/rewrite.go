@@ -72,7 +72,7 @@ const moreFailures = "More scripts than those named have source maps that could 
 
 // inText turns a line and column of the model into a position in the source's text.
 func inText(source *profile.Source, line, column int32) Position {
-	at := Position{line - 1 - source.LineOffset, max(column, 0) - 1}
+	at := Position{Line: line - 1 - source.LineOffset, Column: max(column, 0) - 1}
 	if at.Line == 0 && column > 0 {
 		at.Column = max(at.Column-source.ColumnOffset, 0)
 	}
@@ -143,7 +143,7 @@ func (r *rewriter) source(g *generated, original *script) profile.SourceID {
 	}
 	row := profile.Source{URL: original.url, Ignored: original.ignored}
 	if original.text != nil && !original.private {
-		row.Text = original.text.string
+		row.Text = original.text.String()
 	}
 	key := sourceKey{row.URL, maphash.String(r.seed, row.Text), row.Ignored}
 	id, ok := r.sources[key]

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -14,7 +15,7 @@ type script struct {
 	url     string
 	ignored bool
 	// text is nil if it is not known. It is private if it must stay out of the profile.
-	text    *text
+	text    *jstext.Text
 	private bool
 	// unindexed becomes text once a map is found.
 	unindexed string
@@ -68,9 +69,9 @@ func (s *script) find(at Position) (Mapping, bool) {
 	}
 	// A line alone is enough only where the line is not minified.
 	const maxMappings = 64
-	last, ok := s.Find(Position{at.Line, math.MaxInt32})
+	last, ok := s.Find(Position{Line: at.Line, Column: math.MaxInt32})
 	for first, n := last, 0; ok && n < maxMappings; n++ {
-		previous, more := s.Find(Position{at.Line, first.Generated.Column - 1})
+		previous, more := s.Find(Position{Line: at.Line, Column: first.Generated.Column - 1})
 		if !more {
 			first.Original.Column = noColumn
 			return first, true
@@ -96,36 +97,25 @@ func (l *loader) traceFunction(f function) (_ function, ok bool) {
 	return f, ok
 }
 
-func (p place) declaration() (declaration, bool) {
-	if p.text != nil {
-		if offset, ok := p.text.offset(p.Position); ok {
-			return p.text.declarationAt(offset)
-		}
-	}
-	return declaration{}, false
-}
-
 // rename gives f the name and start of its declaration. The original text says
 // best what that is; failing that, the map may name the token that named generated.
 func (f *function) rename(generated function) {
-	own, declared := f.declaration()
+	own, declared := f.text.HeadAt(f.Position)
 	if declared {
-		f.Position = f.text.position(own.parameters)
+		f.Position = own.Start
 	}
 	accessor, owner, name := splitName(generated.name)
-	token := generated.nameToken(name)
-	switch written := generated.tokenText(token); {
+	switch written, at := generated.nameToken(name); {
 	case strings.HasPrefix(name, "<"):
 		// The engine's own, such as <static_initializer>.
 	case written != "" && name != "" && name != written && written[0] != '[':
 		// The program named the function as it ran, as with displayName.
-	case declared && own.name.end > own.name.start:
-		if own.isMethod && owner != "" {
-			own.owner = cmp.Or(f.text.of(f.text.classBefore(own.parameters)), strings.TrimSuffix(owner, ".")) + "."
+	case declared && own.Name != "":
+		if own.IsMethod && owner != "" {
+			own.Owner = cmp.Or(f.text.ClassOf(own), strings.TrimSuffix(owner, ".")) + "."
 		}
-		f.name = own.accessor + own.owner + f.tokenText(own.name)
+		f.name = own.FullName()
 	case written != "":
-		at := generated.text.position(token.start)
 		if m, ok := generated.Find(at); ok && m.Generated == at && m.Name != "" && m.Name != name {
 			// The owner is as minified as the name was.
 			f.name = accessor + m.Name
@@ -140,36 +130,21 @@ func (f *function) rename(generated function) {
 	}
 }
 
-func (f function) tokenText(token span) string {
-	if token.end == token.start {
-		return ""
-	}
-	return unquoted(f.text.of(token))
-}
-
 // nameToken returns the token that gave f its name, if the text is known.
-func (f function) nameToken(name string) span {
-	d, ok := f.declaration()
-	if !ok || d.name.end > d.name.start || name == "" {
-		return d.name
-	}
-	// Engines also infer a name from further off, as in "name = ready ? done : function () {}".
-	before := f.text.behind(d.parameters)
-	for at := len(before); at > 0; {
-		if at = strings.LastIndex(before[:at], name); at >= 0 {
-			start := d.parameters - len(before) + at
-			if c := f.text.at(f.text.skip(start + len(name))); (c == '=' || c == ':') && !isWordByte(f.text.at(start-1)) {
-				return span{start, start + len(name)}
-			}
+func (f function) nameToken(name string) (string, Position) {
+	head, ok := f.text.HeadAt(f.Position)
+	if ok && head.Name == "" {
+		if at, found := f.text.InferredFrom(head, name); found {
+			return name, at
 		}
 	}
-	return span{}
+	return head.Name, head.NameAt
 }
 
 // guessName looks for a named mapping just where name would stand in each way of declaring a function.
 func (f function) guessName(name string) string {
 	for _, between := range []string{"", "=", "=function", "=async function", " = ", " = function "} {
-		at := Position{f.Line, f.Column - int32(utf16Len(name)+len(between))}
+		at := Position{Line: f.Line, Column: f.Column - int32(jstext.UTF16Len(name)+len(between))}
 		if m, ok := f.Find(at); ok && m.Generated == at {
 			return m.Name
 		}
@@ -190,11 +165,4 @@ func splitName(full string) (accessor, owner, name string) {
 		dot = strings.LastIndexByte(full[:max(strings.IndexByte(full, '['), 0)], '.')
 	}
 	return accessor, full[:dot+1], full[dot+1:]
-}
-
-func unquoted(key string) string {
-	if len(key) > 2 && isQuote(key[0]) {
-		return key[1 : len(key)-1]
-	}
-	return key
 }

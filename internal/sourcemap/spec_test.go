@@ -71,7 +71,7 @@ func (a specAction) check(t *testing.T, m *Map, folder string) {
 		}
 		return
 	}
-	got, ok := m.Find(Position{a.GeneratedLine, a.GeneratedColumn})
+	got, ok := m.Find(Position{Line: a.GeneratedLine, Column: a.GeneratedColumn})
 	for _, name := range a.IntermediateMaps {
 		next, err := parseFile(t, filepath.Join(folder, name))
 		if err != nil {
@@ -82,7 +82,7 @@ func (a specAction) check(t *testing.T, m *Map, folder string) {
 	if ok != (a.OriginalLine != nil) {
 		t.Fatalf("%+v: found is %v", a, ok)
 	}
-	if ok && (got.Original != Position{*a.OriginalLine, a.OriginalColumn} || got.File.URL != a.OriginalSource || got.Name != a.MappedName) {
+	if ok && (got.Original != Position{Line: *a.OriginalLine, Column: a.OriginalColumn} || got.File.URL != a.OriginalSource || got.Name != a.MappedName) {
 		t.Errorf("%+v: got %+v in %s", a, got, got.File.URL)
 	}
 }

@@ -3,9 +3,6 @@ package jstext
 import (
 	"slices"
 	"sort"
-	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // Function is the extent of a function, from its parameter list to its end, in UTF-16 units.
@@ -64,14 +61,7 @@ type scope struct {
 
 // finder reads just enough of JavaScript and TypeScript to match brackets.
 type finder struct {
-	text string
-	at   int
-	// units is the offset in UTF-16 of the byte at counted.
-	units    int32
-	counted  int
-	previous string
-	// previousStart is where the previous token starts.
-	previousStart int32
+	previous, next Token
 	// words are the last two that could name a function, the latest first.
 	words  [2]string
 	scopes []scope
@@ -81,12 +71,13 @@ type finder struct {
 // FindFunctions locates functions for engines that tell only the line that is running.
 // It is no parser: text that it misreads, such as some JSX, loses functions.
 func FindFunctions(text string) Functions {
-	f := &finder{text: text, scopes: []scope{{closer: 1, parameters: -1}}}
-	for f.at < len(text) {
-		f.token()
+	f := &finder{scopes: []scope{{closer: 1, parameters: -1}}}
+	for t := range Tokens(text) {
+		f.advance(t)
 	}
+	f.advance(Token{})
 	for len(f.scopes) > 1 {
-		f.pop(f.offset(len(text)))
+		f.pop(f.previous.end())
 	}
 	sort.Slice(f.found, func(a, b int) bool { return f.found[a].Start < f.found[b].Start })
 	for i := range f.found {
@@ -97,18 +88,6 @@ func FindFunctions(text string) Functions {
 		f.found[i].parent = parent
 	}
 	return f.found
-}
-
-func (f *finder) offset(at int) int32 {
-	for _, r := range f.text[f.counted:at] {
-		f.units += int32(utf16.RuneLen(r))
-	}
-	f.counted = at
-	return f.units
-}
-
-func isWordByte(c byte) bool {
-	return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '_' || c == '$' || c == '#' || c >= utf8.RuneSelf
 }
 
 func (f *finder) top() *scope { return &f.scopes[len(f.scopes)-1] }
@@ -129,92 +108,51 @@ func (f *finder) endArrows(at int32) {
 	}
 }
 
-func (f *finder) skipPast(end string) {
-	if i := strings.Index(f.text[f.at:], end); i >= 0 {
-		f.at += i + len(end)
-	} else {
-		f.at = len(f.text)
+// advance reads the token before next, since some depend on what follows them.
+func (f *finder) advance(next Token) {
+	t := f.next
+	if f.next = next; t.Text == "" {
+		return
 	}
-}
-
-// endsValue reports whether the previous token can end an expression.
-func (f *finder) endsValue() bool {
-	switch f.previous {
-	case "", "return", "typeof", "case", "in", "of", "void", "delete", "throw", "else", "yield", "await", "new", "instanceof":
-		return false
+	// Without semicolons, a word on a new line starts a new statement.
+	if t.startsLine && t.Kind == Word && f.previous.endsValue() {
+		f.endArrows(f.previous.end())
 	}
-	c := f.previous[0]
-	return isWordByte(c) || strings.IndexByte(")]}\"'`", c) >= 0
-}
-
-func (f *finder) token() {
-	from, c := f.at, f.text[f.at]
-	rest := f.text[from:]
-	f.at++
 	switch {
-	case c == '\n' && f.top().closer == 0 && f.endsValue():
-		// Without semicolons, a word on a new line starts a new statement.
-		if next := strings.TrimLeft(rest[1:min(len(rest), 200)], " \t"); next != "" && isWordByte(next[0]) {
-			f.endArrows(f.offset(from))
-		}
-		return
-	case c <= ' ':
-		return
-	case strings.HasPrefix(rest, "//"):
-		f.skipPast("\n")
-		if f.at < len(f.text) {
-			f.at--
-		}
-		return
-	case strings.HasPrefix(rest, "/*"):
-		f.at++
-		f.skipPast("*/")
-		return
-	}
-	start := f.offset(from)
-	isLiteral := c == '"' || c == '\'' || c == '/' && !f.endsValue() && f.previous != "<"
-	switch {
-	case isWordByte(c):
-		for f.at < len(f.text) && isWordByte(f.text[f.at]) {
-			f.at++
-		}
-		f.followHeading(f.text[from:f.at])
-		if word := f.text[from:f.at]; word != "function" && word != "async" {
-			f.words = [2]string{word, f.words[0]}
+	case t.Kind == Word:
+		f.followHeading(t)
+		if t.Text != "function" && t.Text != "async" {
+			f.words = [2]string{t.Text, f.words[0]}
 		}
 		f.continueSignature()
-	case isLiteral:
-		f.skipLiteral(c)
+	case t.Kind == Template:
+		if t.Text[0] == '}' {
+			f.close('`', t.Offset)
+		}
+		if t.continues {
+			f.scopes = append(f.scopes, scope{closer: '`', parameters: -1})
+		}
+	case t.Kind != Punctuation:
 		f.continueSignature()
-	case c == '`':
-		f.skipTemplate()
-	case strings.HasPrefix(rest, "=>"):
-		f.at++
+	case t.is("=>"):
 		f.arrow()
+	case t.is("{") && f.previous.is("=>"):
+		f.top().closer = '}'
 	default:
-		f.punctuation(c, start)
+		f.punctuation(t.Text[0], t.Offset)
 	}
-	isProperty := f.previous == "."
-	f.previous, f.previousStart = f.text[from:f.at], start
-	switch {
-	case isLiteral:
-		f.previous = `"`
-	case isProperty && isWordByte(c):
-		f.previous = "property" // it is no keyword, whatever it spells
-	case c == '`' && strings.HasSuffix(f.previous, "${"), c == '}' && strings.HasSuffix(f.previous, "${"):
-		f.previous = "("
-	}
+	f.previous = t
 }
 
 // followHeading finds the name of a class, which an assignment may give it.
-func (f *finder) followHeading(word string) {
+func (f *finder) followHeading(word Token) {
 	switch s := f.top(); {
-	case word == "class" && f.previous != ".":
-		if s.heading, s.headingName = true, ""; f.previous == "=" {
+	case word.is("class"):
+		if s.heading, s.headingName = true, ""; f.previous.is("=") {
 			s.headingName = f.words[0]
 		}
-	case f.previous == "class" && word != "extends":
-		s.headingName = word
+	case f.previous.is("class") && !word.is("extends"):
+		s.headingName = word.Text
 	}
 }
 
@@ -229,23 +167,19 @@ func (f *finder) arrow() {
 	s := f.top()
 	start, name := s.parameters, s.parametersName
 	if start < 0 {
-		start, name = f.previousStart, f.words[1]
+		start, name = f.previous.Offset, f.words[1]
 	}
 	s.parameters, s.typed = -1, false
-	body := scope{start: start, name: name, isBody: true, parameters: -1}
-	if next := strings.TrimLeft(f.text[f.at:], " \t\r\n"); strings.HasPrefix(next, "{") {
-		f.at, body.closer = len(f.text)-len(next)+1, '}'
-	}
-	f.scopes = append(f.scopes, body)
+	f.scopes = append(f.scopes, scope{start: start, name: name, isBody: true, parameters: -1})
 }
 
 func (f *finder) punctuation(c byte, at int32) {
 	s := f.top()
 	// As a property's name, the word starts no class.
-	s.heading = s.heading && (f.previous != "class" || c == '{')
+	s.heading = s.heading && (!f.previous.is("class") || c == '{')
 	switch c {
 	case '(':
-		control := slices.Contains([]string{"if", "for", "while", "switch", "with", "await", "catch"}, f.previous)
+		control := slices.ContainsFunc([]string{"if", "for", "while", "switch", "with", "await", "catch"}, f.previous.is)
 		f.continueSignature()
 		f.scopes = append(f.scopes, scope{closer: ')', start: at, name: f.words[0], isParameters: !control, parameters: -1})
 	case '[':
@@ -255,7 +189,7 @@ func (f *finder) punctuation(c byte, at int32) {
 		opened := scope{closer: '}', parameters: -1}
 		if s.heading {
 			opened.class, s.heading, s.parameters = s.headingName, false, -1
-		} else if isObjectType := s.typed && !f.endsValue() && f.previous != ">" && f.previous != "void"; !isObjectType {
+		} else if isObjectType := s.typed && !f.previous.endsValue() && !f.previous.is(">") && !f.previous.is("void"); !isObjectType {
 			opened.start, opened.name, opened.isBody = s.parameters, s.parametersName, s.parameters >= 0
 			s.parameters, s.typed = -1, false
 		}
@@ -263,7 +197,7 @@ func (f *finder) punctuation(c byte, at int32) {
 	case ')', ']', '}':
 		f.close(c, at)
 	case '?':
-		if next := f.text[f.at:]; f.previous != "?" && !strings.HasPrefix(next, "?") && !strings.HasPrefix(next, ".") && !strings.HasPrefix(next, ":") {
+		if !f.previous.is("?") && !slices.ContainsFunc([]string{"?", ".", ":"}, f.next.is) {
 			s.questions++
 		}
 		f.continueSignature()
@@ -275,7 +209,7 @@ func (f *finder) punctuation(c byte, at int32) {
 		if s.questions > 0 {
 			s.questions--
 			f.continueSignature()
-		} else if f.previous == ")" {
+		} else if f.previous.is(")") {
 			s.typed = s.parameters >= 0
 		}
 	case ',', ';', '=':
@@ -293,47 +227,10 @@ func (f *finder) punctuation(c byte, at int32) {
 
 func (f *finder) close(c byte, at int32) {
 	f.endArrows(at)
-	switch s := f.top(); {
-	case c == '}' && s.closer == '`':
-		f.pop(at)
-		f.skipTemplate()
-	case c == s.closer:
-		if closed := f.pop(at); closed.isParameters && !f.top().typed {
-			f.top().parameters, f.top().parametersName = closed.start, closed.name
-		}
+	if c != f.top().closer {
+		return
 	}
-}
-
-// skipLiteral passes a string or a regular expression, neither of which spans lines.
-func (f *finder) skipLiteral(quote byte) {
-	for inClass := false; f.at < len(f.text) && f.text[f.at] != '\n'; {
-		c := f.text[f.at]
-		f.at++
-		switch {
-		case c == '\\':
-			f.at = min(f.at+1, len(f.text))
-		case quote == '/' && (c == '[' || c == ']'):
-			inClass = c == '['
-		case c == quote && !inClass:
-			return
-		}
-	}
-}
-
-// skipTemplate passes the text of a template, up to its end or its next ${.
-func (f *finder) skipTemplate() {
-	for f.at < len(f.text) {
-		c := f.text[f.at]
-		f.at++
-		switch {
-		case c == '\\':
-			f.at = min(f.at+1, len(f.text))
-		case c == '`':
-			return
-		case c == '$' && strings.HasPrefix(f.text[f.at:], "{"):
-			f.at++
-			f.scopes = append(f.scopes, scope{closer: '`', parameters: -1})
-			return
-		}
+	if closed := f.pop(at); closed.isParameters && !f.top().typed {
+		f.top().parameters, f.top().parametersName = closed.start, closed.name
 	}
 }

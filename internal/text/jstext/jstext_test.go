@@ -1,6 +1,8 @@
 package jstext
 
 import (
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -64,4 +66,43 @@ func FuzzFindFunctions(f *testing.F) {
 			functions.Around(function.End)
 		}
 	})
+}
+
+func TestOffsetsCountUTF16Units(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	pieces := []string{"abc", "é", "𝒳", strings.Repeat("x", 300), "\n", "\r\n", "\u2028"}
+	var source string
+	var at Position
+	offsets := map[Position]int{}
+	for range 2000 {
+		offsets[at] = len(source)
+		i := r.IntN(len(pieces))
+		source += pieces[i]
+		if at.Column += int32(len(utf16.Encode([]rune(pieces[i])))); i >= 4 {
+			at = Position{Line: at.Line + 1}
+		}
+	}
+	text := NewText(source)
+	for at, want := range offsets {
+		if got, ok := text.offset(at); !ok || got != want || text.position(want) != at {
+			t.Fatalf("%v is at %d, %v and back at %v; want %d", at, got, ok, text.position(want), want)
+		}
+	}
+}
+
+func TestTokens(t *testing.T) {
+	for text, want := range map[string][]string{
+		"a.return / 2 /* / */ // x": {"a", ".", "return", "/", "2"},
+		"return /[/]'/g":            {"return", "/[/]'/", "g"},
+		"1.5e-3-0xe-1..x":           {"1.5e-3", "-", "0xe", "-", "1.", ".", "x"},
+		"`a${{ b }}c${`d`}`=>'\\''": {"`a${", "{", "b", "}", "}c${", "`d`", "}`", "=>", `'\''`},
+	} {
+		var got []string
+		for token := range Tokens(text) {
+			got = append(got, token.Text)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s gives %q, want %q", text, got, want)
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package sourcemap
+package jstext
 
 import (
 	"strings"
@@ -52,7 +52,7 @@ var declarations = map[string]string{
 func TestDeclarations(t *testing.T) {
 	unmarked := strings.NewReplacer("‹", "", "›", "")
 	for marked, want := range declarations {
-		text := newText(unmarked.Replace(marked))
+		text := NewText(unmarked.Replace(marked))
 		for at, r := range marked {
 			if r != '‹' {
 				continue
@@ -74,12 +74,12 @@ func FuzzDeclaration(f *testing.F) {
 		f.Add(strings.NewReplacer("‹", "", "›", "").Replace(marked))
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		text := newText(source)
+		text := NewText(source)
 		for at := range min(len(source), 200) {
 			if d, ok := text.declarationAt(at); ok && len(text.of(d.name)) > len(source) || d.parameters < 0 || d.parameters > len(source) {
 				t.Errorf("from %d: %+v", at, d)
 			} else {
-				text.misplaced(text.position(d.parameters))
+				text.Misplaced(text.position(d.parameters))
 			}
 		}
 	})

@@ -1,4 +1,4 @@
-package sourcemap
+package jstext
 
 import (
 	"sort"
@@ -38,7 +38,7 @@ func takesParentheses(word string) bool {
 
 // declarationAt finds the function whose head holds offset i. Compilers map a
 // function to its first keyword, its name or its parameter list, as they please.
-func (t *text) declarationAt(i int) (declaration, bool) {
+func (t *Text) declarationAt(i int) (declaration, bool) {
 	d, ok := t.declarationFrom(i)
 	if !ok && t.at(i) == '(' {
 		// The function is in brackets, to be called at once.
@@ -51,7 +51,7 @@ func (t *text) declarationAt(i int) (declaration, bool) {
 	return d, ok
 }
 
-func (t *text) declarationFrom(i int) (declaration, bool) {
+func (t *Text) declarationFrom(i int) (declaration, bool) {
 	i = t.skipDecorators(t.skip(i))
 	if word := t.of(t.word(i)); word == "class" {
 		// A constructor that is not written out starts with its class.
@@ -83,7 +83,7 @@ func (t *text) declarationFrom(i int) (declaration, bool) {
 	return declaration{}, false
 }
 
-func (t *text) skipDecorators(i int) int {
+func (t *Text) skipDecorators(i int) int {
 	for limit := i + reach; t.at(i) == '@' && i < limit; i = t.skip(i) {
 		for i = t.word(i + 1).end; t.at(i) == '.' && i < limit; {
 			i = t.word(i + 1).end
@@ -96,7 +96,7 @@ func (t *text) skipDecorators(i int) int {
 }
 
 // withParameters describes the function, if it is one, whose list opens at open. Type parameters start at head.
-func (t *text) withParameters(open, head int) (declaration, bool) {
+func (t *Text) withParameters(open, head int) (declaration, bool) {
 	end := t.closing(open)
 	if end < 0 {
 		return declaration{}, false
@@ -153,7 +153,7 @@ func (t *text) withParameters(open, head int) (declaration, bool) {
 	return d, true
 }
 
-func (t *text) arrow(head int) declaration {
+func (t *Text) arrow(head int) declaration {
 	d := declaration{parameters: t.withAsync(head)}
 	if before := t.skipBack(head); t.at(before-1) == '>' && t.at(before-2) != '=' {
 		head = t.opening(before)
@@ -162,7 +162,7 @@ func (t *text) arrow(head int) declaration {
 	return d
 }
 
-func (t *text) withAsync(start int) int {
+func (t *Text) withAsync(start int) int {
 	if word := t.wordBefore(t.skipBack(start)); t.of(word) == "async" {
 		return word.start
 	}
@@ -170,7 +170,7 @@ func (t *text) withAsync(start int) int {
 }
 
 // assignedName returns the name that a nameless function or class at start takes from its place.
-func (t *text) assignedName(start int) (name span, owner string) {
+func (t *Text) assignedName(start int) (name span, owner string) {
 	end := t.skipBack(start)
 	if word := t.wordBefore(end); t.of(word) == "default" {
 		return word, ""
@@ -194,9 +194,9 @@ func (t *text) assignedName(start int) (name span, owner string) {
 }
 
 // beforeType steps back over the ": Type" of a variable or field, if that is what ends at end.
-func (t *text) beforeType(end int) int {
+func (t *Text) beforeType(end int) int {
 	for i := end; i > max(end-reach, 0); {
-		switch c := t.string[i-1]; {
+		switch c := t.all[i-1]; {
 		case c == '>' && t.at(i-2) == '=':
 			i -= 2
 		case strings.IndexByte(closers, c) >= 0:
@@ -227,7 +227,7 @@ func (t *text) beforeType(end int) int {
 }
 
 // ownerBefore spells the object of an assignment as V8 does, without "this" and "prototype".
-func (t *text) ownerBefore(i int) (owner string) {
+func (t *Text) ownerBefore(i int) (owner string) {
 	const maxParts = 8
 	for n := 0; t.at(i-1) == '.' && n < maxParts; n++ {
 		word := t.wordBefore(i - 1)
@@ -246,18 +246,18 @@ type class struct {
 }
 
 // classBefore returns the name of the nearest class that starts before i.
-func (t *text) classBefore(i int) span {
+func (t *Text) classBefore(i int) span {
 	if t.classes == nil {
 		t.classes = t.findClasses()
 	}
 	return t.classes[sort.Search(len(t.classes), func(c int) bool { return t.classes[c].start >= i })-1].name
 }
 
-func (t *text) findClasses() []class {
+func (t *Text) findClasses() []class {
 	const keyword = "class"
 	classes := []class{{start: -1}}
 	for at := 0; ; at += len(keyword) {
-		distance := strings.Index(t.string[at:], keyword)
+		distance := strings.Index(t.all[at:], keyword)
 		if distance < 0 {
 			return classes
 		}
@@ -276,15 +276,15 @@ func (t *text) findClasses() []class {
 	}
 }
 
-func (t *text) inComment(i int) bool {
+func (t *Text) inComment(i int) bool {
 	const usualLine = 200
-	before := t.string[max(i-usualLine, 0):i]
+	before := t.all[max(i-usualLine, 0):i]
 	newline := strings.LastIndexByte(before, '\n')
 	line := strings.TrimLeft(before[newline+1:], " \t")
 	return (newline >= 0 || i <= usualLine) && (strings.HasPrefix(line, "//") || strings.HasPrefix(line, "* "))
 }
 
-func (t *text) className(keyword int) span {
+func (t *Text) className(keyword int) span {
 	if name := t.word(t.skip(t.word(keyword).end)); name.end > name.start && t.of(name) != "extends" {
 		return name
 	}
