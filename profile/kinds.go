@@ -171,3 +171,7 @@ const (
 	NameIdle      = "(idle)"
 	NameGC        = "(garbage collector)"
 )
+
+// URLBytecode is the source of functions that Hermes ran without debugging data. Their line
+// is 1, and their column is one more than their address in the bytecode.
+const URLBytecode = "(bytecode)"

@@ -104,3 +104,60 @@ func TestRefusals(t *testing.T) {
 		"cut short":                 `[{"ph":"B","name":"a","ts":1},{"ph":"E"`,
 	})
 }
+
+func hermesSamples(frames string, samples ...string) string {
+	return `{"samples":[` + strings.Join(samples, ",") + `],"stackFrames":{` + frames + `}}`
+}
+
+func TestSamplesAreNotChargedForGaps(t *testing.T) {
+	const frames = `"1":{"name":"busy"},"2":{"name":"onTap"}`
+	var samples []string
+	for i := range 9 {
+		samples = append(samples, fmt.Sprintf(`{"ts":"%d","sf":1}`, 2000*i))
+	}
+	p := read.Must(t, hermesSamples(frames, append(samples, `{"ts":"10000000","sf":2}`)...))
+	formattest.Equal(t, formattest.Weights(p, formattest.Name), map[string]int64{"busy": 18e6, "onTap": 2e6})
+	formattest.Equal(t, len(p.Notes), 1)
+
+	p = read.Must(t, hermesSamples(frames, `{"ts":0,"sf":1,"weight":"3"}`, `{"ts":10,"sf":2,"weight":1}`))
+	formattest.Equal(t, formattest.Weights(p, formattest.Name), map[string]int64{"busy": 15e3, "onTap": 5e3})
+}
+
+func TestNamelessFunctionsOfHermesStayApart(t *testing.T) {
+	p := read.Must(t, hermesSamples(`"1":{"name":"","category":"JavaScript","funcVirtAddr":"41","offset":"0"},
+		"2":{"name":"","category":"JavaScript","funcVirtAddr":"85","offset":"7"},
+		"3":{"name":"(a.js:3:4)","category":"JavaScript"},"4":{"name":"(a.js:9:1)","category":"JavaScript"}`,
+		`{"ts":0,"sf":1}`, `{"ts":1,"sf":2}`, `{"ts":2,"sf":3}`, `{"ts":3,"sf":4}`))
+	formattest.Equal(t, formattest.Weights(p, formattest.Frame), map[string]int64{
+		"(anonymous) js (bytecode):1:42 javascript":         1000,
+		"(anonymous) js (bytecode):1:86 javascript at 1:93": 1000,
+		"(anonymous) js a.js:3:4 javascript at 3:4":         1000,
+		"(anonymous) js a.js:9:1 javascript at 9:1":         1000,
+	})
+}
+
+func TestEventsKeepTheirFiles(t *testing.T) {
+	p := read.Must(t, `[{"ph":"X","name":"parse","ts":0,"dur":1,"args":{"path":"src/a.ts"}},
+		{"ph":"B","name":"check","ts":1,"args":{"path":"/app/src/a.ts"}},{"ph":"X","name":"relate","ts":2,"dur":2,"args":{"sourceId":7}},{"ph":"E","name":"check","ts":6},
+		{"ph":"B","name":"check","ts":6},{"ph":"E","name":"check","ts":10,"args":{"path":"/app/b.ts"}},
+		{"args":{"data":{"url":"http://host/c.js","lineNumber":3,"columnNumber":9}},"ph":"X","name":"FunctionCall","ts":10,"dur":7},
+		{"ph":"X","name":"Layout","ts":11,"dur":1,"args":{"path":[1]}}]`)
+	formattest.Equal(t, formattest.Weights(p, formattest.Function), map[string]int64{
+		"parse label /app/src/a.ts:0:0":                                1000,
+		"check label /app/src/a.ts:0:0":                                3000,
+		"check label /app/src/a.ts:0:0;relate label /app/src/a.ts:0:0": 2000,
+		"check label /app/b.ts:0:0":                                    4000,
+		"FunctionCall label http://host/c.js:3:9":                      6000,
+		"FunctionCall label http://host/c.js:3:9;Layout label":         1000,
+	})
+}
+
+func TestAsynchronousEventsPairByID(t *testing.T) {
+	for _, id := range []string{`"id":%d`, `"id":"0x%d"`, `"id2":{"local":"0x%d"}`} {
+		event := func(phase string, n, at int) string {
+			return fmt.Sprintf(`{"ph":%q,"name":"read","ts":%d,`+id+`}`, phase, at, n)
+		}
+		p := read.Must(t, "["+strings.Join([]string{event("b", 1, 0), event("b", 2, 1), event("e", 2, 2), event("e", 1, 9)}, ","))
+		formattest.Equal(t, formattest.Markers(p, formattest.Name), []string{"event read| 0s+9µs", "event read| 1µs+1µs"})
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -75,22 +74,27 @@ func pair(edges []event, last int64) (spans []event) {
 	var open []int
 	// depth counts the open events of each name that has ever begun.
 	depth := map[nameID]int{}
-	asynchronous := map[nameID][]int{}
+	type operation struct {
+		name nameID
+		id   uint32
+	}
+	asynchronous := map[operation][]int{}
 	stray := event{start: math.MinInt64}
 	for _, e := range edges {
+		key := operation{name: e.name, id: e.id}
 		switch count, begun := depth[e.name]; {
 		case e.phase == 'b':
-			asynchronous[e.name] = append(asynchronous[e.name], len(spans))
+			asynchronous[key] = append(asynchronous[key], len(spans))
 			spans = append(spans, e)
 		case e.phase == 'e':
-			if waiting := asynchronous[e.name]; len(waiting) > 0 {
-				spans[waiting[0]].end, asynchronous[e.name] = e.start, waiting[1:]
+			if waiting := asynchronous[key]; len(waiting) > 0 {
+				spans[waiting[0]].end, asynchronous[key] = e.start, waiting[1:]
 			}
 		case e.phase == 'B' && stray.name == e.name && stray.start == e.start:
 			stray.start = math.MinInt64 // it took no time, and its end was written first
 		case e.phase == 'B':
 			open, depth[e.name] = append(open, len(spans)), count+1
-			spans = append(spans, event{e.start, last, e.name, 'X'})
+			spans = append(spans, event{start: e.start, end: last, name: e.name, place: e.place, phase: 'X'})
 		case count == 0 && (begun && e.name != 0 || len(open) == 0 || beginsAt(edges, e)):
 			stray = e
 		default:
@@ -98,7 +102,9 @@ func pair(edges []event, last int64) (spans []event) {
 			for done := false; !done; open = open[:len(open)-1] {
 				span := &spans[open[len(open)-1]]
 				span.end, done = e.start, count == 0 || span.name == e.name
-				depth[span.name]--
+				if depth[span.name]--; done {
+					span.place = cmp.Or(span.place, e.place)
+				}
 			}
 		}
 	}
@@ -120,23 +126,19 @@ func beginsAt(edges []event, end event) bool {
 // addDurations makes a sample of each stretch in which an event was the innermost.
 func (t *trace) addDurations() (origin int64, err error) {
 	origin = math.MaxInt64
-	frames := make([]profile.FrameID, len(t.names))
-	scripts := interchange.NewScripts(t.b)
+	frames := newEventFrames(t)
 	for _, th := range t.threads {
 		if len(th.events) == 0 {
 			continue
 		}
-		n := nester{b: t.b, thread: t.b.Thread(t.describe(th))}
+		n := nester{b: t.b, frames: frames, thread: t.b.Thread(t.describe(th))}
 		t.b.Samples.Grow(len(th.events))
 		for _, span := range th.spans() {
 			if origin = min(origin, span.start); span.phase != 'X' {
 				t.addMarker(n.thread, span)
 				continue
 			}
-			if frames[span.name] == 0 {
-				frames[span.name] = t.frame(t.names[span.name], scripts)
-			}
-			n.enter(span, frames[span.name])
+			n.enter(span)
 		}
 		n.advance(math.MaxInt64)
 	}
@@ -147,15 +149,6 @@ func (t *trace) addDurations() (origin int64, err error) {
 		return 0, errors.New("the trace has no CPU profile, samples or timed events")
 	}
 	return 0, nil
-}
-
-func (t *trace) frame(e eventName, scripts *interchange.Scripts) profile.FrameID {
-	if e.url == "" {
-		return t.b.Label(cmp.Or(e.name, profile.NameAnonymous), categoryOf(e.name))
-	}
-	source := scripts.Source("", profile.Source{URL: e.url})
-	function := profile.Function{Name: cmp.Or(e.name, profile.NameAnonymous), Source: source, Line: e.line, Column: e.column, Kind: profile.KindJS}
-	return t.b.Frame(profile.Frame{Function: t.b.Function(function), Category: profile.CategoryJS})
 }
 
 func categoryOf(name string) profile.Category {
@@ -180,8 +173,9 @@ func categoryOf(name string) profile.Category {
 }
 
 func (t *trace) addMarker(thread profile.ThreadID, span event) {
-	name := t.names[span.name].name
+	name := t.names[span.name]
 	m := profile.Marker{Time: time.Duration(span.start), Duration: time.Duration(span.end - span.start), Name: name, Thread: thread, Category: categoryOf(name)}
+	m.Detail = t.names[t.places[span.place].file]
 	if name == "MinorGC" || name == "MajorGC" {
 		m.Kind = profile.MarkerGC
 	}
@@ -203,6 +197,7 @@ func (t *trace) addMarkers(th *thread, id profile.ThreadID, origin int64) {
 // nester follows the stack of open events through time.
 type nester struct {
 	b      *profile.Builder
+	frames *eventFrames
 	thread profile.ThreadID
 	open   []openSpan
 	now    int64
@@ -211,9 +206,10 @@ type nester struct {
 type openSpan struct {
 	end   int64
 	stack profile.StackID
+	place placeID
 }
 
-func (n *nester) enter(span event, frame profile.FrameID) {
+func (n *nester) enter(span event) {
 	n.advance(span.start)
 	// Rounding makes neighbours overlap: an event that lies mostly outside another follows it.
 	for len(n.open) > 0 && span.end-n.top().end > n.top().end-span.start {
@@ -223,7 +219,11 @@ func (n *nester) enter(span event, frame profile.FrameID) {
 	if len(n.open) > 0 {
 		parent = n.top()
 	}
-	n.open = append(n.open, openSpan{min(span.end, parent.end), n.b.Stack(parent.stack, frame)})
+	if span.place == 0 && n.frames.places[parent.place].covers {
+		span.place = parent.place
+	}
+	stack := n.b.Stack(parent.stack, n.frames.of(span.name, span.place))
+	n.open = append(n.open, openSpan{end: min(span.end, parent.end), stack: stack, place: span.place})
 }
 
 func (n *nester) top() openSpan { return n.open[len(n.open)-1] }

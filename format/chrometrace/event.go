@@ -2,7 +2,8 @@ package chrometrace
 
 import (
 	"cmp"
-	"fmt"
+	"hash/crc32"
+	"math"
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
@@ -14,11 +15,10 @@ import (
 // args is what matters in the arguments of any kind of event. They often come
 // before the members that say which kind it is.
 type args struct {
-	name   string
-	part   *v8cpu.Part
-	call   eventName
-	hermes bool
-	own    *ownArgs
+	name  string
+	part  *v8cpu.Part
+	place place
+	own   *ownArgs
 }
 
 // ownArgs is what jsprof's exports add to a marker or a thread's name.
@@ -34,7 +34,6 @@ func (t *trace) readEvent() {
 		a                       args
 		key                     threadKey
 		processName, threadName string
-		id                      string
 		duration, threadTime    int64 = -1, -1
 		timed                   bool
 	)
@@ -56,12 +55,8 @@ func (t *trace) readEvent() {
 			duration = s.Scaled(jsonscan.Microseconds)
 		case "tdur":
 			threadTime = s.Scaled(jsonscan.Microseconds)
-		case "id":
-			if s.Peek() == '"' {
-				id = s.Text()
-			} else if s.Peek() != '{' {
-				id = fmt.Sprint(s.Float())
-			}
+		case "id", "id2":
+			e.id = t.readID()
 		case "args":
 			t.readArgs(&a, e)
 		}
@@ -75,11 +70,11 @@ func (t *trace) readEvent() {
 		duration = threadTime
 	}
 	e.end = e.start + max(0, duration)
-	switch name := t.names[e.name].name; {
+	switch name := t.names[e.name]; {
 	case e.phase == 'M':
 		t.addMetadata(th, name, &a)
 	case name == "Profile" && e.phase == 'P', name == "ProfileChunk", name == "CpuProfile" && a.part != nil:
-		t.chunks = append(t.chunks, chunk{cmp.Or(a.part, new(v8cpu.Part)), th, id, e.start, name})
+		t.chunks = append(t.chunks, chunk{part: cmp.Or(a.part, new(v8cpu.Part)), thread: th, id: e.id, time: e.start, name: name})
 	case a.own != nil:
 		m := a.own.marker
 		m.Name, m.Time, m.Duration = name, time.Duration(e.start), time.Duration(e.end-e.start)
@@ -91,12 +86,24 @@ func (t *trace) readEvent() {
 		if e.phase == 'X' && duration < 0 {
 			e.phase = unfinished
 		}
-		if a.hermes && a.call.url != "" {
-			a.call.name = name
-			e.name = t.nameID(fmt.Appendf(nil, "%s\x00%s:%d:%d", name, a.call.url, a.call.line, a.call.column))
-			t.names[e.name] = a.call
-		}
+		e.place = t.placeID(a.place)
 		th.events = append(interchange.Grown(th.events), e)
+	}
+}
+
+// readID hashes an id: a string, a number, or either inside {"local": id}.
+func (t *trace) readID() (hash uint32) {
+	switch s := t.s; s.Peek() {
+	case '"':
+		return crc32.ChecksumIEEE(s.Bytes())
+	case '{':
+		for range s.Members() {
+			hash = t.readID()
+		}
+		return hash
+	default:
+		bits := math.Float64bits(s.Float())
+		return uint32(bits>>32) ^ uint32(bits)*0x9e3779b1
 	}
 }
 
@@ -128,22 +135,18 @@ func (t *trace) readArgs(a *args, e event) {
 		case kind == '{' && string(key) == interchange.ExtensionKey:
 			a.own = readOwnArgs(s)
 		case string(key) == "allocatedName":
-			a.hermes = true
-		case kind == '"' && string(key) == "url":
-			a.call.url = s.Text()
-		case string(key) == "line":
-			a.call.line = readPosition(s)
-		case string(key) == "column":
-			a.call.column = readPosition(s)
+			a.place.call = true
 		case string(key) == "funcLine":
 			funcLine = readPosition(s)
 		case string(key) == "funcColumn":
 			funcColumn = readPosition(s)
+		default:
+			t.readPlace(&a.place, key)
 		}
 	}
 	// A source map has moved line and column, but not the function's start.
-	if a.call.line == 0 {
-		a.call.line, a.call.column = funcLine, funcColumn
+	if a.place.line == 0 {
+		a.place.line, a.place.column = funcLine, funcColumn
 	}
 }
 
@@ -159,9 +162,8 @@ func readPosition(s *jsonscan.Scanner) int32 {
 
 func (t *trace) readData(a *args, e event) {
 	s := t.s
-	if name := t.names[e.name].name; e.name != 0 && name != "Profile" && name != "ProfileChunk" && name != "CpuProfile" {
-		return
-	}
+	name := t.names[e.name]
+	mayBeProfile := e.name == 0 || name == "Profile" || name == "ProfileChunk" || name == "CpuProfile"
 	for key := range s.Members() {
 		var wanted bool
 		switch kind := s.Peek(); string(key) {
@@ -171,8 +173,10 @@ func (t *trace) readData(a *args, e event) {
 			wanted = kind == '['
 		case "startTime", "endTime":
 			wanted = kind >= '0' && kind <= '9'
+		default:
+			t.readPlace(&a.place, key)
 		}
-		if wanted {
+		if wanted && mayBeProfile {
 			a.part = cmp.Or(a.part, new(v8cpu.Part))
 			a.part.ReadMember(s, key, t.chunkFrames)
 		}

@@ -16,7 +16,7 @@ import (
 type chunk struct {
 	part   *v8cpu.Part
 	thread *thread
-	id     string
+	id     uint32
 	time   int64
 	name   string
 }
@@ -36,7 +36,7 @@ func (t *trace) profiles() []*cpuProfile {
 	slices.SortStableFunc(t.chunks, func(a, b chunk) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.name, b.name)) })
 	type key struct {
 		pid int
-		id  string
+		id  uint32
 	}
 	var profiles []*cpuProfile
 	open, started := map[key]*cpuProfile{}, map[key]bool{}

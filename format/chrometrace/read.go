@@ -28,9 +28,11 @@ func Read(r io.Reader) (*profile.Profile, error) {
 	} else {
 		t.readObject()
 	}
-	if err := t.s.End(); err != nil {
+	leftover, err := t.s.Finish()
+	if err != nil {
 		return nil, err
 	}
+	t.b.Notes = leftover
 	build := t.addDurations
 	switch {
 	case t.hasProfileSamples():
@@ -54,11 +56,13 @@ type trace struct {
 	s *jsonscan.Scanner
 	b *profile.Builder
 
-	names   []eventName
-	nameIDs map[string]nameID
-	threads []*thread
-	last    *thread
-	byID    map[threadKey]*thread
+	names    []string
+	nameIDs  map[string]nameID
+	places   []place
+	placeIDs map[place]placeID
+	threads  []*thread
+	last     *thread
+	byID     map[threadKey]*thread
 	// processes holds the names of processes.
 	processes map[int]string
 	date      time.Time
@@ -71,14 +75,6 @@ type trace struct {
 
 	samples     []stackSample
 	stackFrames []stackFrame
-}
-
-// eventName is what the events of one kind have in common.
-type eventName struct {
-	name string
-	// url is set for the calls in a Hermes profile that React Native has converted.
-	url          string
-	line, column int32
 }
 
 type nameID uint32
@@ -98,14 +94,18 @@ type thread struct {
 type event struct {
 	start, end int64
 	name       nameID
-	phase      byte
+	place      placeID
+	// id is a hash of what ties the start of an asynchronous event to its end.
+	id    uint32
+	phase byte
 }
 
 func newTrace(s *jsonscan.Scanner) *trace {
 	t := &trace{
 		s:     s,
 		b:     profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
-		names: make([]eventName, 1), nameIDs: map[string]nameID{"": 0},
+		names: make([]string, 1), nameIDs: map[string]nameID{"": 0},
+		places: make([]place, 1), placeIDs: map[place]placeID{},
 		byID: map[threadKey]*thread{}, processes: map[int]string{},
 		chunkTables: profile.NewBuilder(profile.Meta{}),
 	}
@@ -163,7 +163,7 @@ func (t *trace) nameID(key []byte) nameID {
 	if !ok {
 		id = nameID(len(t.names))
 		t.nameIDs[string(key)] = id
-		t.names = append(t.names, eventName{name: strings.ToValidUTF8(string(key), "\uFFFD")})
+		t.names = append(t.names, strings.ToValidUTF8(string(key), "\uFFFD"))
 	}
 	return id
 }

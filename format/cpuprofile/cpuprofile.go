@@ -35,9 +35,14 @@ func read(r io.Reader, totals bool) (*profile.Profile, error) {
 	for key := range s.Members() {
 		part.ReadMember(s, key, frames)
 	}
-	if err := s.End(); err != nil {
+	leftover, err := s.Finish()
+	if err != nil {
 		return nil, err
 	}
+	if leftover != nil && part.Len() == 0 && part.ValueType() == profile.SampleCount {
+		return nil, errors.New("the profile ends before its samples, and other bytes follow it")
+	}
+	b.Notes = leftover
 	if part.Empty() {
 		return nil, errors.New("the profile has no nodes")
 	}

@@ -44,10 +44,11 @@ func Read(r io.Reader) (*profile.Profile, error) {
 			}
 		}
 	}
-	if err := s.End(); err != nil {
+	leftover, err := s.Finish()
+	if err != nil {
 		return nil, err
 	}
-	p, err := f.build()
+	p, err := f.build(leftover)
 	if version := f.meta.ProcessedVersion; version > newestVersion {
 		newer := fmt.Sprintf("version %d is newer than %d, the last that jsprof knows", version, newestVersion)
 		if err != nil {
@@ -133,11 +134,12 @@ func readMarkers(s *jsonscan.Scanner) []mozilla.Marker {
 	return mozilla.Markers(names, starts, ends, phases, categories, payloads)
 }
 
-func (f *file) build() (*profile.Profile, error) {
+func (f *file) build(notes []string) (*profile.Profile, error) {
 	if len(f.threads) == 0 {
 		return nil, errors.New("the profile has no threads")
 	}
 	im := mozilla.NewImporter("firefox")
+	im.Notes = notes
 	sources, err := f.shared.addSources(im)
 	if err != nil {
 		return nil, err

@@ -31,10 +31,12 @@ func JSONPaths() []string {
 func Read(r io.Reader) (*profile.Profile, error) {
 	s := jsonscan.New(r)
 	root := readProcess(s, 0)
-	if err := s.End(); err != nil {
+	leftover, err := s.Finish()
+	if err != nil {
 		return nil, err
 	}
 	im := mozilla.NewImporter("gecko")
+	im.Notes = leftover
 	if err := root.add(im, root.meta.Start); err != nil {
 		return nil, err
 	}

@@ -28,9 +28,11 @@ func Read(r io.Reader) (*profile.Profile, error) {
 			rec.read()
 		}
 	}
-	if err := rec.s.End(); err != nil {
+	leftover, err := rec.s.Finish()
+	if err != nil {
 		return nil, err
 	}
+	b.Notes = leftover
 	b.Samples.SortByTime()
 	interchange.Rebase(b.Profile, rec.start)
 	b.Meta.Duration = max(b.Meta.Duration, rec.end-rec.start)

@@ -45,9 +45,11 @@ func Read(r io.Reader) (*profile.Profile, error) {
 			f.own = interchange.ReadExtension(f.s)
 		}
 	}
-	if err := f.s.End(); err != nil {
+	leftover, err := f.s.Finish()
+	if err != nil {
 		return nil, err
 	}
+	b.Notes = leftover
 	if err := f.build(); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,9 @@ func Apply(p *profile.Profile, folders *Folders) {
 	r := newRewriter(p, packages{})
 	sources := make([]*generated, len(p.Sources))
 	for id, starts := range functionStarts(p) {
-		if starts != nil && id != 0 {
+		if starts != nil && p.Sources[id].URL == profile.URLBytecode {
+			sources[id] = r.bytecodeMap(folders)
+		} else if starts != nil && id != 0 {
 			sources[id] = r.load(&p.Sources[id], starts, folders)
 		}
 	}

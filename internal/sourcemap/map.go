@@ -45,6 +45,9 @@ type Map struct {
 	Files   []*File
 	DebugID string
 
+	// functionOffsets are the addresses at which the functions of Hermes bytecode start, in order.
+	functionOffsets []int32
+
 	names    []string
 	mappings mappings
 	// sections is set in place of the fields above for an index map.

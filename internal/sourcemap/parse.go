@@ -28,7 +28,9 @@ type document struct {
 	IgnoreList     []int     `json:"ignoreList"`
 	OldIgnoreList  []int     `json:"x_google_ignoreList"`
 	DebugID        string    `json:"debugId"`
-	Sections       []struct {
+	// HermesFunctions has a list for each segment of the bytecode.
+	HermesFunctions map[string][]int32 `json:"x_hermes_function_offsets"`
+	Sections        []struct {
 		Offset struct {
 			Line   *int32 `json:"line"`
 			Column *int32 `json:"column"`
@@ -126,6 +128,7 @@ func (doc *document) compile(depth int) (*Map, error) {
 		return nil, errors.New("it lacks mappings or sources")
 	}
 	m := &Map{DebugID: doc.DebugID, size: len(*doc.Mappings), names: make([]string, len(doc.Names))}
+	m.functionOffsets = doc.HermesFunctions["0"]
 	root := doc.SourceRoot
 	if root != "" && !strings.HasSuffix(root, "/") {
 		root += "/"

@@ -79,13 +79,13 @@ func inText(source *profile.Source, line, column int32) Position {
 	return at
 }
 
-// isTopLevel reports whether f is the code of a script as a whole. V8's own profiles leave it nameless.
+// isTopLevel reports whether f is the code of a script as a whole. V8's own profiles leave it nameless, and Hermes calls it global.
 func isTopLevel(f *profile.Function, start Position) bool {
 	switch f.Name {
 	case profile.NameProgram, profile.NameModule, profile.NameEval:
 		return true
 	}
-	return f.Name == profile.NameAnonymous && start.Line <= 0 && start.Column <= 0
+	return (f.Name == profile.NameAnonymous || f.Name == "global") && start.Line <= 0 && start.Column <= 0
 }
 
 func (r *rewriter) rewrite(frame *profile.Frame, g *generated) {

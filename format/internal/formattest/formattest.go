@@ -4,6 +4,7 @@ package formattest
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -113,4 +114,14 @@ func Equal[T any](t *testing.T, got, want T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
+}
+
+// ReadFile is [Reader.Must] for a file.
+func ReadFile(t *testing.T, read Reader, path string) *profile.Profile {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return read.Must(t, string(text))
 }

@@ -93,6 +93,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		b.AddMarker(m.Marker)
 	}
 	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1, latest: math.MinInt64, previous: point{gap: true}}
+	line.workerd, line.longest = parts[0].workerd, math.MaxInt64
 	total := 0
 	for _, p := range parts {
 		total += p.Len()
@@ -143,6 +144,9 @@ type timeline struct {
 	started  bool
 	buffers  [4][jsonscan.BatchSize]int64
 	unknown  profile.StackID
+	// usual and longest are intervals between samples. unsampled adds up the gaps, which are longer still.
+	usual, longest, unsampled int64
+	workerd                   bool
 }
 
 // addHits stands in for samples where a profile has only counts.
@@ -264,6 +268,7 @@ func (l *timeline) start() {
 	if first := l.pending[:min(len(l.pending), reorderWindow)]; !l.own && !l.counted && len(first) > 1 {
 		usual := interchange.UsualGap(len(first), func(i int) int64 { return first[i].time })
 		l.flushed, l.b.Meta.Period = max(0, first[0].time-usual), cmp.Or(l.b.Meta.Period, time.Duration(usual))
+		l.usual, l.longest = usual, l.longestInterval(first, usual)
 	}
 }
 
@@ -300,6 +305,8 @@ func (l *timeline) weigh(points []point) []point {
 			stack, gap, previous.stack, previous.gap = previous.stack, previous.gap, p.stack, p.gap
 		} else if counted {
 			weight = 1
+		} else if weight > l.longest {
+			weight = l.afterGap(stack, weight)
 		}
 		if points[n].time, points[n].weight, points[n].stack = flushed, weight, stack; !gap {
 			n++
@@ -314,6 +321,9 @@ func (l *timeline) finish(end int64) {
 		l.pending = append(l.pending, point{time: end})
 	}
 	l.flush(len(l.pending))
+	for _, note := range interchange.GapNotes(l.unsampled, l.flushed-l.unsampled) {
+		l.b.Note(note)
+	}
 	rows := 0
 	for _, t := range l.totals {
 		rows += int(min(1, t.count))

@@ -25,6 +25,8 @@ type Part struct {
 	nested bool
 	// heap is set for a sampling heap profile, whose nodes have bytes for hits.
 	heap bool
+	// workerd is set by an empty list of lines, which V8 itself leaves out.
+	workerd bool
 
 	samples, deltas, timestamps, lines, columns jsonscan.Packed
 }
@@ -155,7 +157,9 @@ func (p *Part) readNode(s *jsonscan.Scanner, frames *Frames, parent uint32) {
 }
 
 func (p *Part) readTicks(s *jsonscan.Scanner) {
+	empty := true
 	for range s.Elements() {
+		empty = false
 		var t tick
 		for key := range s.Members() {
 			switch string(key) {
@@ -169,6 +173,7 @@ func (p *Part) readTicks(s *jsonscan.Scanner) {
 			p.ticks = append(interchange.Grown(p.ticks), t)
 		}
 	}
+	p.workerd = p.workerd || empty
 }
 
 // Len returns the number of samples.

@@ -48,8 +48,10 @@ type Client struct {
 	// Others counts the targets at that address that are not profiled.
 	Others int
 
-	conn    *websocket.Conn
-	lastID  int
+	conn   *websocket.Conn
+	lastID int
+	// workerd is set by a reply that repeats its request's method, as no other runtime's does.
+	workerd bool
 	replies chan message
 	// closed is closed with the connection, and ended already when the program has finished.
 	closed, ended chan struct{}
@@ -140,9 +142,11 @@ func (c *Client) receive() {
 		if json.Unmarshal(data, &m) != nil {
 			continue
 		}
-		switch m.Method {
-		case "":
+		if m.ID != 0 {
 			replace(c.replies, m)
+			continue
+		}
+		switch m.Method {
 		case "ScriptProfiler.trackingComplete":
 			replace(c.tracked, m.Params)
 		case "NodeRuntime.waitingForDisconnect":
@@ -205,6 +209,7 @@ func (c *Client) call(ctx context.Context, method string, params map[string]any)
 		case reply.Error != nil:
 			return nil, fmt.Errorf("%s: %w", method, reply.Error)
 		default:
+			c.workerd = c.workerd || reply.Method != ""
 			return reply.Result, nil
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/format/cpuprofile"
 	"github.com/jsprof/jsprof/internal/jitlog/pace"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
@@ -83,7 +83,21 @@ func (p *Profiler) Stop(ctx context.Context) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return format.Read(bytes.NewReader(result.Profile))
+	samples, err := cpuprofile.Read(bytes.NewReader(result.Profile))
+	if err == nil && p.client.workerd {
+		dropGaps(samples, p.period)
+	}
+	return samples, err
+}
+
+// dropGaps keeps the time between two requests, in which workerd takes no samples, from the second.
+// The reader of files does the same, but must guess the period from samples that may be very few.
+func dropGaps(p *profile.Profile, period time.Duration) {
+	for i, weight := range p.Samples.Values[0] {
+		if weight > int64(2*period) && p.FunctionOf(p.Samples.Stack[i]).Name != profile.NameIdle {
+			p.Samples.Values[0][i] = int64(period)
+		}
+	}
 }
 
 // trackingPeriod is JavaScriptCore's, which the protocol cannot change.

@@ -1,0 +1,49 @@
+package v8cpu
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// longestInterval returns the most time that a sample may stand for. A longer wait is a gap,
+// of which the sample that ends it says nothing. first are the profile's first samples.
+func (l *timeline) longestInterval(first []point, usual int64) int64 {
+	// It takes this many samples to know the interval, and this many to trust what they lack.
+	const few, many = 8, 50
+	regular := 0
+	for i := 1; i < len(first); i++ {
+		if step := first[i].time - first[i-1].time; step >= usual/2 && step <= 2*usual {
+			regular++
+		}
+	}
+	switch {
+	case len(first) < few || 2*regular < len(first):
+		return math.MaxInt64
+	case l.workerd || len(first) >= many && !l.samplesOutsideScripts():
+		// Bun's and workerd's samplers rest while no JavaScript runs.
+		return interchange.GapFactor * usual
+	}
+	// V8's goes on, so a short wait means only that it had no processor.
+	return max(50*usual, int64(100*time.Millisecond))
+}
+
+// samplesOutsideScripts reports whether the tree has one of V8's nodes for time in which no script ran.
+func (l *timeline) samplesOutsideScripts() bool {
+	return slices.ContainsFunc(l.tree.stacks, func(stack profile.StackID) bool {
+		f := l.b.FunctionOf(stack)
+		return f.Kind == profile.KindLabel && (f.Name == profile.NameProgram || f.Name == profile.NameIdle)
+	})
+}
+
+// afterGap returns the weight of a sample that comes wait after the one before it.
+func (l *timeline) afterGap(stack profile.StackID, wait int64) int64 {
+	if l.b.Frames[l.b.Stacks[stack].Frame].Category == profile.CategoryIdle {
+		return wait
+	}
+	l.unsampled += wait - l.usual
+	return l.usual
+}
