@@ -66,6 +66,7 @@ func execDenied(calls, args []string) error {
 // publish copies a file to where any user can run it.
 func publish(t *testing.T, path, name string) string {
 	t.Helper()
+	testenv.Needs(t, "the rights to trace a process")
 	target := filepath.Join(public, name)
 	if _, err := os.Stat(target); err != nil {
 		// Another process does the writing, so that no child of this one holds the file open.

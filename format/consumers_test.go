@@ -163,6 +163,7 @@ func TestFirefoxProfilerLoadsExports(t *testing.T) {
 }
 
 func TestSpeedscopeLoadsExports(t *testing.T) {
+	testenv.Installed(t, "chromium")
 	// It draws with WebGL, which a machine with no GPU has only in software.
 	browser, stop, err := webtest.StartBrowser(chromedp.Flag("enable-unsafe-swiftshader", true))
 	if err != nil {
