@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/internal/system/launch"
@@ -50,7 +51,7 @@ type tracer struct {
 // The recording's columns must be [calltree.ValueTypes].
 func Node(ctx context.Context, rec *sink.Recording, args []string, options Options, start func(launch.Command) (*launch.Process, error)) error {
 	rec.Builder().Meta.Sampler = Sampler
-	preload, err := installPreload(options)
+	preload, err := installPreload(options, switches.ChangesUser(args[0]))
 	if err != nil {
 		return err
 	}

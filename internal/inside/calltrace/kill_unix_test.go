@@ -105,7 +105,7 @@ func TestProgramOutlivesTheTrace(t *testing.T) {
 		finish(t, r)
 		r.awaitCalls(t, 1)
 	})
-	t.Run("the preload is removed", func(t *testing.T) {
+	t.Run("the trace ends", func(t *testing.T) {
 		t.Parallel()
 		// The shell ends once the program has started, and jsprof with it.
 		p := inline(t, testenv.Node(t, "24"), "main.cjs", "require('fs').writeFileSync('started', '');"+source)

@@ -3,9 +3,9 @@ package calltrace
 import (
 	"crypto/rand"
 	"embed"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/jsprof/jsprof/internal/inside/logdir"
 	"github.com/jsprof/jsprof/internal/system/launch"
 )
 
@@ -23,6 +24,7 @@ var preloadFiles embed.FS
 
 // config is the Config of preload/main.cjs.
 type config struct {
+	Path        string         `json:"path"`
 	Address     map[string]any `json:"address"`
 	Secret      string         `json:"secret"`
 	Option      string         `json:"option"`
@@ -32,19 +34,23 @@ type config struct {
 	Exclude     string         `json:"exclude"`
 }
 
-// preload is a temporary folder with the preload in it, and the socket that it reports to.
-// A child that runs as another user must be able to load it, so what keeps strangers
-// out is the secret name of a folder that they cannot list.
+// preload is a temporary folder with the preload's settings, and the socket that it reports to.
+// A child that runs as another user must be able to read them, so what keeps strangers
+// out is the secret name of a file in a folder that they cannot list.
 type preload struct {
 	config
 	dir      string
 	listener net.Listener
 }
 
-func installPreload(options Options) (*preload, error) {
+func installPreload(options Options, changesUser bool) (*preload, error) {
+	scripts, err := installScripts(changesUser)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "jsprof-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the tracer's preload: %w; set TMPDIR to a folder that you can write to", err)
+		return nil, fmt.Errorf("cannot write the tracer's settings: %w; set TMPDIR to a folder that you can write to", err)
 	}
 	p := &preload{dir: dir, config: config{
 		Secret: rand.Text(), StackOption: stackOption(), Timed: options.Timed,
@@ -54,7 +60,7 @@ func installPreload(options Options) (*preload, error) {
 		err = p.listen()
 	}
 	if err == nil {
-		err = p.write()
+		err = p.write(scripts)
 	}
 	if err != nil {
 		p.remove()
@@ -77,28 +83,31 @@ func (p *preload) listen() (err error) {
 	return err
 }
 
-func (p *preload) write() error {
-	dir := filepath.Join(p.dir, p.Secret)
-	p.Option = `--require="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(dir, "main.cjs")) + `"`
-	// The modes are set afterwards, whatever the umask.
-	writeFile := func(name string, data []byte) error {
-		path := filepath.Join(dir, name)
-		return errors.Join(os.WriteFile(path, data, 0o600), os.Chmod(path, 0o644))
-	}
+// write saves the settings, and makes the option that loads the preload with them.
+//
+// The option must work for as long as any process holds it, and NODE_OPTIONS is the one variable
+// that task runners pass on. So the path of the settings travels as a folder's name in the
+// preload's own path, which Node drops with the ".." after it before it looks at the disk.
+func (p *preload) write(folder string) error {
+	path := filepath.Join(p.dir, p.Secret+".json")
+	main := strings.Join([]string{folder, "run-" + base64.RawURLEncoding.EncodeToString([]byte(path)), "..", "main.cjs"}, string(filepath.Separator))
+	p.Path, p.Option = path, `--require="`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(main)+`"`
 	settings, err := json.Marshal(p.config)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.Mkdir(dir, 0o700), os.Chmod(dir, 0o755), os.Chmod(p.dir, 0o711), writeFile("config.json", settings)); err != nil {
-		return err
+	// The modes are set afterwards, whatever the umask.
+	return errors.Join(os.WriteFile(path, settings, 0o600), os.Chmod(path, 0o644), os.Chmod(p.dir, 0o711))
+}
+
+func installScripts(changesUser bool) (folder string, err error) {
+	entries, _ := preloadFiles.ReadDir("preload") // they are embedded
+	files := map[string]string{}
+	for _, entry := range entries {
+		text, _ := preloadFiles.ReadFile("preload/" + entry.Name())
+		files[entry.Name()] = string(text)
 	}
-	return fs.WalkDir(preloadFiles, "preload", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, _ := preloadFiles.ReadFile(path)
-		return writeFile(entry.Name(), data)
-	})
+	return logdir.Install(files, changesUser)
 }
 
 func (p *preload) remove() {

@@ -49,3 +49,31 @@ func TestFollowsALogThatHasNoName(t *testing.T) {
 		t.Errorf("%q are left, want only the log of a recording that still runs", left)
 	}
 }
+
+func TestWithoutACacheTheFolderIsTheUsersOwnAndStays(t *testing.T) {
+	t.Setenv("XDG_CACHE_HOME", "/proc/none")
+	t.Setenv("TMPDIR", t.TempDir())
+	logs := func() string {
+		s, err := Create()
+		if err == nil {
+			err = s.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(s.logs); err != nil {
+			t.Error(err)
+		}
+		return s.logs
+	}
+	first := logs()
+	if second := logs(); second != first {
+		t.Errorf("one run leaves %s, and the next %s", first, second)
+	}
+	if err := os.Chmod(filepath.Dir(first), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if logs() == first {
+		t.Error("a folder that anyone can write to is used")
+	}
+}

@@ -19,3 +19,9 @@ func mayCreateIn(folder string) bool {
 	}
 	return err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
 }
+
+// isOwnFolder reports whether a path is a folder, not a link, that only this user can write to.
+func isOwnFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir() && info.Mode().Perm()&0o022 == 0 && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+}

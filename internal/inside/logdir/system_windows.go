@@ -1,6 +1,10 @@
 package logdir
 
-import "golang.org/x/sys/windows"
+import (
+	"os"
+
+	"golang.org/x/sys/windows"
+)
 
 func isRunning(pid int) bool {
 	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
@@ -12,4 +16,10 @@ func isRunning(pid int) bool {
 	return state != windows.WAIT_OBJECT_0
 }
 
-func mayCreateIn(string) bool { return true }
+func mayCreateIn(folder string) bool { return folder != systemCache }
+
+// isOwnFolder needs no owner, since each user has a temporary folder of their own.
+func isOwnFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}

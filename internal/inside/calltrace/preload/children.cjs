@@ -24,8 +24,11 @@ function setOptions(options) {
   else process.env.NODE_OPTIONS = options;
 }
 
-/** A program may outlive jsprof, which removes the preload. */
-const canTrace = () => existsSync(__filename);
+/**
+ * A program may outlive the trace.
+ * @param {Config} config
+ */
+const canTrace = ({ path }) => existsSync(path);
 
 /** @param {Config} config */
 function hideOptions({ option, stackOption }) {
@@ -42,7 +45,7 @@ function hideOptions({ option, stackOption }) {
 function traceCommand(config, { file, args, envPairs }) {
   const isNode = /(^|[\\/])node(js|\.exe)?$/.test(file);
   // With no PATH, a program is being given an exact environment, and is unlikely to find Node.
-  if (!envPairs || !canTrace() || !(isNode || envPairs.some((pair) => /^PATH=/i.test(pair)))) return;
+  if (!envPairs || !canTrace(config) || !(isNode || envPairs.some((pair) => /^PATH=/i.test(pair)))) return;
   const at = envPairs.findIndex((pair) => pair.startsWith(VARIABLE));
   if (at < 0) envPairs.push(VARIABLE + withPreload(config, undefined));
   else envPairs[at] = VARIABLE + withPreload(config, envPairs[at].slice(VARIABLE.length));
@@ -73,11 +76,10 @@ function traceWorkers(config, ended) {
     const options = args[1] ?? {};
     const own = process.env.NODE_OPTIONS;
     // A worker takes its options from its env if it has one, from this thread's if it has execArgv, and else inherits them.
-    if (!canTrace()) {
-      args[1] = { __proto__: options, env: options.env ?? { ...process.env } };
-    } else if (typeof options.env === 'object' && options.env !== null) {
+    const tracing = canTrace(config);
+    if (tracing && typeof options.env === 'object' && options.env !== null) {
       args[1] = { __proto__: options, env: { ...options.env, NODE_OPTIONS: withPreload(config, options.env.NODE_OPTIONS) } };
-    } else if (options.execArgv) {
+    } else if (tracing && options.execArgv) {
       setOptions(withPreload(config, own));
     }
     try {

@@ -4,10 +4,12 @@
 const { readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const vm = require('node:vm');
+const { getEnvironmentData, setEnvironmentData } = require('node:worker_threads');
 
 /**
- * What preload.go leaves in config.json.
+ * The settings that preload.go writes.
  * @typedef {object} Config
+ * @property {string} path of the file that holds them, which is removed when the trace ends
  * @property {import('node:net').NetConnectOpts} address
  * @property {string} secret opens each connection
  * @property {string} option loads this file, in NODE_OPTIONS
@@ -55,6 +57,27 @@ function isolatedLoader() {
   };
 }
 
+/** Workers inherit the path of the settings under this key, since the option is hidden by then. */
+const INHERITED = 'jsprof.settings';
+
+/**
+ * Returns the settings of the innermost trace that still runs. preload.go says how the option names them.
+ * @returns {Config | undefined}
+ */
+function findConfig() {
+  // Unlike a regular expression, this leaves the program's RegExp.$1 alone.
+  const named = (process.env.NODE_OPTIONS ?? '').replaceAll('\\', '/').split('/run-').slice(1);
+  const paths = named.map((rest) => Buffer.from(rest.split('/')[0], 'base64url').toString());
+  for (const path of [getEnvironmentData(INHERITED), ...paths]) {
+    try {
+      if (typeof path === 'string') return JSON.parse(readFileSync(path, 'utf8'));
+    } catch {
+      // That trace has ended, and the program runs on without it.
+    }
+  }
+  return undefined;
+}
+
 /** @param {Config} config */
 function start(config) {
   if (Number.parseInt(process.versions.node) < 20) throw new Error('version 20 or later is needed');
@@ -66,6 +89,7 @@ function start(config) {
   const { connect, describeThread, drainAtExit, tellSender } = require('./thread.cjs');
 
   hideOptions(config);
+  setEnvironmentData(INHERITED, config.path);
   const ring = new Ring();
   connect(ring, config);
   const { now } = requireInternal('internal/perf/utils');
@@ -102,7 +126,8 @@ function start(config) {
 // Node's test runner passes its options on, and one jsprof may trace another.
 if (vm.runInThisContext('typeof $jp_') === 'undefined' && !process.versions.bun && !process.versions.deno) {
   try {
-    start(JSON.parse(read('config.json')));
+    const config = findConfig();
+    if (config) start(config);
   } catch (error) {
     // The parent process of --test and of --watch has no inspector, and runs none of the program.
     if (!String(error).includes('without a V8::Inspector')) {
