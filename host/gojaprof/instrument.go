@@ -32,7 +32,7 @@ func Compile(name, text string, options TraceOptions) (*goja.Program, error) {
 // Instrument adds probes to a script that [goja.Parse] returned, so that its calls can
 // be counted. Run the result with [Runtime.RunInstrumented], in any number of runtimes.
 //
-// Probes are calls, and no block or variable is put around the script's own code. So
+// Probes are calls and conditions, and no block or variable is put around the script's own code. So
 // scopes, strict mode, function texts and positions stay as they are.
 func Instrument(program *ast.Program, options TraceOptions) {
 	in := instrumenter{TraceOptions: options, file: program.File}
@@ -118,8 +118,14 @@ func (in *instrumenter) firstProbe(start file.Idx) ast.Statement {
 	if in.Time {
 		name = probeCalled
 	}
-	// The parenthesis puts the position back at the function's start, where it was.
-	return in.statement(&ast.CallExpression{Callee: &ast.Identifier{Name: name, Idx: file.Idx(probeOffset(in.file.Source()) + 1)}, LeftParenthesis: start})
+	// The probe is a condition, which costs far less than a call. What it guards never runs,
+	// and only puts the position back at the function's start, where it was.
+	test := &ast.Identifier{Name: name, Idx: file.Idx(probeOffset(in.file.Source()) + 1)}
+	guarded := &ast.Identifier{Name: name, Idx: start}
+	if in.topLevel {
+		return in.statement(&ast.BinaryExpression{Operator: token.LOGICAL_AND, Left: test, Right: guarded})
+	}
+	return &ast.IfStatement{Test: test, Consequent: &ast.ExpressionStatement{Expression: guarded}}
 }
 
 // transfer adds probes where control leaves a function or comes back to it.

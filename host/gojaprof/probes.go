@@ -15,15 +15,30 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-func (r *Runtime) probes() map[string]func(goja.FunctionCall) goja.Value {
+// condition is a probe that reports its event whenever goja asks whether it is true. It never is.
+type condition struct {
+	goja.Value
+	runtime *host.Runtime
+	event   host.Event
+}
+
+func (c *condition) ToBoolean() bool {
+	c.runtime.Probe(c.event)
+	return false
+}
+
+func (r *Runtime) probes() map[string]any {
+	test := func(event host.Event) goja.Value {
+		return &condition{Value: goja.Undefined(), runtime: r.Runtime, event: event}
+	}
 	report := func(event host.Event) func(goja.FunctionCall) goja.Value {
 		return func(call goja.FunctionCall) goja.Value {
 			r.Probe(event)
 			return call.Argument(0)
 		}
 	}
-	return map[string]func(goja.FunctionCall) goja.Value{
-		probeCalled: report(host.Called), probeCalledUntimed: report(host.CalledUntimed), probeRan: report(host.Ran), probeResumed: report(host.Resumed),
+	return map[string]any{
+		probeCalled: test(host.Called), probeCalledUntimed: test(host.CalledUntimed), probeRan: report(host.Ran), probeResumed: report(host.Resumed),
 		probeDelegate: r.delegate, probeWith: r.with,
 	}
 }
@@ -31,7 +46,7 @@ func (r *Runtime) probes() map[string]func(goja.FunctionCall) goja.Value {
 // declareProbes makes the probes global lexical variables, which no script can list.
 var declareProbes = sync.OnceValues(func() (*goja.Program, error) {
 	declaration := &ast.LexicalDeclaration{Token: token.LET}
-	for name := range (*Runtime)(nil).probes() {
+	for name := range new(Runtime).probes() {
 		declaration.List = append(declaration.List, &ast.Binding{Target: &ast.Identifier{Name: unistring.String(name)}})
 	}
 	return goja.CompileAST(&ast.Program{Body: []ast.Statement{declaration}, File: file.NewFile("", "", 1)}, false)

@@ -49,8 +49,8 @@ func (e *engine) OpenCalls(fresh bool) (calls []*host.Function, unchanged int) {
 		last = c.open[unchanged-1]
 	}
 	for at, hidden := last.depth, last.hidden; at <= depth; at++ {
-		if at > last.depth && at < depth { // the innermost frame is the probe's own
-			if program := e.savedAt(e.savedContexts(), at).program; program != nil {
+		if at > last.depth {
+			if program := e.activationAt(at, depth).program; program != nil {
 				if f := e.function(program); f.probe >= 0 {
 					c.add(&f.Function, openCall{depth: at, program: program, code: f, hidden: hidden})
 				}
@@ -63,6 +63,14 @@ func (e *engine) OpenCalls(fresh bool) (calls []*host.Function, unchanged int) {
 	return c.functions, unchanged
 }
 
+// activationAt returns a saved context or, at the stack's own depth, the running one.
+func (e *engine) activationAt(at, depth int) activation {
+	if at == depth {
+		return e.top()
+	}
+	return e.savedAt(e.savedContexts(), at)
+}
+
 func (c *openCalls) add(f *host.Function, call openCall) {
 	c.open, c.functions = append(c.open, call), append(c.functions, f)
 }
@@ -72,12 +80,12 @@ func (e *engine) stillOpen(call *openCall, depth int) bool {
 	if call.program == nil {
 		return call.hidden <= len(e.hidden) && e.hidden[call.hidden-1].serial == call.serial
 	}
-	if call.depth >= depth || call.code.suspends {
+	if call.depth > depth || call.code.suspends {
 		return false
 	}
 	// Any later call at this depth has made its first probe, which replaced the entry,
 	// unless it is still at its parameters or is making that probe now.
-	a := e.savedAt(e.savedContexts(), call.depth)
+	a := e.activationAt(call.depth, depth)
 	return a.program == call.program && a.pc > call.code.probe+1
 }
 
