@@ -74,7 +74,7 @@ func codecs() []codec {
 		{name: "pprof", extensions: []string{".pprof", ".pb", ".prof"}, detect: pprof.Detect, read: pprof.Read, write: pprof.Write, gzipped: true},
 
 		// Text formats.
-		{name: "v8-log", detect: v8log.Detect, read: v8log.Read},
+		{name: "v8-log", jsonPaths: v8log.JSONPaths(), detect: v8log.Detect, read: v8log.Read},
 		{name: "perf-script", detect: perfscript.Detect, read: perfscript.Read},
 		{name: "collapsed", extensions: []string{".collapsed", ".folded", ".txt"}, detect: collapsed.Detect, read: collapsed.Read, write: collapsed.Write},
 

@@ -1,21 +1,28 @@
-// Package v8log reads the log that V8 writes under --prof, as in isolate-*-v8.log.
+// Package v8log reads the log that V8 writes under --prof, as in isolate-*-v8.log, and
+// the JSON that node --prof-process --preprocess makes of it.
 //
 // Each tick is resolved against the code of its time. Inlined functions, lines and
 // deoptimizations appear if the log has the records for them.
 package v8log
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"time"
 
+	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/format/internal/lines"
 	"github.com/jsprof/jsprof/internal/jitlog/codelog"
 	"github.com/jsprof/jsprof/profile"
 )
 
-// Detect reports whether head is the start of a V8 log.
-func Detect(head []byte) bool {
+// Detect reports whether head is the start of a V8 log, in either form.
+func Detect(head []byte) bool { return hasRecords(head) || preprocessedStart.Match(head) }
+
+func hasRecords(head []byte) bool {
 	for line := range bytes.Lines(head) {
 		for _, start := range []string{"v8-version,", "code-creation,", "shared-library,", "tick,0x"} {
 			if bytes.HasPrefix(line, []byte(start)) {
@@ -28,9 +35,28 @@ func Detect(head []byte) bool {
 
 // Read reads a log. One that was cut short gives all that it holds, with a note.
 func Read(r io.Reader) (*profile.Profile, error) {
-	b := profile.NewBuilder(profile.Meta{Sampler: "v8-log", ValueTypes: []profile.ValueType{profile.WallTime}})
-	log := codelog.New(codelog.Options{Thread: profile.Thread{Name: "main"}})
-	var skipped lines.Skipped
+	const headSize = 64 << 10
+	buffered := bufio.NewReaderSize(r, headSize)
+	head, err := buffered.Peek(headSize)
+	if r = buffered; err != nil {
+		// Peek has used the error up, and a cut file is known by it.
+		r = io.MultiReader(buffered, failingReader{err})
+	}
+	if start := preprocessedStart.FindIndex(head); start != nil && !hasRecords(head) {
+		_, _ = buffered.Discard(start[0])
+		return readPreprocessed(r)
+	}
+	return readRecords(r)
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
+
+const noTicks = "the log has no ticks and no deoptimizations; run with --prof"
+
+func readRecords(r io.Reader) (*profile.Profile, error) {
+	log := newReader()
 	var begun, ended bool
 	input := &cutMarker{Reader: r}
 	err := lines.Each(input, func(line []byte) error {
@@ -39,26 +65,70 @@ func Read(r io.Reader) (*profile.Profile, error) {
 		}
 		if bytes.HasSuffix(line, []byte{cutMark}) {
 			input.cut = input.cut || !ended
-		} else if log.Apply(b, line) != nil {
-			skipped.Add(line)
+		} else {
+			log.apply(line)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if b.Samples.Len() == 0 && len(b.Markers) == 0 && !begun {
-		return nil, errors.New("the log has no ticks; run with --prof, not only --log-code")
+	if log.b.Samples.Len() == 0 && len(log.b.Markers) == 0 && !begun {
+		return nil, errors.New(noTicks)
 	}
 	if input.cut || begun && !ended {
-		b.Note("The log ends early: the program was killed or called process.exit, or the file was cut. All that it holds is shown.")
+		log.b.Note("The log ends early: the program was killed or called process.exit, or the file was cut. All that it holds is shown.")
 	}
-	b.Notes = append(b.Notes, skipped.Notes("a whole record")...)
-	b.Meta.Period = log.Period()
+	if !begun && log.b.Samples.Len() == 0 {
+		log.b.Note("The log has no ticks; run with --prof for them.")
+	}
+	if begun {
+		log.b.Meta.Period = log.Period()
+	}
+	return log.finish()
+}
+
+// reader builds a profile from records.
+type reader struct {
+	*codelog.Log
+	b       *profile.Builder
+	skipped lines.Skipped
+}
+
+func newReader() *reader {
+	return &reader{
+		Log: codelog.New(codelog.Options{Thread: profile.Thread{Name: "main"}, Events: true}),
+		b:   profile.NewBuilder(profile.Meta{Sampler: "v8-log", ValueTypes: []profile.ValueType{profile.WallTime}}),
+	}
+}
+
+func (r *reader) apply(line []byte) {
+	if r.Apply(r.b, line) != nil {
+		r.skipped.Add(line)
+	}
+}
+
+func (r *reader) applyf(format string, args ...any) { r.apply(fmt.Appendf(nil, format, args...)) }
+
+func (r *reader) finish() (*profile.Profile, error) {
+	b := r.b
+	if !r.HasCode() {
+		b.Note("The log has no records of code, so it cannot name JavaScript functions; add --log-code.")
+	}
+	b.Notes = append(b.Notes, r.skipped.Notes("a whole record")...)
+	interval := r.Interval()
+	if b.Meta.Period == 0 || r.OnWindows() {
+		// No period is stated, or it means little: Windows wakes the sampler only every 15.6 ms.
+		interval = achievedInterval(b.Samples.Time)
+	}
 	for i := range b.Samples.Values[0] {
-		b.Samples.Values[0][i] = int64(log.Interval())
+		b.Samples.Values[0][i] = int64(interval)
 	}
 	return b.Profile, b.Validate()
+}
+
+func achievedInterval(times []time.Duration) time.Duration {
+	return time.Duration(interchange.UsualGap(len(times), func(i int) int64 { return int64(times[i]) }))
 }
 
 // cutMark ends a last line that has no newline. Half of a tick looks like a whole

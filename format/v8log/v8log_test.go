@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/format/internal/formattest"
 	"github.com/jsprof/jsprof/format/v8log"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -188,12 +189,78 @@ func TestDamageIsReported(t *testing.T) {
 	}
 }
 
+func TestDeoptimizationsOfUnloggedCode(t *testing.T) {
+	p := read(t, `v8-version,13,6,233,17,-node.66,0
+code-creation,JS,12,30,0x3000,256,outer /a.js:1:15,0xa0,*
+code-deopt,50,256,0x3000,0,62,deopt-eager,</b.js:5:3> inlined at </a.js:2:3>,wrong map
+code-deopt,60,256,0x7000,-1,14,dependency-change,</a.js:7:1>,field type changed
+code-deopt,61,256,0x7000,-1,21,deopt-lazy,</a.js:8:3>,(unknown)
+code-deopt,70,256,0x8000,-1,-1,deopt-eager,<unknown>,overflow
+`)
+	var got []string
+	for _, m := range p.Markers {
+		got = append(got, m.Name+" at "+describe(p, m.Stack))
+	}
+	formattest.Equal(t, got, []string{"wrong map at outer:2:3 > (unknown):5:3*", "field type changed at (unknown):7:1", "overflow at (unknown)"})
+}
+
+func TestTimersAndInlineCaches(t *testing.T) {
+	p := read(t, header+`timer-event-start,V8.Execute,100
+timer-event,mark,120
+LoadIC,0x2002,130,5,12,1,P,0x77,y,,
+LoadIC,0x2002,140,5,12,P,N,0x78,y,,
+LoadIC,0x2002,150,5,12,N,N,0x79,y,,
+timer-event-end,V8.Execute,300
+profiler,end
+`)
+	formattest.Equal(t, formattest.Markers(p, formattest.Name), []string{
+		"event mark| 120µs+0s", "event LoadIC became megamorphic| 140µs+0s inner", "event V8.Execute| 100µs+200µs",
+	})
+}
+
+func TestIntervalOfATick(t *testing.T) {
+	for start, want := range map[string]int64{
+		"v8-version,13,6,1,1,0\nprofiler,begin,1000\nshared-library,C:\\\\Windows\\\\ntdll.dll,0x10,0x20,0\n": 15_600_000,
+		// Elsewhere such ticks come from a program that mostly sleeps.
+		"v8-version,13,6,1,1,0\nprofiler,begin,1000\n": 1_000_000,
+		"v8-version,6,0,1,1,0\nprofiler,\"begin\",1\n": 1_000_000,
+	} {
+		p := read(t, start+"tick,0x1,15600,0,0x0,0\ntick,0x1,31200,0,0x0,0\ntick,0x1,46800,0,0x0,0\n")
+		formattest.Equal(t, p.Samples.Values[0], []int64{want, want, want})
+	}
+}
+
+const preprocessed = `{"code":[{"name":"/bin/node","type":"SHARED_LIB"},{"name":"node::Work(int, int)","type":"CPP"},
+	{"name":"inner a,b.js:2:15","type":"JS","kind":"Unopt","func":0,"source":{"script":1,"start":42,"end":60,"positions":"C0O42","inlined":"","fns":[]}},
+	{"name":"outer a,b.js:1:15","type":"JS","kind":"Opt","func":1,"source":{"script":1,"start":14,"end":27,"positions":"C0O14C16O47I0","inlined":"F0O19","fns":[0]},
+		"deopt":{"tm":1500,"inliningId":0,"scriptOffset":47,"posText":"","reason":"wrong map","bailoutType":"deopt-eager"}},
+	{"name":"a\\d,","type":"CODE","kind":"RegExp"}],
+	"functions":[{"name":"inner","codes":[2]},{"name":"outer","codes":[3]}],
+	"ticks":[{"tm":1000,"vm":0,"s":[3,20]},{"tm":1250,"vm":6,"s":[1,5,3,4]},{"tm":1500,"vm":0,"s":[4,0,2,0]},{"tm":1750,"vm":0,"s":[-1,18446744073709551615]}],
+	"scripts":[null,{"url":"a,b.js","source":"function outer() { inner() }\nfunction inner() { x.y; }"}]}`
+
+func TestPreprocessed(t *testing.T) {
+	for _, before := range []string{"", "Testing v8 version different from logging version\n"} {
+		p := read(t, before+preprocessed)
+		formattest.Equal(t, formattest.Timeline(p), []string{
+			"1ms 250000 outer;inner", "1.25ms 250000 outer;node::Work(int, int)", `1.5ms 250000 inner;RegExp: a\d,`, "1.75ms 250000 (unknown)",
+		})
+		formattest.Equal(t, describe(p, p.Markers[0].Stack), "outer:1:20 > inner:2:19*")
+		formattest.Equal(t, p.Notes, nil)
+	}
+	formattest.Reader(format.Read).Refuses(t, map[string]string{
+		"names code 9": strings.Replace(preprocessed, "[3,20]", "[9,20]", 1),
+		"cut short":    preprocessed[:len(preprocessed)-9],
+	})
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(whole)
+	f.Add(preprocessed)
 	f.Add(header + strings.Replace(optimized, "F0O21", "F0O21I0", 1) + "tick,0x3010,100,0,0x0,0\ncode-deopt,50,256,0x3000,0,62,deopt-eager,,x\n")
 	f.Add("v8-version,6,0,287,53,0\ncode-creation,LazyCompile,1,86,0x10,524,\"a,b c.js:20:11\",0x34,*\ntick,0x11,1,0,0x0,0\n")
 	f.Fuzz(func(t *testing.T, log string) {
-		if p, err := v8log.Read(strings.NewReader(log)); err == nil && p.Samples.Len() > strings.Count(log, "tick") {
+		if p, err := v8log.Read(strings.NewReader(log)); err == nil && p.Samples.Len() > strings.Count(log, "tick")+strings.Count(log, "{")+strings.Count(log, "null") {
 			t.Errorf("%d samples from fewer ticks", p.Samples.Len())
 		}
 	})

@@ -71,6 +71,7 @@ func (l *Log) create(f *fields) {
 		return
 	}
 	c := &code{}
+	l.hasCode = true
 	switch tag := string(tag); {
 	case identity != 0:
 		mark, c.osr = bytes.CutPrefix(mark, []byte("o"))
@@ -161,6 +162,8 @@ func splitLabel(label string) (name, url string) {
 // library is a mapped binary.
 type library struct {
 	path string
+	// symbol is set if this is only one function of it.
+	symbol string
 	// frames holds its one frame in each category.
 	frames map[profile.Category]profile.FrameID
 	epoch  uint32
@@ -169,11 +172,17 @@ type library struct {
 func (l *Log) addLibrary(f *fields) {
 	if name, start, end := f.text(l.quoted), f.address(), f.address(); !f.bad && end > start {
 		// The segments of a binary are logged in order, each from the start of the file.
-		l.libraries.Add(start, end-start, &library{path: name})
+		l.AddNative(start, end-start, name, "")
 	}
 }
 
-// nativeFrame stands for all of a library's code: the log has no symbols.
+// AddNative adds a library or, with a symbol, one function of it.
+func (l *Log) AddNative(start, size uint64, path, symbol string) {
+	l.onWindows = l.onWindows || strings.HasSuffix(strings.ToLower(path), ".dll")
+	l.libraries.Add(start, size, &library{path: path, symbol: symbol})
+}
+
+// nativeFrame stands for all of a library's code, since a log has no symbols; or for the symbol that was added.
 func (l *Log) nativeFrame(lib *library, category profile.Category) profile.FrameID {
 	if lib.epoch != l.epoch {
 		lib.frames, lib.epoch = map[profile.Category]profile.FrameID{}, l.epoch
@@ -182,7 +191,7 @@ func (l *Log) nativeFrame(lib *library, category profile.Category) profile.Frame
 	if !ok {
 		b := l.builder
 		name := "[" + strings.Trim(path.Base(strings.ReplaceAll(cmp.Or(lib.path, "native"), `\`, "/")), "[]") + "]"
-		function := b.Function(profile.Function{Name: name, Kind: profile.KindNative, Mapping: b.Mapping(profile.Mapping{Path: lib.path})})
+		function := b.Function(profile.Function{Name: cmp.Or(lib.symbol, name), Kind: profile.KindNative, Mapping: b.Mapping(profile.Mapping{Path: lib.path})})
 		id = b.Frame(profile.Frame{Function: function, Category: category})
 		lib.frames[category] = id
 	}

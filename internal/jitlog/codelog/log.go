@@ -34,6 +34,8 @@ type Options struct {
 	DropWaiting bool
 	// DropLogging leaves out the time that V8 took to write this log, where it tells.
 	DropLogging bool
+	// Events makes markers of timers and of inline caches that became megamorphic.
+	Events bool
 	// IsHosts reports whether a script is part of a browser. If it is set, an isolate
 	// adds nothing to the profile for as long as it has run only such scripts.
 	IsHosts func(url string) bool
@@ -53,6 +55,15 @@ type Log struct {
 	lastIdentity uint64
 	// unnamed are the scripts whose text the log lacks, by URL.
 	unnamed map[string]*script
+
+	// invalid holds the addresses of unlogged code that was declared invalid.
+	invalid map[uint64]bool
+	// extents holds the functions of each URL, for a log with no code.
+	extents    map[string][]extent
+	scriptURLs map[int64]string
+	// timers holds the starts of the timers that are running, by name.
+	timers             map[string][]time.Duration
+	hasCode, onWindows bool
 
 	// ran says which sorts of script the log has had; see Options.IsHosts.
 	ran struct{ hosts, pages, nameless bool }
@@ -76,13 +87,17 @@ type Log struct {
 func New(options Options) *Log {
 	options.Thread.Engine = profile.V8
 	return &Log{
-		Options:   options,
-		functions: map[uint64]*function{},
-		byName:    map[string]*function{},
-		scripts:   map[int64]*script{},
-		unnamed:   map[string]*script{},
-		period:    DefaultPeriod,
-		pace:      pace.New(DefaultPeriod),
+		Options:    options,
+		functions:  map[uint64]*function{},
+		byName:     map[string]*function{},
+		scripts:    map[int64]*script{},
+		unnamed:    map[string]*script{},
+		invalid:    map[uint64]bool{},
+		extents:    map[string][]extent{},
+		scriptURLs: map[int64]string{},
+		timers:     map[string][]time.Duration{},
+		period:     DefaultPeriod,
+		pace:       pace.New(DefaultPeriod),
 	}
 }
 
@@ -91,6 +106,12 @@ func (l *Log) Period() time.Duration { return l.period }
 
 // Interval returns the interval between ticks that V8 achieved.
 func (l *Log) Interval() time.Duration { return l.pace.Interval() }
+
+// HasCode reports whether the log has had any record of code.
+func (l *Log) HasCode() bool { return l.hasCode }
+
+// OnWindows reports whether the log's libraries are those of Windows.
+func (l *Log) OnWindows() bool { return l.onWindows }
 
 // Hidden reports whether the isolate has so far done only a browser's own work.
 func (l *Log) Hidden() bool {
@@ -131,7 +152,7 @@ func (l *Log) advance(at time.Duration) time.Duration {
 func (l *Log) Apply(b *profile.Builder, line []byte) error {
 	l.use(b)
 	f := &fields{rest: line}
-	switch string(f.next()) {
+	switch kind := f.next(); string(kind) {
 	case "tick":
 		if !l.Hidden() {
 			l.tick(f)
@@ -160,11 +181,30 @@ func (l *Log) Apply(b *profile.Builder, line []byte) error {
 		l.deopt(f)
 	case "code-disable-optimization":
 		l.disableOptimization(f)
+	case "timer-event", "timer-event-start", "timer-event-end":
+		if l.Events {
+			l.timerEvent(f, string(kind))
+		}
+	case "LoadIC", "StoreIC", "KeyedLoadIC", "KeyedStoreIC":
+		if l.Events {
+			l.cacheTransition(f, string(kind))
+		}
+	case "script-details":
+		if id, url := f.number(), f.text(l.quoted); l.Events {
+			l.scriptURLs[id] = url
+		}
+	case "function":
+		if l.Events && !l.hasCode {
+			l.functionEvent(f)
+		}
 	case "shared-library":
 		l.addLibrary(f)
 	case "profiler":
 		if f.text(l.quoted) == "begin" {
 			if period := f.time(); !f.bad && period > 0 {
+				if period == time.Microsecond && l.quoted {
+					period = time.Millisecond // the unit of old logs
+				}
 				l.period, l.pace = period, pace.New(period)
 			}
 		}

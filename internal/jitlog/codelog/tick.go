@@ -130,6 +130,9 @@ func (l *Log) tickStack(pc, callback uint64, state int64) (stack profile.StackID
 	}
 	if lib, ok := l.libraries.Find(pc); ok {
 		library := l.nativeFrame(lib.Code, category)
+		if lib.Code.symbol != "" {
+			return l.builder.Stack(stack, library)
+		}
 		return l.builder.Stack(l.builder.Stack(stack, library), l.addressFrame(library, pc-lib.Start))
 	}
 	if state != stateJS {
