@@ -22,8 +22,9 @@ func WriteDeopts(w io.Writer, p *profile.Profile, top int, style Style) error {
 	s := newScale(p.Meta.ValueTypes[0], analysis.Weigh(p).Weight)
 	switch {
 	case d.Count > 0:
-		out.heading(fmt.Sprintf("%s at %s, followed by %s%s in lower tiers",
-			plural(d.Count, "deoptimization"), plural(len(d.Rows), "place"), s.amount(d.Slowed), when(s.whole != 0, " ("+s.share(d.Slowed)+")")))
+		// With no samples, their cost is unknown.
+		cost := when(s.whole != 0, fmt.Sprintf(", followed by %s (%s) in lower tiers", s.amount(d.Slowed), s.share(d.Slowed)))
+		out.heading(plural(d.Count, "deoptimization") + " at " + plural(len(d.Rows), "place") + cost)
 		out.deoptList(p, first(d.Rows, top), s)
 		out.more(len(d.Rows) - len(first(d.Rows, top)))
 		out.explain(first(d.Rows, top))
