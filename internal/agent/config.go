@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/agent/backend"
+	"github.com/jsprof/jsprof/internal/analysis"
 )
 
 // Config says what to sample and where profiles go.
@@ -22,8 +23,9 @@ type Config struct {
 	// Client gets a profile each Interval. If it is nil, Dir holds a history.
 	Client   *backend.Client
 	Interval time.Duration
-	// AllFrames leaves native frames in uploads.
-	AllFrames bool
+	// Frames says which frames uploads have, and Own what more counts as the user's own code.
+	Frames analysis.Frames
+	Own    analysis.Own
 	// Dir holds the history or the spool, within MaxBytes and MaxAge.
 	Dir      string
 	MaxBytes int64

@@ -118,8 +118,11 @@ func (u *uploads) endInterval() {
 	p := format.WithoutSources(analysis.Trim(&whole, analysis.Span{From: start.Sub(whole.Meta.Start), To: end.Sub(whole.Meta.Start)}))
 	// The clock may have been set since the recording began.
 	p.Meta.Start = start
-	if !u.AllFrames {
+	if u.Frames != analysis.AllFrames {
 		p = analysis.FoldPart(p)
+	}
+	if u.Frames == analysis.OwnFrames {
+		p = u.Own.Fold(p)
 	}
 	requests, tooLarge := u.Client.Encode(p, u.labeler.labels)
 	u.metrics.drop(dropTooLarge, tooLarge)

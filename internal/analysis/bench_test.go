@@ -45,7 +45,10 @@ func BenchmarkSamples(b *testing.B) {
 			})
 		}
 		run("fold", func() error { _, err := new(analysis.Filter).Apply(p); return err })
-		run("focus", func() error { _, err := (&analysis.Filter{AllFrames: true, Focus: "f1.3"}).Apply(p); return err })
+		run("focus", func() error {
+			_, err := (&analysis.Filter{Frames: analysis.AllFrames, Focus: "f1.3"}).Apply(p)
+			return err
+		})
 		run("text", func() error { return report.Write(io.Discard, folded, report.Options{Top: 20}) })
 		run("bytecode", func() error {
 			return report.Write(io.Discard, folded, report.Options{Top: 20, By: analysis.ByBytecode})

@@ -33,6 +33,8 @@ type Diff struct {
 	// Drift is the factor by which unchanged functions grew, as when the machine was slower.
 	Drift float64
 	Notes []string
+	// Warnings tell of a run that crashed or lost samples.
+	Warnings []string
 
 	runs [2]run
 }

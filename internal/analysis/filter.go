@@ -15,37 +15,55 @@ type Filter struct {
 	Threads  []string
 	From, To Instant
 	// Focus keeps the samples with a matching function in their stack, and Ignore
-	// drops them; see [Match]. Both see the stacks after folding.
+	// drops them; see [Match]. Both see the stacks after [Fold], even with [OwnFrames].
 	Focus, Ignore string
 	// Title keeps one titled profile.
 	Title string
-	// AllFrames turns off [Fold].
-	AllFrames   bool
+	// Labels keeps the samples that have all of these attributes.
+	Labels Labels
+	// Value names the weight, if not the profile's first; see [WithValue].
+	Value  string
+	Frames Frames
+	// Own names more code as the user's own, and Files tells which module imports which.
+	Own         Own
+	Files       ModuleFiles
 	MergeRealms bool
 }
 
 // Apply returns what the filter keeps of p, sharing memory with it. Times still
 // count from p's start, and the tables keep rows that nothing uses any more.
 func (f *Filter) Apply(p *profile.Profile) (*profile.Profile, error) {
-	if !f.AllFrames {
+	p, err := WithValue(p, f.Value)
+	if err != nil {
+		return nil, err
+	}
+	if f.Frames != AllFrames {
 		p = Fold(p)
 	}
 	if f.MergeRealms {
 		p = MergeRealms(p)
 	}
-	if !f.Selects() {
-		return p, nil
+	if f.Selects() {
+		s, err := f.selection(p)
+		if err != nil {
+			return nil, err
+		}
+		p = s.of(p)
 	}
-	s, err := f.selection(p)
-	if err != nil {
-		return nil, err
+	if f.Frames == OwnFrames {
+		p = f.FoldOwn(p)
 	}
-	return s.of(p), nil
+	return p, nil
+}
+
+// FoldOwn is the last step of [Filter.Apply] for [OwnFrames].
+func (f *Filter) FoldOwn(p *profile.Profile) *profile.Profile {
+	return f.Own.Fold(NameLoading(p, f.Files))
 }
 
 // Selects reports whether the filter can drop samples.
 func (f *Filter) Selects() bool {
-	return len(f.Threads) > 0 || f.From.IsSet() || f.To.IsSet() || f.Focus != "" || f.Ignore != "" || f.Title != ""
+	return len(f.Threads) > 0 || f.From.IsSet() || f.To.IsSet() || f.Focus != "" || f.Ignore != "" || f.Title != "" || len(f.Labels) > 0
 }
 
 // Span is a stretch of a profile's time. It holds To but not From, since a sample
@@ -96,8 +114,13 @@ func (f *Filter) selection(p *profile.Profile) (s selection, err error) {
 		}
 		s.attrSets = attrSetsWith(p, profile.Attr{Key: profile.AttrTitle, Value: s.title})
 	}
+	if s.attrSets, err = f.Labels.narrow(p, s.attrSets); err != nil {
+		return s, err
+	}
 	if f.Focus != "" {
-		s.stacks = stacksWith(p, Match(p, f.Focus))
+		if s.stacks, err = focusedStacks(p, f.Focus); err != nil {
+			return s, err
+		}
 	}
 	if f.Ignore != "" {
 		kept := stacksWith(p, Match(p, f.Ignore))

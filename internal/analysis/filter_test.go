@@ -21,19 +21,23 @@ func names(p *profile.Profile, stack profile.StackID) []string {
 
 func TestFold(t *testing.T) {
 	for stack, want := range map[string]string{
-		"start kind=native;f;LoadIC internal;memcpy kind=native":        "f",
-		"f;parse kind=builtin;JsonParser kind=native;reviver":           "f;parse;reviver",
-		"f;writeSync kind=host;write kind=native;(kernel)":              "f;writeSync",
-		"f;Collect kind=native category=gc;memcpy kind=native;(kernel)": "f;(garbage collector)",
-		"f;Collect kind=native category=gc;callback":                    "f;callback",
-		"f;MinorGC kind=label category=gc;memcpy kind=native":           "f;MinorGC",
-		"f;Compile kind=native category=compile":                        "f",
-		"thread kind=native;Sweeper kind=native category=gc":            "(garbage collector)",
-		"thread kind=native;Job kind=native category=compile;(kernel)":  "(compiler)",
-		"uv_run kind=native;epoll kind=native category=idle":            "(idle)",
-		"thread kind=native;(kernel)":                                   "(native)",
-		"(truncated);deflate kind=native":                               "(truncated);(native)",
-		"(kernel)":                                                      "(kernel)",
+		"start kind=native;f;LoadIC internal;memcpy kind=native":                                    "f",
+		"f;parse kind=builtin;JsonParser kind=native;reviver":                                       "f;parse;reviver",
+		"f;writeSync kind=host;write kind=native;(kernel)":                                          "f;writeSync",
+		"f;Collect kind=native category=gc;memcpy kind=native;(kernel)":                             "f;(garbage collector)",
+		"f;Collect kind=native category=gc;callback":                                                "f;callback",
+		"f;MinorGC kind=label category=gc;memcpy kind=native":                                       "f;MinorGC",
+		"f;Compile kind=native category=compile":                                                    "f",
+		"thread kind=native;Sweeper kind=native category=gc":                                        "(garbage collector)",
+		"thread kind=native;Job kind=native category=compile;(kernel)":                              "(compiler)",
+		"uv_run kind=native;epoll kind=native category=idle":                                        "(idle)",
+		"thread kind=native;(kernel)":                                                               "(native)",
+		"(truncated);deflate kind=native":                                                           "(truncated);(zlib)",
+		"(truncated);memcpy kind=native":                                                            "(truncated);(native)",
+		"worker kind=native;node::crypto::PBKDF2Traits::DeriveBits kind=native;deflate kind=native": "(PBKDF2)",
+		"worker kind=native;uv__fs_work kind=native;(kernel)":                                       "(file I/O)",
+		"f;writeSync kind=host;deflate kind=native":                                                 "f;writeSync",
+		"(kernel)": "(kernel)",
 	} {
 		b := analysistest.New().Run(1, stack).Run(1, "script")
 		p := analysis.Fold(b.Profile)
@@ -77,8 +81,17 @@ func TestFilters(t *testing.T) {
 		{filter: analysis.Filter{Focus: "b.js:9"}, samples: 3},
 		{filter: analysis.Filter{Focus: "(x"}, samples: 4},
 		{filter: analysis.Filter{Focus: "(garbage collector)"}, samples: 3},
-		{filter: analysis.Filter{Focus: "main"}, samples: 0},
-		{filter: analysis.Filter{Focus: "main", AllFrames: true}, samples: 4},
+		{filter: analysis.Filter{Focus: "main"}, err: "--frames all"},
+		{filter: analysis.Filter{Focus: "Fibonaci"}, err: `nearest names are ["fibonacci"`},
+		{filter: analysis.Filter{Focus: "nothing"}, err: "matches no function"},
+		{filter: analysis.Filter{Focus: "(garbage collector)", Frames: analysis.OwnFrames}, samples: 3},
+		{filter: analysis.Filter{Labels: analysis.Labels{{Key: "title", Value: "all"}}}, samples: 4},
+		{filter: analysis.Filter{Labels: analysis.Labels{{Key: "title", Value: "some"}}}, err: `"title=all"`},
+		{filter: analysis.Filter{Value: "cpu"}, samples: 9},
+		{filter: analysis.Filter{Value: "alloc"}, err: `values are ["cpu"]`},
+		{filter: analysis.Filter{From: instant(t, "-3ms")}, samples: 3},
+		{filter: analysis.Filter{From: instant(t, "-5m"), To: instant(t, "-2ms")}, samples: 7},
+		{filter: analysis.Filter{Focus: "main", Frames: analysis.AllFrames}, samples: 4},
 		{filter: analysis.Filter{Focus: "^fi", Ignore: "fib"}, samples: 3},
 		{filter: analysis.Filter{Title: "all"}, samples: 4},
 		{filter: analysis.Filter{Title: "save"}, err: `"all" "load"`},
@@ -93,6 +106,38 @@ func TestFilters(t *testing.T) {
 		case err == nil && p.Samples.Len() != c.samples:
 			t.Errorf("%+v keeps %d samples, want %d", c.filter, p.Samples.Len(), c.samples)
 		}
+	}
+}
+
+func TestValuePicksTheWeight(t *testing.T) {
+	b := analysistest.New(profile.WallTime, profile.Calls).Add("run", 3*ms, 7*ms)
+	b.Next.Attrs = b.AttrSet(profile.Waiting)
+	b.Add("wait", 9*ms, 1*ms)
+	for value, want := range map[string]string{"wall": "wait 9/9, run 3/3", "cpu": "run 3/3", "calls": "run 7/7, wait 1/1"} {
+		p, err := analysis.WithValue(b.Profile, value)
+		if err != nil {
+			t.Fatal(err)
+		}
+		check(t, []string{p.Meta.ValueTypes[0].Name, summary(table(p, analysis.ByFunction))}, []string{value, want})
+	}
+}
+
+func TestAddonsAreNamedForTheirPackages(t *testing.T) {
+	for path, want := range map[string]string{
+		"/app/node_modules/bcrypt/prebuilds/linux-x64/bcrypt.glibc.node":    "(bcrypt)",
+		"/app/node_modules/@rolldown/binding-linux-x64-gnu/binding.node":    "(rolldown)",
+		"/app/node_modules/@next/swc-linux-x64-gnu/next-swc.linux-x64.node": "(Turbopack and SWC)",
+		"/app/node_modules/@esbuild/linux-x64/bin/esbuild":                  "(esbuild)",
+		"/app/build/Release/mine.node":                                      "(mine.node)",
+		"/app/node_modules/node/bin/node":                                   "(native)",
+	} {
+		b := analysistest.New()
+		work := b.Frame(profile.Frame{Function: b.Function(profile.Function{Name: "work", Kind: profile.KindNative, Mapping: b.Mapping(profile.Mapping{Path: path})})})
+		b.AddSample(profile.Sample{Stack: b.Stack(b.Parse("worker kind=native"), work)}, ms)
+		b.AddSample(profile.Sample{Stack: b.Stack(b.Parse("f;v8impl::Invoke kind=host"), work)}, ms)
+		p := analysis.Fold(b.Profile)
+		check(t, names(p, p.Samples.Stack[0]), []string{want})
+		check(t, names(p, p.Samples.Stack[1]), slices.DeleteFunc([]string{"f", want}, func(name string) bool { return name == "(native)" }))
 	}
 }
 

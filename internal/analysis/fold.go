@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/profile"
 )
@@ -35,7 +36,9 @@ func isScript(f *profile.Function) bool {
 }
 
 func isFolded(f *profile.Function) bool {
-	hidden := f.Internal || f.Kind == profile.KindNative || f.Kind == profile.KindKernel
+	hidden := f.Internal || f.Kind == profile.KindNative || f.Kind == profile.KindKernel ||
+		// Every call of an addon passes through Node-API's one trampoline.
+		f.Kind == profile.KindHost && strings.HasPrefix(f.Name, "v8impl::")
 	return hidden && f.Name != profile.NameUnknown
 }
 
@@ -51,8 +54,9 @@ func Folds(p *profile.Profile) bool {
 
 // Fold charges engine internals, native frames and the kernel to the nearest frame
 // that a JavaScript programmer knows. Collection shows as a label under the stack
-// that caused it, and a stack with no such frame becomes one label. Every sample keeps its
-// category. A profile with no JavaScript is returned as it is.
+// that caused it, and a stack with no such frame becomes one label, which names
+// the work of libuv's pool and of addons. Every sample keeps its category.
+// A profile with no JavaScript is returned as it is.
 //
 // The result shares memory with p, and keeps the ids of all rows but the stacks.
 func Fold(p *profile.Profile) *profile.Profile {
@@ -60,17 +64,7 @@ func Fold(p *profile.Profile) *profile.Profile {
 		return p
 	}
 	f := newFolder(p)
-	out := f.out
-	out.Samples.Stack = make([]profile.StackID, p.Samples.Len())
-	for i, stack := range p.Samples.Stack {
-		out.Samples.Stack[i] = f.fold(stack)
-	}
-	out.Markers = slices.Clone(p.Markers)
-	for i := range out.Markers {
-		out.Markers[i].Stack = f.fold(out.Markers[i].Stack)
-	}
-	out.Stacks = f.stacks.Stacks
-	return out
+	return f.withStacks(f.fold)
 }
 
 // FoldPart is [Fold] for a part of a recording that has JavaScript, though the part may have none.
@@ -81,33 +75,25 @@ func FoldPart(p *profile.Profile) *profile.Profile {
 }
 
 type folder struct {
-	in, out    *profile.Profile
-	stacks     *profile.Builder // only its stack table is used
+	*editor
 	categories []profile.Category
 	// By stack of in: its visible frames, and its final form once a sample needs it.
 	visible, folded []profile.StackID
 	onlyKernel      []bool
-	frames          map[profile.Frame]profile.FrameID
-	labels          map[string]profile.FunctionID
+	// work is the outermost function, among those after the last visible one, that names native work.
+	work  []profile.FunctionID
+	works *workNamer
 }
 
 func newFolder(p *profile.Profile) *folder {
-	out := *p
-	out.Functions, out.Frames = slices.Clip(p.Functions), slices.Clip(p.Frames)
 	f := &folder{
-		in: p, out: &out,
-		stacks:     profile.NewBuilder(profile.Meta{}),
+		editor:     newEditor(p),
 		categories: Categories(p),
 		visible:    make([]profile.StackID, len(p.Stacks)),
 		folded:     make([]profile.StackID, len(p.Stacks)),
 		onlyKernel: make([]bool, len(p.Stacks)),
-		frames:     map[profile.Frame]profile.FrameID{},
-		labels:     map[string]profile.FunctionID{},
-	}
-	for id := range p.Functions {
-		if fn := &p.Functions[id]; *fn == labelFunction(fn.Name) {
-			f.labels[fn.Name] = profile.FunctionID(id)
-		}
+		work:       make([]profile.FunctionID, len(p.Stacks)),
+		works:      newWorkNamer(p),
 	}
 	f.onlyKernel[0] = true
 	for s := profile.StackID(1); int(s) < len(p.Stacks); s++ {
@@ -116,9 +102,21 @@ func newFolder(p *profile.Profile) *folder {
 		f.visible[s] = f.visible[stack.Parent]
 		if !isFolded(function) {
 			f.visible[s] = f.stacks.Stack(f.visible[s], stack.Frame)
+			continue
+		}
+		f.work[s] = f.work[stack.Parent]
+		if id := p.Frames[stack.Frame].Function; f.work[s] == 0 && f.works.label(id, f.isBare(f.visible[s])).Name != "" {
+			f.work[s] = id
 		}
 	}
 	return f
+}
+
+// isBare reports whether a visible stack says nothing of what ran.
+func (f *folder) isBare(visible profile.StackID) bool {
+	stack := f.stacks.Stacks[visible]
+	name := f.out.Functions[f.out.Frames[stack.Frame].Function].Name
+	return visible == 0 || name == profile.NameTruncated || name == profile.NameUnknown && stack.Parent == 0
 }
 
 func (f *folder) fold(s profile.StackID) profile.StackID {
@@ -131,23 +129,20 @@ func (f *folder) fold(s profile.StackID) profile.StackID {
 // finish makes the innermost visible frame say what the frames folded into it were doing.
 func (f *folder) finish(s profile.StackID) profile.StackID {
 	visible, category := f.visible[s], f.categories[s]
-	stack := f.stacks.Stacks[visible]
-	leaf := f.out.Frames[stack.Frame]
+	leaf := f.out.Frames[f.stacks.Stacks[visible].Frame]
 	if isFolded(f.in.FunctionOf(s)) {
 		name := f.out.Functions[leaf.Function].Name
 		switch {
 		case f.onlyKernel[s]:
 			return f.label(0, profile.NameKernel, category)
+		case f.work[s] != 0 && !isEngineWork(category) && f.out.Functions[leaf.Function].Kind != profile.KindHost:
+			return f.call(visible, f.works.label(f.work[s], true), category)
 		case visible == 0, name == profile.NameTruncated,
 			category == profile.CategoryGC && leaf.Category != profile.CategoryGC && name != profile.NameGC:
 			return f.label(visible, labelFor(category), category)
 		}
 	}
-	if leaf.Category == category {
-		return visible
-	}
-	leaf.Category = category
-	return f.stacks.Stack(stack.Parent, f.frame(leaf))
+	return f.doing(visible, category)
 }
 
 func labelFor(c profile.Category) string {
@@ -161,33 +156,6 @@ func labelFor(c profile.Category) string {
 	default:
 		return NameNative
 	}
-}
-
-func labelFunction(name string) profile.Function {
-	if name == profile.NameKernel {
-		return profile.Function{Name: name, Kind: profile.KindKernel}
-	}
-	return profile.Function{Name: name, Kind: profile.KindLabel}
-}
-
-func (f *folder) label(parent profile.StackID, name string, category profile.Category) profile.StackID {
-	id, ok := f.labels[name]
-	if !ok {
-		id = profile.FunctionID(len(f.out.Functions))
-		f.out.Functions = append(f.out.Functions, labelFunction(name))
-		f.labels[name] = id
-	}
-	return f.stacks.Stack(parent, f.frame(profile.Frame{Function: id, Category: category}))
-}
-
-func (f *folder) frame(frame profile.Frame) profile.FrameID {
-	id, ok := f.frames[frame]
-	if !ok {
-		id = profile.FrameID(len(f.out.Frames))
-		f.out.Frames = append(f.out.Frames, frame)
-		f.frames[frame] = id
-	}
-	return id
 }
 
 // MergeRealms returns p as if all of its code had run in one realm.

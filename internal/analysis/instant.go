@@ -7,7 +7,7 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// Instant is a moment of a recording: a duration since its start, or a clock time.
+// Instant is a moment of a recording: a duration since its start, one before its end, or a clock time.
 // The zero value is unset. It is a flag value.
 type Instant struct {
 	text    string
@@ -27,9 +27,9 @@ func (i *Instant) String() string { return i.text }
 // Type names the value in help texts.
 func (i *Instant) Type() string { return "time" }
 
-// Set parses "2.5s", "14:03:07" or "2026-05-01 14:03", in local time unless a zone follows.
+// Set parses "2.5s", "-5m", "14:03:07" or "2026-05-01 14:03", in local time unless a zone follows.
 func (i *Instant) Set(text string) error {
-	if offset, err := time.ParseDuration(text); err == nil && offset >= 0 {
+	if offset, err := time.ParseDuration(text); err == nil {
 		*i = Instant{text: text, offset: offset}
 		return nil
 	}
@@ -41,7 +41,7 @@ func (i *Instant) Set(text string) error {
 			}
 		}
 	}
-	return errors.New(`give a duration since the start (2.5s) or a clock time (14:03:07, "2026-05-01 14:03")`)
+	return errors.New(`give a duration since the start (2.5s), one before the end (-5m) or a clock time (14:03:07, "2026-05-01 14:03")`)
 }
 
 // since returns the instant as a time of the profile, or unset if it was not given.
@@ -51,6 +51,8 @@ func (i *Instant) since(meta *profile.Meta, unset time.Duration) (time.Duration,
 		return unset, nil
 	case meta.Untimed:
 		return 0, errors.New("this profile holds sums without times, so --from and --to cannot select from it")
+	case i.offset < 0:
+		return meta.Duration + i.offset, nil
 	case i.clock.IsZero():
 		return i.offset, nil
 	case meta.Start.IsZero():

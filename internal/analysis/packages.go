@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/jsprof/jsprof/profile"
@@ -83,15 +84,21 @@ func PackageOf(source *profile.Source) string {
 	if source.Ignored {
 		return NameIgnored
 	}
-	switch scheme, _, _ := strings.Cut(source.URL, ":"); scheme {
-	case "node", "bun", "ext", "deno", "internal":
+	switch scheme, _, _ := strings.Cut(source.URL, ":"); {
+	case IsRuntime(source.URL):
 		return scheme + ":"
-	case "http", "https":
+	case scheme == "http", scheme == "https":
 		if u, err := url.Parse(source.URL); err == nil && u.Host != "" {
 			return u.Host
 		}
 	}
 	return NameApp
+}
+
+// IsRuntime reports whether a script is one of a runtime's own modules.
+func IsRuntime(url string) bool {
+	scheme, _, found := strings.Cut(url, ":")
+	return found && slices.Contains([]string{"node", "bun", "ext", "deno", "internal"}, scheme)
 }
 
 // installedPackage reads a package's name from a path. The last node_modules counts,

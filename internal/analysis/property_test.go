@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -63,7 +64,7 @@ func TestEveryGroupingSplitsTheWholeWeight(t *testing.T) {
 	forRandomProfiles(t, func(t *testing.T, p *profile.Profile) {
 		whole := analysis.Weigh(p).Weight
 		for _, by := range analysis.Groupings {
-			for _, p := range []*profile.Profile{p, analysis.Fold(p)} {
+			for _, p := range []*profile.Profile{p, analysis.Fold(p), new(analysis.Filter).FoldOwn(analysis.Fold(p))} {
 				var sum int64
 				for _, r := range table(p, analysis.By(by)) {
 					sum += r.Self
@@ -96,6 +97,9 @@ func TestOppositeFiltersSplitAProfile(t *testing.T) {
 			var sum analysis.Totals
 			for _, filter := range halves {
 				half, err := filter.Apply(p)
+				if _, unmatched := errors.AsType[*analysis.NoMatchError](err); unmatched {
+					continue
+				}
 				if err == nil {
 					half = analysis.Trim(half, filter.Span(&p.Meta))
 					err = half.Validate()

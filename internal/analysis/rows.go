@@ -66,9 +66,41 @@ type Row struct {
 	Class string
 	// Engine ran the row's own samples.
 	Engine profile.Engine
-	// Code is set in a table by bytecode, and Thread in one by thread.
+	// Code is set in a table by bytecode, Thread in one by thread or process, and Module in one by module.
 	Code   *Code
 	Thread *profile.Thread
+	Module *Module
+	// WentTo splits the self weight that [Own.Fold] charged to the row.
+	WentTo Parts
+	// CalledBy splits the self weight of a built-in or host function, once NameCallers has looked.
+	CalledBy Parts
+}
+
+// Part is a named share of a row's weight.
+type Part struct {
+	Name   string
+	Weight int64
+}
+
+// Parts holds weights by name.
+type Parts map[string]int64
+
+// Add adds weight to a part, and makes the map if need be.
+func (p *Parts) Add(name string, weight int64) {
+	if *p == nil {
+		*p = Parts{}
+	}
+	(*p)[name] += weight
+}
+
+// Sorted returns the parts, the heaviest first.
+func (p Parts) Sorted() []Part {
+	var parts []Part
+	for name, weight := range p {
+		parts = append(parts, Part{Name: name, Weight: weight})
+	}
+	slices.SortFunc(parts, func(a, b Part) int { return cmp.Or(cmp.Compare(b.Weight, a.Weight), strings.Compare(a.Name, b.Name)) })
+	return parts
 }
 
 // Code is one position in one kind of compiled code.

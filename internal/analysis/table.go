@@ -21,10 +21,12 @@ const (
 	ByCategory By = "category"
 	ByTier     By = "tier"
 	ByThread   By = "thread"
+	ByProcess  By = "process"
+	ByModule   By = "module"
 )
 
 // Groupings lists the values of [By].
-var Groupings = []string{"function", "line", "bytecode", "file", "package", "category", "tier", "thread"}
+var Groupings = []string{"function", "line", "bytecode", "file", "package", "category", "tier", "thread", "process", "module"}
 
 func (b *By) String() string { return string(*b) }
 
@@ -41,7 +43,7 @@ func (b *By) Set(text string) error {
 }
 
 // Nests reports whether one row can call another, so that totals differ from self weights.
-func (b By) Nests() bool { return b != ByCategory && b != ByTier && b != ByThread }
+func (b By) Nests() bool { return b != ByCategory && b != ByTier && b != ByThread && b != ByProcess }
 
 // Names of rows that stand for no code.
 const (
@@ -57,7 +59,7 @@ type Table struct {
 	Rows []Row
 }
 
-// Table groups the samples.
+// Table groups the samples. One by module needs a profile from [NameLoading].
 func (w *Weights) Table(by By) *Table {
 	return &Table{Totals: w.Totals, By: by, Rows: sorted(w.rows(by))}
 }
@@ -73,6 +75,10 @@ func (w *Weights) rows(by By) []Row {
 	switch by {
 	case ByThread:
 		return threadRows(p)
+	case ByProcess:
+		return processRows(p)
+	case ByModule:
+		return w.moduleRows()
 	case ByCategory:
 		categories := Categories(p)
 		return w.flat(func(s profile.StackID) string { return categories[s].String() })

@@ -45,7 +45,21 @@ func (w *Weights) tally(rowOf func(profile.StackID) int32, describe func(row int
 			row.Engine = engineOf(s)
 		}
 	}
+	w.addWentTo(rows, rowAt)
 	return rows
+}
+
+func (w *Weights) addWentTo(rows []Row, rowAt []int32) {
+	p := w.Profile
+	names := attrValues(p, AttrWentTo)
+	if names == nil {
+		return
+	}
+	for i, s := range p.Samples.Stack {
+		if name := names[p.Samples.Attrs[i]]; name != "" && s != 0 && w.sampled(s) && rowAt[s] != noRow {
+			rows[rowAt[s]].WentTo.Add(name, p.Samples.Values[0][i])
+		}
+	}
 }
 
 // totals adds only each row's outermost stacks, so that recursion counts once.

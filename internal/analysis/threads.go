@@ -96,6 +96,87 @@ func threadRows(p *profile.Profile) []Row {
 	return rows
 }
 
+func processRows(p *profile.Profile) []Row {
+	var rows []Row
+	rowOf := map[int]int{}
+	for _, thread := range threadRows(p) {
+		t := thread.Thread
+		at, known := rowOf[t.PID]
+		if !known {
+			at, rowOf[t.PID] = len(rows), len(rows)
+			rows = append(rows, Row{Thread: &profile.Thread{PID: t.PID}})
+		}
+		row := &rows[at]
+		if !known || t.TID == t.PID {
+			row.Name, row.Thread.Process = cmp.Or(t.Process, thread.Name), t.Process
+		}
+		row.Add(&thread.Sums)
+	}
+	scripts := EntryScripts(p)
+	for i := range rows {
+		rows[i].File = scripts[rows[i].Thread.PID]
+	}
+	return rows
+}
+
+// EntryScripts returns, by process id, the script that tells a process from the others:
+// the outermost one in most of its samples, and of the user's own code if it ran any.
+func EntryScripts(p *profile.Profile) map[int]string {
+	own := Own(nil).Sources(p)
+	outermost := make([]profile.SourceID, len(p.Stacks))
+	for s := profile.StackID(1); int(s) < len(outermost); s++ {
+		outer, source := outermost[p.Stacks[s].Parent], p.FunctionOf(s).Source
+		if url := p.Sources[source].URL; url != "" && !IsRuntime(url) && (outer == 0 || own[source] && !own[outer]) {
+			outer = source
+		}
+		outermost[s] = outer
+	}
+	type key struct {
+		pid    int
+		source profile.SourceID
+	}
+	counts, best, scripts := map[key]int{}, map[int]key{}, map[int]string{}
+	for i, s := range p.Samples.Stack {
+		k := key{pid: p.Threads[p.Samples.Thread[i]].PID, source: outermost[s]}
+		if k.source == 0 {
+			continue
+		}
+		counts[k]++
+		if b := best[k.pid]; own[k.source] && !own[b.source] || own[k.source] == own[b.source] && counts[k] > counts[b] {
+			best[k.pid], scripts[k.pid] = k, p.Sources[k.source].URL
+		}
+	}
+	return scripts
+}
+
+// ScriptThreads says for each row of the thread table whether a sample of that thread has JavaScript.
+func ScriptThreads(p *profile.Profile) []bool {
+	scripts := make(FunctionSet, len(p.Functions))
+	for id := range scripts {
+		scripts[id] = isScript(&p.Functions[id])
+	}
+	hasScript, latest, runs := stacksWith(p, scripts), latestRows(p), make([]bool, len(p.Threads))
+	for i, s := range p.Samples.Stack {
+		if hasScript[s] {
+			runs[latest[p.Samples.Thread[i]]] = true
+		}
+	}
+	for id := range runs {
+		runs[id] = runs[latest[id]]
+	}
+	return runs
+}
+
+// SplitThreads returns the samples of the threads in a set, and those of the others.
+func SplitThreads(p *profile.Profile, set []bool) (in, out *profile.Profile) {
+	others := make([]bool, len(set))
+	for id := range set {
+		others[id] = !set[id]
+	}
+	all := Span{To: math.MaxInt64}
+	return Select(p, set, all), Select(p, others, all)
+}
+
 // sumSamples groups the samples by one of their columns, whose ids are below n.
 func sumSamples[ID ~uint32](p *profile.Profile, column []ID, n int) []Sums {
 	sums := make([]Sums, n)

@@ -3,6 +3,7 @@
 package analysis
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/jsprof/jsprof/profile"
@@ -91,6 +92,20 @@ func attrSetsWith(p *profile.Profile, attr profile.Attr) []bool {
 	return has
 }
 
+// attrValues returns each attribute set's value for a key, or nil if none has one.
+func attrValues(p *profile.Profile, key string) []string {
+	var values []string
+	for i, set := range p.AttrSets {
+		if at := slices.IndexFunc(set, func(a profile.Attr) bool { return a.Key == key }); at >= 0 {
+			if values == nil {
+				values = make([]string, len(p.AttrSets))
+			}
+			values[i] = set[at].Value
+		}
+	}
+	return values
+}
+
 func (w *Weights) linkTree() {
 	stacks := w.Profile.Stacks
 	w.Total = slices.Clone(w.Self)
@@ -145,6 +160,17 @@ func (w *Weights) quality() Quality {
 		}
 	}
 	return q
+}
+
+// Warnings tell a reader of a crash, and of lost samples from one in a hundred.
+func (t *Totals) Warnings(meta *profile.Meta) (warnings []string) {
+	if note := meta.CrashNote(); note != "" {
+		warnings = append(warnings, note)
+	}
+	if lost := t.Quality.Lost; lost > 0 && lost >= (t.Samples+lost)/100 {
+		warnings = append(warnings, fmt.Sprintf("%.0f%% of the samples were lost, so weights may be too small; a lower --rate loses fewer.", 100*float64(lost)/float64(t.Samples+lost)))
+	}
+	return warnings
 }
 
 // Add adds the totals of another part of one recording.

@@ -28,7 +28,6 @@ type agentFlags struct {
 	headers                []string
 	percent                float64
 	megabytes              uint32
-	frames                 framesFlag
 }
 
 func agentCommand() *cobra.Command {
@@ -73,7 +72,7 @@ The standard OTEL_ variables give the endpoint, headers, certificates and labels
 	flags.StringVar(&f.Sampler, "sampler", "auto", "how to sample, by `NAME`: auto, perf, ptrace")
 	flags.Float64Var(&f.percent, "cpu-budget", 0, "lower the rate to stay within this `percentage` of one core (default 1 for each core, at least 5)")
 	flags.StringArrayVar(&f.headers, "header", nil, "send this `header`, as \"Name: value\"; may be repeated")
-	flags.Var(&f.frames, "frames", "js, the default, charges native frames to the JavaScript that called them; all sends every frame")
+	addFrameFlags(command, &f.Frames, &f.Own)
 	flags.StringVar(&f.spool, "spool", "", "keep what is not yet sent in this `folder` (default ~/.local/state/jsprof/spool)")
 	flags.Uint32Var(&f.megabytes, "max-size", 0, "limit the spool or history to this many `MB` (default 256 or 1024)")
 	flags.DurationVar(&f.MaxAge, "max-age", 0, "drop what is older than this (default 24h, and for Pyroscope 59m)")
@@ -97,7 +96,7 @@ func (f *agentFlags) complete() error {
 	case f.MaxAge != 0 && f.MaxAge < 2*f.Interval:
 		return errors.New("--max-age must be at least twice --interval")
 	}
-	f.Log, f.AllFrames = os.Stderr, f.frames == "all"
+	f.Log = os.Stderr
 	f.CPUShare = cmp.Or(f.percent, float64(max(5, runtime.NumCPU()))) / 100
 	if _, err := strconv.Atoi(strings.TrimPrefix(f.Listen, ":")); err == nil {
 		// Other machines reach it only if the user names an address for that.

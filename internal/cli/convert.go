@@ -44,14 +44,14 @@ func convertCommand() *cobra.Command {
 		if err := refuseInputAsOutput(args, path); err != nil {
 			return err
 		}
-		if in.frames == "" && !slices.Contains(foldedFormats, name) {
-			in.frames = "all"
+		if in.filter.Frames == "" && !slices.Contains(foldedFormats, name) {
+			in.filter.Frames = analysis.AllFrames
 		}
 		p, err := in.load(args...)
 		if err != nil {
 			return err
 		}
-		if in.filter.Selects() || in.frames == "js" {
+		if in.filter.Selects() || in.filter.Frames != analysis.AllFrames {
 			p = analysis.Trim(p, in.filter.Span(&p.Meta))
 		}
 		// Most formats have no room for notes, and one may say that the input was cut.

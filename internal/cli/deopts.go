@@ -16,6 +16,7 @@ func deoptsCommand() *cobra.Command {
 	}
 	out, in := addOutputFlags(command, 15), addInputFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		in.readFor(out)
 		p, err := in.load(args...)
 		if err != nil {
 			return err

@@ -62,6 +62,7 @@ func diffCommand() *cobra.Command {
 	command.Flags().Var(&limit, "fail-above", "exit with status 3 if a function's significant increase exceeds this share of BEFORE's total")
 	out, in := addOutputFlags(command, 20), addInputFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		in.readFor(out)
 		runs, err := in.loadPair(args)
 		if err != nil {
 			return err

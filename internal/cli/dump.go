@@ -20,10 +20,10 @@ func dumpCommand() *cobra.Command {
 		Long:  "Print where each thread of a running Node.js process is, innermost frame first.\nA running thread stops for some microseconds, and a waiting one not at all.",
 		Args:  cobra.NoArgs,
 	}
-	var frames framesFlag
+	var filter analysis.Filter
 	pid := command.Flags().IntP("pid", "p", 0, "read the process with this `PID`")
 	asJSON := command.Flags().Bool("json", false, "write JSON")
-	command.Flags().Var(&frames, "frames", "js leaves out native frames and the engine's own; all shows every frame")
+	addFrameFlags(command, &filter.Frames, &filter.Own)
 	command.RunE = func(c *cobra.Command, _ []string) error {
 		if *pid <= 0 {
 			return usageError("name a process with --pid; jsprof ps lists them")
@@ -34,13 +34,16 @@ func dumpCommand() *cobra.Command {
 			return err
 		}
 		p, style := kept.profile(), report.StyleFor(os.Stdout, report.Text)
-		if frames != "all" {
+		if filter.Frames != analysis.AllFrames {
 			p = analysis.Fold(p)
+		}
+		if filter.Frames == analysis.OwnFrames {
+			p = filter.Own.Fold(p)
 		}
 		if *asJSON {
 			style = report.Style{Format: report.JSON}
 		}
-		return report.WriteDump(os.Stdout, p, style)
+		return report.WriteDump(os.Stdout, p, filter.Frames != analysis.AllFrames, style)
 	}
 	return command
 }

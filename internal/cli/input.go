@@ -23,24 +23,23 @@ import (
 // input holds the flags of every command that reads profiles.
 type input struct {
 	filter analysis.Filter
-	frames framesFlag
 	// mapFolders hold source maps that the user supplies.
 	mapFolders []string
 	// totalsSuffice is set by a command that looks at times only to filter by them.
 	totalsSuffice bool
+	// shared is set for output that is meant to be shown to others.
+	shared bool
 }
 
-// framesFlag is "js", "all", or empty for the command's default.
-type framesFlag string
+// addFrameFlags gives a command --frames and --own.
+func addFrameFlags(command *cobra.Command, frames *analysis.Frames, own *analysis.Own) {
+	command.Flags().Var(frames, "frames", "own charges everything to your code that called it; js charges native frames to JavaScript; all shows every frame")
+	addOwnFlag(command, own)
+	command.RegisterFlagCompletionFunc("frames", cobra.FixedCompletions([]string{"own", "js", "all"}, cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
+}
 
-func (f *framesFlag) String() string { return string(*f) }
-func (f *framesFlag) Type() string   { return "js|all" }
-func (f *framesFlag) Set(text string) error {
-	if text != "js" && text != "all" {
-		return errors.New("choose js or all")
-	}
-	*f = framesFlag(text)
-	return nil
+func addOwnFlag(command *cobra.Command, own *analysis.Own) {
+	command.Flags().StringSliceVar((*[]string)(own), "own", nil, "count this `package` (@acme/*) or path (vendor/) as your own code too; may be repeated")
 }
 
 // addInputFlags gives a command the filters.
@@ -49,16 +48,17 @@ func addInputFlags(command *cobra.Command) *input {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&in.filter.Threads, "thread", nil, "keep the threads with this `name`, TID or PID/TID, or \"main\"; may be repeated")
-	flags.Var(&in.filter.From, "from", "start at this duration since the start (2.5s) or clock time (14:03:07)")
+	flags.Var(&in.filter.From, "from", "start at this duration since the start (2.5s), before the end (-5m) or clock time (14:03:07)")
 	flags.Var(&in.filter.To, "to", "end at this duration or clock time")
 	flags.StringVar(&in.filter.Focus, "focus", "", "keep the stacks that hold this `function`: a name, or a regular expression for name or file")
 	flags.StringVar(&in.filter.Ignore, "ignore", "", "drop the stacks that hold this `function`")
 	flags.StringVar(&in.filter.Title, "title", "", "keep the profile with this `title`, as given to console.profile")
-	flags.Var(&in.frames, "frames", "js charges native frames to the JavaScript that called them; all shows every frame")
-	flags.BoolVar(&in.filter.MergeRealms, "merge-realms", false, "add up a function's runs in all vm contexts")
+	flags.Var(&in.filter.Labels, "label", "keep the samples with this label; may be repeated")
+	flags.StringVar(&in.filter.Value, "value", "", "weigh by this `value`, such as cpu, wall, alloc or calls, if the profile has it")
+	addFrameFlags(command, &in.filter.Frames, &in.filter.Own)
+	flags.BoolVar(&in.filter.MergeRealms, "merge-realms", false, "add up a function's runs in all vm contexts, as text and Markdown do unless this is =false")
 	flags.StringArrayVar(&in.mapFolders, "source-maps", nil, "take source maps from this `folder` and those below it; may be repeated")
-	command.MarkFlagDirname("source-maps")                                                                                          //nolint:errcheck // the flag exists
-	command.RegisterFlagCompletionFunc("frames", cobra.FixedCompletions([]string{"js", "all"}, cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
+	command.MarkFlagDirname("source-maps") //nolint:errcheck // the flag exists
 	return in
 }
 
@@ -97,7 +97,6 @@ func (in *input) read(args ...string) (*profile.Profile, error) {
 }
 
 func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {
-	in.filter.AllFrames = in.frames == "all"
 	return in.filter.Apply(p)
 }
 
@@ -183,6 +182,15 @@ func profilesIn(folder string) ([]string, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s is a folder with no file that ends in %s; name the files to read", folder, strings.Join(folderExtensions, ", "))
+}
+
+// readFor sets what follows from the language of the output.
+func (in *input) readFor(out *output) {
+	in.shared = out.markdown
+	// Jest runs each test file in a realm of its own, which would split every row.
+	if !out.command.Flags().Changed("merge-realms") {
+		in.filter.MergeRealms = !out.json
+	}
 }
 
 // output holds the flags of every command that prints a table.

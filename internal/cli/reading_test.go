@@ -89,7 +89,7 @@ func TestExitStatusOfCommandsThatRead(t *testing.T) {
 	}{
 		{"jsprof report", 2, "name a profile"},
 		{"jsprof report before.jsprof --by colour", 2, "choose one of function"},
-		{"jsprof report before.jsprof --frames some", 2, "js or all"},
+		{"jsprof report before.jsprof --frames some", 2, "own, js or all"},
 		{"jsprof report before.jsprof --from noon", 2, "2.5s"},
 		{"jsprof report before.jsprof --top -1", 2, "--top"},
 		{"jsprof report before.jsprof --json --markdown", 2, "json"},

@@ -15,6 +15,7 @@ import (
 	"github.com/jsprof/jsprof/internal/cli/session"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/route/gojarun"
+	"github.com/jsprof/jsprof/internal/text/jsimport"
 	"github.com/jsprof/jsprof/internal/text/safetext"
 	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
@@ -25,6 +26,8 @@ type sessionFlags struct {
 	output      string
 	duration    time.Duration
 	withSources bool
+	own         analysis.Own
+	summary     bool
 }
 
 func (f *sessionFlags) add(command *cobra.Command) {
@@ -32,6 +35,8 @@ func (f *sessionFlags) add(command *cobra.Command) {
 	flags.StringVarP(&f.output, "output", "o", "", "write to this `FILE`, in the format of its extension (default jsprof-<date>-<time>.jsprof)")
 	flags.DurationVar(&f.duration, "duration", 0, "stop after this `TIME`, such as 30s, and let the program run on")
 	flags.BoolVar(&f.withSources, "with-sources", false, "keep the text of scripts in a format other than .jsprof")
+	addOwnFlag(command, &f.own)
+	flags.BoolVar(&f.summary, "summary", false, "end with the findings of report --summary, on standard error, in place of the table")
 }
 
 // run records a target through the route that pick returns, prints the closing
@@ -43,15 +48,18 @@ func (f *sessionFlags) run(what target, meta profile.Meta, opts route.Options, p
 	if f.output == "-" && what.kind() != session.Attached {
 		return usageError("standard output is the program's; name a file with -o")
 	}
+	if f.output == "-" && f.summary {
+		return usageError("--summary reads the recording back; name a file with -o")
+	}
 	meta.Program = what.program()
 	s := &session.Session{
 		Target: what.kind(), Output: f.outputFor(what), Duration: f.duration, Meta: meta,
-		Finished: printSummary, Failed: printError,
+		Own: f.own, Finished: f.finish, Failed: printError,
 	}
 	if what.script != nil {
 		s.Finished = func(summary *session.Summary) {
 			fmt.Fprint(os.Stderr, "\njsprof: ", safetext.Line(gojarun.Preface(what.script, summary.Meta)))
-			printSummary(summary)
+			f.finish(summary)
 		}
 	}
 	route, err := pick(what, s.Options(opts))
@@ -81,6 +89,38 @@ func (f *sessionFlags) outputFor(what target) session.Output {
 	return output
 }
 
+func (f *sessionFlags) finish(s *session.Summary) {
+	if f.summary {
+		err := f.printFindings(s.Path)
+		if err == nil {
+			return
+		}
+		printError(err)
+	}
+	printSummary(s)
+}
+
+func (f *sessionFlags) printFindings(path string) error {
+	if !isRegularFile(path) {
+		return fmt.Errorf("--summary cannot read the recording back from %s", path)
+	}
+	in := &input{filter: analysis.Filter{Own: f.own, Files: &jsimport.Disk{}, MergeRealms: true}, shared: true}
+	p, err := in.load(path)
+	if err != nil {
+		return err
+	}
+	opts := report.Options{Style: report.StyleFor(os.Stderr, report.Markdown), Filter: in.filter, Summary: true, Arguments: []string{path}}
+	for _, pattern := range f.own {
+		opts.Arguments = append(opts.Arguments, "--own="+pattern)
+	}
+	var out strings.Builder
+	if err := report.Write(&out, p, opts); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "\n%s\nSaved %s\n", &out, safetext.Line(path))
+	return nil
+}
+
 // printSummary writes once, so that the table is not mixed with the output of a program that runs on.
 func printSummary(s *session.Summary) {
 	const topRows = 10
@@ -93,9 +133,10 @@ func printSummary(s *session.Summary) {
 	if !s.Table.Traced {
 		fmt.Fprintf(&out, "%s; from %s\n", report.QualityPhrase(&s.Table.Totals), safetext.Line(s.Meta.Sampler))
 	}
-	rows := slices.DeleteFunc(s.Table.Rows[:min(topRows, len(s.Table.Rows))], func(r analysis.Row) bool { return r.Self == 0 && r.Calls == 0 })
-	if len(rows) > 0 {
-		fmt.Fprintf(&out, "\n%s\n\n", strings.Join(report.TableLines(s.Table, rows, report.StyleFor(os.Stderr, report.Text)), "\n"))
+	if s.Table.Weight != 0 || s.Table.Calls != 0 {
+		out.WriteString("\n")
+		_ = report.WriteDigest(&out, s.Table, topRows, report.StyleFor(os.Stderr, report.Text)) // a builder takes everything
+		out.WriteString("\n")
 	}
 	for _, note := range s.Notes {
 		fmt.Fprintf(&out, "Note: %s\n", safetext.Line(note))

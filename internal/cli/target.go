@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -98,8 +99,32 @@ func (t *target) program() string {
 	case t.script != nil:
 		return t.script[0]
 	case t.command != nil:
-		return strings.TrimSpace(filepath.Base(t.command[0]) + " " + proc.ScriptOf(t.command, isRegularFile))
+		command := withoutRunner(t.command)
+		return strings.TrimSpace(filepath.Base(command[0]) + " " + proc.ScriptOf(command, isRegularFile))
 	default:
 		return ""
 	}
+}
+
+// runners start the program of a package, which their next word names.
+var runners = []string{"npx", "pnpx", "bunx", "npm exec", "npm x", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x"}
+
+// withoutRunner gives "vite build" for "npx --yes vite@8 build". After any other flag, the next word may be its value.
+func withoutRunner(command []string) []string {
+	words := slices.Clone(command)
+	words[0] = strings.TrimSuffix(strings.TrimSuffix(filepath.Base(words[0]), ".cmd"), ".exe")
+	for n := 1; n < min(len(words), 3); n++ {
+		if !slices.Contains(runners, strings.Join(words[:n], " ")) {
+			continue
+		}
+		rest := words[n:]
+		for len(rest) > 1 && slices.Contains([]string{"--", "-y", "--yes", "--no", "--no-install", "--bun", "-q", "--quiet", "--silent", "--offline"}, rest[0]) {
+			rest = rest[1:]
+		}
+		if name := regexp.MustCompile(`^(?:@[\w.-]+/)?(\w[\w.-]*)(?:@[\w.^~-]+)?$`).FindStringSubmatch(rest[0]); name != nil {
+			rest[0] = name[1]
+			return rest
+		}
+	}
+	return command
 }

@@ -21,6 +21,11 @@ func TestProgramNameHoldsNoArgumentButTheScript(t *testing.T) {
 		"node app secret.js":                      "node",
 		"node -e code secret.js":                  "node",
 		"deno run -A app.js":                      "deno app.js",
+		"npx vite build":                          "vite",
+		"npx --yes tsx@4 app.js secret.js":        "tsx app.js",
+		"pnpm exec jest secret.js":                "jest",
+		"npx --token secret vite":                 "npx",
+		"npx https://secret@host/a.tgz":           "npx",
 		"npm run secret.js":                       "npm",
 	} {
 		if got := (&target{command: strings.Fields(line)}).program(); got != want {

@@ -34,6 +34,7 @@ The keys are shown at the bottom. Without a terminal, a table is printed every s
 	flags.IntVar(&opts.Rate, "rate", attachRate, "sample at this many `HZ`")
 	flags.BoolVar(&opts.Wall, "wall", false, "also sample threads that are waiting")
 	flags.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
+	addFrameFlags(command, &view.Frames, &view.Own)
 	flags.DurationVar(&view.Window, "window", time.Minute, "add up the last `TIME`")
 	flags.DurationVar(&duration, "duration", 0, "quit after this `TIME`")
 	command.RunE = func(c *cobra.Command, _ []string) (err error) {

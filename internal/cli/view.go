@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/text/jsimport"
 	"github.com/jsprof/jsprof/internal/view/web"
 	"github.com/jsprof/jsprof/internal/view/web/server"
 	"github.com/jsprof/jsprof/profile"
@@ -76,15 +78,25 @@ func (in *input) viewer(args []string) (*web.Viewer, error) {
 	if filepath.Base(args[0]) != filepath.Base(args[last]) || last == 0 {
 		names = []string{filepath.Base(args[0]), filepath.Base(args[last])}
 	}
-	return web.NewViewer(func(allFrames bool) (input web.Input, err error) {
+	choices := []analysis.Frames{analysis.JSFrames}
+	if in.filter.Own.Has(runs[last]) || in.filter.Frames == analysis.OwnFrames {
+		choices = append(choices, analysis.OwnFrames)
+	}
+	if analysis.Folds(runs[last]) || in.filter.Frames == analysis.AllFrames {
+		choices = append(choices, analysis.AllFrames)
+	}
+	return web.NewViewer(func(frames analysis.Frames) (input web.Input, err error) {
 		filter := in.filter
-		filter.AllFrames, input.Name = allFrames, names[1]
+		filter.Frames, input.Name = frames, names[1]
+		if last == 0 {
+			filter.Files = &jsimport.Disk{}
+		}
 		if input.Profile, err = filter.Apply(runs[last]); err == nil && last > 0 {
 			input.BeforeName = names[0]
 			input.Before, err = filter.Apply(runs[0])
 		}
 		return input, err
-	}, in.frames == "all", analysis.Folds(runs[last]))
+	}, cmp.Or(in.filter.Frames, analysis.JSFrames), choices)
 }
 
 func openBrowser(url string) {

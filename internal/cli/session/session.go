@@ -15,6 +15,7 @@ import (
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/system/launch"
+	"github.com/jsprof/jsprof/internal/text/jsimport"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -38,6 +39,8 @@ type Session struct {
 	Duration time.Duration
 	// Meta is completed by the route. Run sets its start.
 	Meta profile.Meta
+	// Own names more code as the user's own, for the closing table.
+	Own analysis.Own
 	// Finished is called once the file is whole, perhaps with the program still running.
 	Finished func(*Summary)
 	// Failed is told at once of an error, since Run returns only when the program ends.
@@ -63,8 +66,8 @@ type Summary struct {
 	Path  string
 	Meta  profile.Meta
 	Notes []string
-	// Table is by function, with frames folded. It lacks rows that are too light to matter.
-	Table *analysis.Table
+	// Table is by function. It lacks rows that are too light to matter.
+	Table *analysis.Digest
 }
 
 // Options returns opts with the session's own hooks, for the route that Run will get.
@@ -113,7 +116,11 @@ func (s *Session) Run(way route.Route) (status int) {
 }
 
 func (s *Session) record(way route.Route) (status int, err error) {
-	s.Meta.Start = time.Now()
+	s.Meta.Start, s.totals.Own = time.Now(), s.Own
+	// Another's process names files in a root, and with rights, that may not be ours.
+	if s.Target == Command {
+		s.totals.Files = &jsimport.Disk{}
+	}
 	rec := sink.New(s.Meta, (*store)(s))
 	if s.Duration > 0 {
 		defer time.AfterFunc(s.Duration, func() { s.stop(nil) }).Stop()

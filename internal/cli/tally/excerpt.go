@@ -11,6 +11,10 @@ import (
 
 // Cutter gathers the flushes of a recording, and cuts them off as small profiles of their own.
 type Cutter struct {
+	// Frames says which frames a cut has, and Own what more counts as the user's own code.
+	Frames analysis.Frames
+	Own    analysis.Own
+
 	pending   *excerpt
 	hasScript bool
 }
@@ -32,10 +36,14 @@ func (c *Cutter) Cut() *profile.Profile {
 	p := c.pending.Profile
 	c.pending = nil
 	c.hasScript = c.hasScript || slices.ContainsFunc(p.Functions, func(f profile.Function) bool { return f.Kind == profile.KindJS })
-	if c.hasScript {
+	switch {
+	case c.Frames == analysis.AllFrames, !c.hasScript:
+		return p
+	case c.Frames == analysis.OwnFrames:
+		return c.Own.Fold(analysis.FoldPart(p))
+	default:
 		return analysis.FoldPart(p)
 	}
-	return analysis.Fold(p)
 }
 
 // excerpt is a profile that holds only the rows which some samples of another use,

@@ -20,11 +20,20 @@ const (
 type Totals struct {
 	// Notes are those of all flushes.
 	Notes []string
+	// Own names more code as the user's own.
+	Own analysis.Own
+	// Files, if set, tells which module imports which.
+	Files analysis.ModuleFiles
 
 	cutter Cutter
 	sum    analysis.Totals
-	rows   map[analysis.Place]analysis.Row
+	// These are the parts of a digest.
+	main, helpers, own rowSums
+	// scriptThreads holds the PID and TID of each thread that has run JavaScript.
+	scriptThreads map[[2]int]bool
 }
+
+type rowSums map[analysis.Place]analysis.Row
 
 // Add takes the samples of one flush, and returns their number.
 func (t *Totals) Add(p *profile.Profile) int64 {
@@ -46,38 +55,81 @@ func (t *Totals) Settle() {
 	if p == nil {
 		return
 	}
-	part := analysis.Weigh(p).Table(analysis.ByFunction)
+	p = analysis.MergeRealms(p)
+	weights := analysis.Weigh(p)
+	part := weights.Digest(analysis.ByFunction, t.findScriptThreads(p))
 	t.sum.Add(part.Totals)
-	if t.rows == nil {
-		t.rows = make(map[analysis.Place]analysis.Row, len(part.Rows))
+	t.main.add(part.Rows)
+	t.helpers.add(part.Helpers)
+	if weights.Type == profile.Calls {
+		return
 	}
-	for _, row := range part.Rows {
-		// These numbers mean nothing outside the excerpt.
-		row.Version, row.Function, row.Source = 0, 0, 0
-		known := t.rows[row.Place]
-		row.Add(&known.Sums)
-		row.Engine = cmp.Or(row.Engine, known.Engine)
-		t.rows[row.Place] = row
+	if weights.LoadsMuch() {
+		p = analysis.NameLoading(p, t.Files)
 	}
-	if len(t.rows) > 2*maxRows {
-		t.dropLightRows()
+	if t.Own.Has(p) {
+		t.own.add(analysis.Weigh(t.Own.Fold(p)).OwnRows())
 	}
 }
 
-func (t *Totals) dropLightRows() {
-	weights := make([]int64, 0, len(t.rows))
-	for _, row := range t.rows {
+func (t *Totals) findScriptThreads(p *profile.Profile) []bool {
+	if t.scriptThreads == nil {
+		t.scriptThreads = map[[2]int]bool{}
+	}
+	runs := analysis.ScriptThreads(p)
+	for id, thread := range p.Threads {
+		key := [2]int{thread.PID, thread.TID}
+		if runs[id] = runs[id] || t.scriptThreads[key]; runs[id] {
+			t.scriptThreads[key] = true
+		}
+	}
+	return runs
+}
+
+func (s *rowSums) add(rows []analysis.Row) {
+	if *s == nil {
+		*s = make(rowSums, len(rows))
+	}
+	for _, row := range rows {
+		// These numbers mean nothing outside the excerpt.
+		row.Version, row.Function, row.Source = 0, 0, 0
+		known := (*s)[row.Place]
+		row.Add(&known.Sums)
+		row.Engine = cmp.Or(row.Engine, known.Engine)
+		for name, weight := range known.WentTo {
+			row.WentTo.Add(name, weight)
+		}
+		for name, weight := range known.CalledBy {
+			row.CalledBy.Add(name, weight)
+		}
+		(*s)[row.Place] = row
+	}
+	if len(*s) > 2*maxRows {
+		s.dropLightRows()
+	}
+}
+
+func (s *rowSums) dropLightRows() {
+	weights := make([]int64, 0, len(*s))
+	for _, row := range *s {
 		weights = append(weights, row.Total)
 	}
 	slices.Sort(weights)
 	light := weights[len(weights)-maxRows]
-	maps.DeleteFunc(t.rows, func(_ analysis.Place, row analysis.Row) bool { return row.Total <= light })
+	maps.DeleteFunc(*s, func(_ analysis.Place, row analysis.Row) bool { return row.Total <= light })
 }
 
-// Table is by function, with frames folded. It lacks rows that are too light to matter.
-func (t *Totals) Table() *analysis.Table {
+func (s *rowSums) sorted() []analysis.Row {
+	rows := slices.Collect(maps.Values(*s))
+	analysis.SortRows(rows, analysis.SelfOf)
+	return rows
+}
+
+// Table is by function. It lacks rows that are too light to matter.
+func (t *Totals) Table() *analysis.Digest {
 	t.Settle()
-	table := &analysis.Table{Totals: t.sum, By: analysis.ByFunction, Rows: slices.Collect(maps.Values(t.rows))}
-	analysis.SortRows(table.Rows, analysis.SelfOf)
-	return table
+	return &analysis.Digest{
+		Table:   analysis.Table{Totals: t.sum, By: analysis.ByFunction, Rows: t.main.sorted()},
+		Helpers: t.helpers.sorted(), Own: t.own.sorted(),
+	}
 }

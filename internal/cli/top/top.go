@@ -13,6 +13,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"golang.org/x/term"
 
+	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/sink"
@@ -27,6 +28,9 @@ type Options struct {
 	Meta profile.Meta
 	// Window is how far back the table reaches.
 	Window time.Duration
+	// Frames says which frames are shown, and Own what more counts as the user's own code.
+	Frames analysis.Frames
+	Own    analysis.Own
 	// Pause leads to the route.
 	Pause chan<- bool
 }
@@ -45,7 +49,7 @@ func Run(ctx context.Context, route route.Route, opts Options, in, out *os.File)
 	parts, ended := make(chan tally.Part, backlog), make(chan error, 1)
 	go func() {
 		opts.Meta.Start = time.Now()
-		ended <- route(sampling, sink.New(opts.Meta, &store{parts: parts, last: opts.Meta.Start}))
+		ended <- route(sampling, sink.New(opts.Meta, &store{parts: parts, last: opts.Meta.Start, cutter: tally.Cutter{Frames: opts.Frames, Own: opts.Own}}))
 		close(parts)
 	}()
 

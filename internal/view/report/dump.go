@@ -33,7 +33,8 @@ type dumpedFrame struct {
 }
 
 // WriteDump writes the stack of each sample of a profile that has one for each thread.
-func WriteDump(w io.Writer, p *profile.Profile, style Style) error {
+// With foldIdle, text has one line for all the helper threads that wait for work.
+func WriteDump(w io.Writer, p *profile.Profile, foldIdle bool, style Style) error {
 	threads := dumpedThreads(p)
 	if style.Format == JSON {
 		return WriteJSON(w, struct {
@@ -41,6 +42,10 @@ func WriteDump(w io.Writer, p *profile.Profile, style Style) error {
 		}{threads})
 	}
 	out, sources := &page{Style: style}, analysis.NewSources(p)
+	var idle []dumpedThread
+	if foldIdle {
+		threads, idle = withoutIdleHelpers(threads)
+	}
 	for len(threads) > 0 {
 		// A pool's threads mostly wait in one place.
 		t, alike := threads[0], 1
@@ -55,11 +60,42 @@ func WriteDump(w io.Writer, p *profile.Profile, style Style) error {
 		out.grid(out.dumpGrid(p, sources, t.Frames))
 		threads = threads[alike:]
 	}
+	if len(idle) > 0 {
+		out.gap()
+		out.paragraph(idlePhrase(idle))
+	}
 	for _, note := range p.Notes {
 		out.gap()
 		out.paragraph("Note: " + note)
 	}
 	return out.writeTo(w)
+}
+
+// withoutIdleHelpers keeps the main thread, those that run, and those that wait in JavaScript or in a job.
+func withoutIdleHelpers(threads []dumpedThread) (kept, idle []dumpedThread) {
+	saysSomething := func(f dumpedFrame) bool {
+		return !slices.Contains([]string{analysis.NameNative, profile.NameIdle, profile.NameKernel}, f.Name)
+	}
+	for _, t := range threads {
+		if t.rank == 0 || t.State != "waiting" || slices.ContainsFunc(t.Frames, saysSomething) {
+			kept = append(kept, t)
+		} else {
+			idle = append(idle, t)
+		}
+	}
+	return kept, idle
+}
+
+func idlePhrase(idle []dumpedThread) string {
+	var counts analysis.Parts
+	for _, t := range idle {
+		counts.Add(t.Name, 1)
+	}
+	var names []string
+	for _, part := range counts.Sorted() {
+		names = append(names, part.Name+when(part.Weight > 1, " ×"+count(part.Weight)))
+	}
+	return "Idle: " + plural(len(idle), "other thread") + " (" + join(", ", names...) + "); --frames all shows them."
 }
 
 func dumpedThreads(p *profile.Profile) []dumpedThread {

@@ -170,7 +170,7 @@ func (s *Style) where(p *analysis.Place) string {
 		text = "built-in"
 	case p.Kind == profile.KindHost && p.File == "":
 		text = "host"
-	case p.Kind == profile.KindNative, p.Kind == profile.KindHost:
+	case p.Kind == profile.KindNative, p.Kind == profile.KindHost, analysis.IsNamedWork(p):
 		text = text[strings.LastIndexAny(text, `/\`)+1:]
 	}
 	if p.Line > 0 {

@@ -21,6 +21,12 @@ type Options struct {
 	Top int
 	// Filter is what was applied to the profile. The report shows the callers and callees of its focus.
 	Filter analysis.Filter
+	// ByTotal orders the rows by total weight, and not by self.
+	ByTotal bool
+	// Tree gives the call tree in place of the table, and Summary a few findings in Markdown.
+	Tree, Summary bool
+	// Arguments are those with which a command reads this profile again.
+	Arguments []string
 }
 
 // contents is all that a report says, whatever its format.
@@ -33,18 +39,23 @@ type contents struct {
 	scale   scale
 	span    analysis.Span
 	// focus is nil without one.
-	focus analysis.FunctionSet
+	focus  analysis.FunctionSet
+	digest *analysis.Digest
+	// own is nil unless the report has a part for the user's code, and loading unless it has one for modules.
+	own     *analysis.Weights
+	loading *profile.Profile
+	// estimates is set once a module's weight was shown that is one.
+	estimates bool
 }
 
 // Write reports on a profile.
 func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	opts.By = cmp.Or(opts.By, analysis.ByFunction)
-	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
-	c.table = c.weights.Table(opts.By)
-	if opts.Format != JSON {
-		// A reader wants the busiest of the rows that have no weight of their own.
-		analysis.SortRows(c.table.Rows, analysis.SelfOf, analysis.CallsOf, analysis.TotalOf)
+	if opts.By == analysis.ByModule || opts.By == analysis.ByPackage && opts.foldsToJS() {
+		p = analysis.NameLoading(p, opts.Filter.Files)
 	}
+	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
+	c.tabulate()
 	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
 	analysis.NameClasses(p, c.rows)
 	if opts.Filter.Focus != "" {
@@ -52,6 +63,9 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	}
 	if opts.Format == JSON {
 		return WriteJSON(w, c.json())
+	}
+	if opts.Summary {
+		return c.writeSummary(w)
 	}
 	out := &page{Style: opts.Style}
 	c.header(out)
@@ -65,8 +79,53 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	return out.writeTo(w)
 }
 
+func (o *Options) foldsToJS() bool {
+	return cmp.Or(o.Filter.Frames, analysis.JSFrames) == analysis.JSFrames
+}
+
+// atMost returns how many rows a list that usually has n may have.
+func (o *Options) atMost(n int) int { return min(cmp.Or(o.Top, n), n) }
+
+func (c *contents) tabulate() {
+	p, filter := c.profile, &c.Filter
+	var scriptThreads []bool
+	if c.Format != JSON && filter.Frames != analysis.AllFrames && len(filter.Threads) == 0 && (c.By == analysis.ByFunction || c.By == analysis.ByLine) {
+		scriptThreads = analysis.ScriptThreads(p)
+	}
+	c.digest = c.weights.Digest(c.By, scriptThreads)
+	c.table = &c.digest.Table
+	switch {
+	case c.ByTotal:
+		analysis.SortRows(c.table.Rows, analysis.TotalOf, analysis.SelfOf)
+	case c.Format != JSON:
+		// A reader wants the busiest of the rows that have no weight of their own.
+		analysis.SortRows(c.table.Rows, analysis.SelfOf, analysis.CallsOf, analysis.TotalOf)
+	}
+	if c.By != analysis.ByFunction || !c.foldsToJS() || c.Tree || c.ByTotal || c.table.Type == profile.Calls && !c.Summary {
+		return
+	}
+	if c.weights.LoadsMuch() {
+		p = analysis.NameLoading(p, filter.Files)
+		c.loading = p
+	}
+	if filter.Own.Has(p) {
+		c.own = analysis.Weigh(filter.Own.Fold(p))
+		c.digest.Own = c.own.OwnRows()
+	}
+}
+
 func (c *contents) body(out *page) {
-	c.mainTable(out)
+	switch {
+	case c.Tree:
+		c.tree(out)
+		return
+	case c.By == analysis.ByModule:
+		c.mainTable(out)
+		c.importChains(out, c.rows)
+		c.estimates = slices.ContainsFunc(c.rows, isEstimate)
+		return
+	}
+	out.digest(c.digest, c.Top, func() { c.mainTable(out) })
 	if c.By == analysis.ByLine {
 		c.listing(out)
 	}
@@ -75,6 +134,7 @@ func (c *contents) body(out *page) {
 		c.neighbours(out, "Called by "+c.Filter.Focus, c.weights.Callees(c.focus))
 	}
 	if c.By == analysis.ByFunction {
+		c.startUp(out)
 		c.whySlow(out)
 		c.stalls(out)
 		c.titles(out)
@@ -83,12 +143,12 @@ func (c *contents) body(out *page) {
 
 func (c *contents) header(out *page) {
 	meta, totals := &c.profile.Meta, &c.table.Totals
-	out.heading(join(": ", meta.Program, Overview(totals)+c.spanPhrase()+c.threadsPhrase()))
+	out.heading(join(": ", clip(meta.Program, longestName), Overview(totals)+c.spanPhrase()+c.threadsPhrase()))
 	details := []string{when(!totals.Traced, QualityPhrase(totals))}
 	if paused := analysis.FindEvents(c.profile, profile.MarkerPause, 0); paused.Total > 0 {
 		details = append(details, "paused for "+duration(paused.Total))
 	}
-	if line := join("; ", append(details, when(meta.Sampler != "", "from "+meta.Sampler))...); line != "" && !totals.Traced {
+	if line := join("; ", append(details, when(meta.Sampler != "", "from "+clip(meta.Sampler, longestLine)))...); line != "" && !totals.Traced {
 		out.paragraph(line)
 	}
 }
@@ -131,8 +191,13 @@ func (c *contents) mainTable(out *page) {
 	if c.By == analysis.ByFunction {
 		histories = analysis.Histories(c.profile, rows, c.span, historySteps)
 	}
-	out.gap()
-	g := out.tableGrid(c.table, rows, histories)
+	var g *grid
+	if c.By == analysis.ByModule {
+		out.gap()
+		g = out.moduleGrid(rows, c.scale)
+	} else {
+		g = out.tableGrid(c.table, c.withScripts(rows), histories)
+	}
 	out.grid(g)
 	var rest, more int64
 	for i := len(c.rows); i < len(c.table.Rows); i++ {
@@ -143,9 +208,20 @@ func (c *contents) mainTable(out *page) {
 	if more > 0 {
 		out.indented(gutter, fmt.Sprintf("… and %s more with %s (%s); --top 0 shows all.", count(more), c.scale.amount(rest), c.scale.share(rest)))
 	}
-	if histories != nil && out.shows(g, "over time") {
+	if histories != nil && len(rows) > 0 && out.shows(g, "over time") {
 		out.indented(gutter, historyLegend(rows))
 	}
+}
+
+// withScripts gives the rows of a table by thread the script that tells their process from others.
+func (c *contents) withScripts(rows []analysis.Row) []analysis.Row {
+	if _, processes := analysis.CountThreads(c.profile); c.By == analysis.ByThread && processes > 1 {
+		scripts := analysis.EntryScripts(c.profile)
+		for i := range rows {
+			rows[i].File = scripts[rows[i].Thread.PID]
+		}
+	}
+	return rows
 }
 
 // isClutter finds rows that only call others and say little: every line of a stack, and the runtime's loader.
@@ -244,7 +320,10 @@ func times[N int | int64](n N) string {
 const heldRate = 0.8
 
 func (c *contents) notes() []string {
-	notes := slices.Clone(c.profile.Notes)
+	notes := slices.Concat(c.table.Warnings(&c.profile.Meta), c.profile.Notes)
+	if c.estimates {
+		notes = append(notes, estimateNote)
+	}
 	if asked, reached := analysis.Rates(c.profile); reached < heldRate*asked {
 		notes = append(notes, fmt.Sprintf("Sampling reached %.0f Hz of the %.0f Hz asked for; each sample weighs the time that it covers.", reached, asked))
 	}

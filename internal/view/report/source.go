@@ -26,6 +26,18 @@ func excerpt(sources *analysis.Sources, id profile.SourceID, line, column int32)
 	return strings.TrimRight(strings.ReplaceAll(before+clip(after, longestLine), "\t", "  "), " ")
 }
 
+// lineText returns the line of a row by line or bytecode. Of a minified one, it is the part where the function starts.
+func (c *contents) lineText(sources *analysis.Sources, r *analysis.Row) string {
+	column := r.Column
+	if f := &c.profile.Functions[r.Function]; column == 0 && f.Line == r.Line {
+		column = f.Column
+	}
+	if before, after := sources.Line(r.Source, r.Line, column); len(before)+len(after) <= 4*longestLine {
+		return strings.TrimSpace(before + after)
+	}
+	return strings.TrimSpace(excerpt(sources, r.Source, r.Line, column))
+}
+
 // hotFunction is a function and its lines that have weight.
 type hotFunction struct {
 	id    profile.FunctionID

@@ -49,7 +49,9 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 	if t.By == analysis.ByLine || t.By == analysis.ByBytecode {
 		nameTitle = "function"
 	}
-	tierRole := optional
+	tierRole, idTitle := optional, "pid"+when(t.By != analysis.ByProcess, "/tid")
+	// What a row's time went to says more than the tier of the little that is its own.
+	charged := slices.ContainsFunc(rows, func(r analysis.Row) bool { return r.WentTo != nil })
 	if t.By == analysis.ByBytecode {
 		tierRole = word
 	}
@@ -57,14 +59,14 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 		column{selfTitle, number}, column{"%", number}, column{"total", number}, column{"%", optionalNumber},
 		column{"waiting", number}, column{"calls", number}, column{"per call", number},
 		column{"bytecode", number}, column{"tier", tierRole}, column{"over time", optional},
-		column{nameTitle, nameRole(t.By)}, column{"inlined into", code}, column{"location", location}, column{"pid/tid", word},
+		column{nameTitle, nameRole(t.By)}, column{"inlined into", code}, column{"location", location}, column{idTitle, word}, column{"went to", code},
 	)
 	for i := range rows {
 		r := &rows[i]
 		var total, totalShare, calls, perCall, bytecode, tier, history, into, where, ids string
 		self, selfShare, name := s.amount(r.Self), s.share(r.Self), clip(r.Name+when(r.Class != "", " ("+r.Class+")"), longestName)
 		if t.By.Nests() {
-			total, totalShare, tier, where = s.amount(r.Total), s.share(r.Total), tierCell(r), p.where(&r.Place)
+			total, totalShare, tier, where = s.amount(r.Total), s.share(r.Total), when(!charged, tierCell(r)), join(", ", p.where(&r.Place), callerPhrase(r))
 		}
 		if t.Traced && t.Type != profile.Calls {
 			calls, perCall = count(r.Calls), when(r.Calls > 0 && r.Total > 0, duration(time.Duration(r.Total/max(r.Calls, 1))))
@@ -75,13 +77,16 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 				total, totalShare = "-", ""
 			}
 		}
-		if histories != nil {
+		if histories != nil && !charged {
 			history = historyCell(&histories[i])
 		}
 		switch {
 		case r.Code != nil:
 			bytecode, into = when(r.Code.Bytecode >= 0, strconv.FormatInt(r.Code.Bytecode, 10)), r.Code.InlinedInto
+		case t.By == analysis.ByProcess:
+			where, ids = p.where(&r.Place), when(r.Thread.PID != 0, strconv.Itoa(r.Thread.PID))
 		case r.Thread != nil:
+			where = p.where(&r.Place)
 			name += when(r.Thread.Process != "" && r.Thread.Process != r.Name, " of "+r.Thread.Process)
 			ids = when(r.Thread.PID != 0 || r.Thread.TID != 0, fmt.Sprintf("%d/%d", r.Thread.PID, r.Thread.TID))
 		case t.By == analysis.ByFile:
@@ -91,7 +96,7 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 		case t.By == analysis.ByTier:
 			name = tierRowName(r)
 		}
-		g.add(self, selfShare, total, totalShare, s.amountIfAny(r.Waiting), calls, perCall, bytecode, tier, history, name, into, where, ids)
+		g.add(self, selfShare, total, totalShare, s.amountIfAny(r.Waiting), calls, perCall, bytecode, tier, history, name, into, where, ids, wentToCell(r, s))
 	}
 	return g
 }

@@ -12,21 +12,22 @@ import (
 )
 
 type profileAnswer struct {
-	Name      string   `json:"name"`
-	Before    string   `json:"before"`
-	Program   string   `json:"program"`
-	Sampler   string   `json:"sampler"`
-	Start     string   `json:"start"`
-	Duration  int64    `json:"duration"`
-	Period    int64    `json:"period"`
-	Measure   string   `json:"measure"`
-	Unit      string   `json:"unit"`
-	Timed     bool     `json:"timed"`
-	Traced    bool     `json:"traced"`
-	Tiered    bool     `json:"tiered"`
-	Foldable  bool     `json:"foldable"`
-	AllFrames bool     `json:"allFrames"`
-	Notes     []string `json:"notes"`
+	Name      string            `json:"name"`
+	Before    string            `json:"before"`
+	Program   string            `json:"program"`
+	Sampler   string            `json:"sampler"`
+	Start     string            `json:"start"`
+	Duration  int64             `json:"duration"`
+	Period    int64             `json:"period"`
+	Measure   string            `json:"measure"`
+	Unit      string            `json:"unit"`
+	Timed     bool              `json:"timed"`
+	Traced    bool              `json:"traced"`
+	Tiered    bool              `json:"tiered"`
+	Shown     analysis.Frames   `json:"frames"`
+	Choices   []analysis.Frames `json:"frameChoices"`
+	Warnings  []string          `json:"warnings"`
+	Notes     []string          `json:"notes"`
 	Functions struct {
 		Name []string `json:"name"`
 		File []int    `json:"file"`
@@ -66,10 +67,10 @@ func (d *document) describe() *profileAnswer {
 	a := &profileAnswer{
 		Name: d.input.Name, Before: d.input.BeforeName, Program: meta.Program, Sampler: meta.Sampler,
 		Duration: int64(meta.Duration), Period: int64(meta.Period), Measure: meta.ValueTypes[0].Name, Unit: meta.ValueTypes[0].Unit,
-		Timed:    d.timed(),
-		Traced:   slices.Contains(meta.ValueTypes, profile.Calls),
-		Tiered:   slices.ContainsFunc(d.Frames, func(f profile.Frame) bool { return f.Tier != profile.TierNone }),
-		Foldable: d.foldable, AllFrames: d.allFrames, Notes: d.Notes, Categories: categoryNames(), Tiers: d.tierNames(),
+		Timed:  d.timed(),
+		Traced: slices.Contains(meta.ValueTypes, profile.Calls),
+		Tiered: slices.ContainsFunc(d.Frames, func(f profile.Frame) bool { return f.Tier != profile.TierNone }),
+		Shown:  d.frames, Choices: d.frameChoices, Warnings: d.warnings(), Notes: d.Notes, Categories: categoryNames(), Tiers: d.tierNames(),
 		Packages: d.packages().list,
 	}
 	if !meta.Start.IsZero() {
@@ -81,6 +82,14 @@ func (d *document) describe() *profileAnswer {
 		a.Tracks = append(a.Tracks, trackAnswer{analysis.ThreadName(t), t.Process, t.PID, t.TID, track.Weight})
 	}
 	return a
+}
+
+// warnings tell of a crash or of lost samples, in either run.
+func (d *document) warnings() []string {
+	if d.overlay != nil {
+		return d.overlay.Warnings
+	}
+	return d.whole().Warnings(&d.Meta)
 }
 
 func (d *document) timed() bool { return !d.Meta.Untimed && d.Meta.Duration > 0 }

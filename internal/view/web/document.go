@@ -15,8 +15,9 @@ import (
 // document is a profile with what the viewer has worked out about it.
 type document struct {
 	*profile.Profile
-	input               Input
-	allFrames, foldable bool
+	input        Input
+	frames       analysis.Frames
+	frameChoices []analysis.Frames
 
 	tracks   []analysis.Track
 	trackOf  []int // by thread; -1 if it has none

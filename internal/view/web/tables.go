@@ -16,16 +16,25 @@ type rowAnswer struct {
 	Total    int64              `json:"total"`
 	Calls    int64              `json:"calls"`
 	Tiers    tierWeights        `json:"tiers"`
+	WentTo   []namedPart        `json:"wentTo,omitempty"`
+}
+
+type namedPart struct {
+	Name   string `json:"name"`
+	Weight int64  `json:"weight"`
 }
 
 func rowOf(function profile.FunctionID, sums *analysis.Sums) rowAnswer {
-	return rowAnswer{function, sums.Self, sums.Total, sums.Calls, sums.Tiers}
+	return rowAnswer{Function: function, Self: sums.Self, Total: sums.Total, Calls: sums.Calls, Tiers: sums.Tiers}
 }
 
 func rowsOf(rows []analysis.Row) []rowAnswer {
 	out := make([]rowAnswer, len(rows))
 	for i := range rows {
 		out[i] = rowOf(rows[i].Function, &rows[i].Sums)
+		for _, part := range firstOf(rows[i].WentTo.Sorted(), wentToParts) {
+			out[i].WentTo = append(out[i].WentTo, namedPart(part))
+		}
 	}
 	return out
 }
@@ -107,6 +116,7 @@ const (
 	hottestRows = 8
 	troubleRows = 5
 	detailRows  = 50
+	wentToParts = 3
 )
 
 func (s *selection) overview() *overviewAnswer {

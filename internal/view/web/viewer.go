@@ -27,16 +27,16 @@ type Input struct {
 
 // Viewer answers the page's questions. It is safe for concurrent use.
 type Viewer struct {
-	folded, unfolded func() (*document, error)
-	startsUnfolded   bool
+	documents map[analysis.Frames]func() (*document, error)
+	start     analysis.Frames
 }
 
-// NewViewer returns a viewer that loads its input with or without native frames, when first asked
-// for each. It loads the one that it starts with at once. Foldable says whether the two differ.
-func NewViewer(load func(allFrames bool) (Input, error), allFrames, foldable bool) (*Viewer, error) {
-	lazily := func(all bool) func() (*document, error) {
+// NewViewer returns a viewer that loads its input with each of the choices of frames, when
+// first asked for it. It loads the one that it starts with at once.
+func NewViewer(load func(analysis.Frames) (Input, error), start analysis.Frames, choices []analysis.Frames) (*Viewer, error) {
+	lazily := func(frames analysis.Frames) func() (*document, error) {
 		return sync.OnceValues(func() (*document, error) {
-			input, err := load(all)
+			input, err := load(frames)
 			if err != nil {
 				return nil, err
 			}
@@ -44,11 +44,14 @@ func NewViewer(load func(allFrames bool) (Input, error), allFrames, foldable boo
 			if err != nil {
 				return nil, err
 			}
-			d.allFrames, d.foldable = all, foldable
+			d.frames, d.frameChoices = frames, choices
 			return d, nil
 		})
 	}
-	v := &Viewer{folded: lazily(false), unfolded: lazily(true), startsUnfolded: allFrames}
+	v := &Viewer{documents: map[analysis.Frames]func() (*document, error){}, start: start}
+	for _, frames := range choices {
+		v.documents[frames] = lazily(frames)
+	}
 	d, err := v.document("")
 	if err != nil {
 		return nil, err
@@ -60,10 +63,10 @@ func NewViewer(load func(allFrames bool) (Input, error), allFrames, foldable boo
 }
 
 func (v *Viewer) document(frames string) (*document, error) {
-	if frames == "all" || frames != "js" && v.startsUnfolded {
-		return v.unfolded()
+	if load := v.documents[analysis.Frames(frames)]; load != nil {
+		return load()
 	}
-	return v.folded()
+	return v.documents[v.start]()
 }
 
 // ErrNoAnswer is the error for a question about nothing that the profile has.

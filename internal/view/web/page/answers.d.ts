@@ -16,8 +16,9 @@ export interface Profile {
   traced: boolean;
   tiered: boolean;
   /** Whether the other choice of `--frames` shows something else, and which one this is. */
-  foldable: boolean;
-  allFrames: boolean;
+  frames: string;
+  frameChoices: string[];
+  warnings: string[];
   notes: string[];
   /** Those from `own` on ran only in the profile that this one is compared with. */
   functions: { name: string[]; file: number[]; line: number[]; kind: string[]; own: number };
@@ -34,6 +35,7 @@ export interface Row {
   total: number;
   calls: number;
   tiers: number[];
+  wentTo?: { name: string; weight: number }[];
 }
 
 export interface Line extends Row {

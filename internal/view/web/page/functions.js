@@ -3,7 +3,7 @@ import { exported, Feed, selection } from './api.js';
 import { boxTint, describeBox } from './boxes.js';
 import { el } from './dom.js';
 import { Flame } from './flame.js';
-import { amount, functionLabel, noSamples, openSource, stackedBar, tierParts } from './parts.js';
+import { amount, noSamples, openSource, rowLabel, stackedBar, tierParts } from './parts.js';
 import { fileOf, matches, nameOf, profile } from './profile.js';
 import { Table } from './rows.js';
 import { changeDetector, navigate, redraw, state, update } from './state.js';
@@ -20,7 +20,7 @@ let total = 0;
 const columns = [
   { title: 'Self', width: '140px', numeric: true, initial: true, key: (row) => row.self, cell: (row) => amount(row.self, total) },
   { title: 'Total', width: '140px', numeric: true, key: (row) => row.total, cell: (row) => amount(row.total, total) },
-  { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => functionLabel(row.fn) },
+  { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => rowLabel(row, total) },
   profile.traced
     ? { title: 'Calls', width: '100px', numeric: true, key: (row) => row.calls, cell: (row) => count(row.calls) }
     : { title: profile.tiered ? 'Tiers' : '', width: profile.tiered ? '56px' : '0', cell: (row) => stackedBar(tierParts(row.tiers)) },

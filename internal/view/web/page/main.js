@@ -41,11 +41,20 @@ const search = el('input', {
   oninput: () => update({ search: search.value, ...(state.view === 'overview' && { view: 'functions' }) }),
 });
 
-const allFrames = el('input', {
-  type: 'checkbox',
-  checked: profile.allFrames,
-  onchange: () => navigate({ frames: allFrames.checked ? 'all' : 'js', fn: 0, file: 0, line: 0, left: 0, right: 1 }),
-});
+/**
+ * A switch between the usual frames and another choice, if the profile has that.
+ * @param {string} choice
+ * @param {string} text
+ * @param {string} title
+ */
+function framesSwitch(choice, text, title) {
+  const box = el('input', {
+    type: 'checkbox',
+    checked: profile.frames === choice,
+    onchange: () => navigate({ frames: box.checked ? choice : 'js', fn: 0, file: 0, line: 0, left: 0, right: 1 }),
+  });
+  return profile.frameChoices.includes(choice) && el('label', { title }, box, text);
+}
 
 const toggleTheme = () => update({ theme: isDark() ? 'light' : 'dark' });
 const title = profile.program.replace(/(^| )(\/[^ /]+)+\//g, '$1') || profile.name;
@@ -57,13 +66,15 @@ const header = el(
   el('span', 'logo', el('i'), el('i'), el('i')),
   el('h1', { title: `${profile.program}\n${profile.name}`.trim() }, title),
   el('nav', { role: 'tablist' }, ...tabs),
-  profile.foldable && el('label', { title: 'Show engine internals and native frames' }, allFrames, 'Native frames'),
+  framesSwitch('own', 'Own code', 'Charge dependencies, built-ins and the engine to your code that called them'),
+  framesSwitch('all', 'Native frames', 'Show engine internals and native frames'),
   search,
   el('button', { className: 'icon theme', ariaLabel: 'Switch between light and dark', title: 'Light or dark (T)', onclick: toggleTheme }),
   el('button', { className: 'icon', ariaLabel: 'Keyboard and mouse', title: 'Keyboard and mouse (?)', onclick: () => help.showModal() }, '?'),
 );
 const main = el('main', { role: 'tabpanel' }, ...views.map(({ view }) => view.element));
-document.body.append(header, timeline.element, main, details.element, help);
+const warnings = profile.warnings.map((text) => el('p', { className: 'warning', role: 'alert' }, text));
+document.body.append(header, ...warnings, timeline.element, main, details.element, help);
 
 const currentView = () => views.find(({ id }) => id === state.view) ?? views[0];
 

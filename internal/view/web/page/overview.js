@@ -2,7 +2,7 @@
 import { Feed } from './api.js';
 import { categoryName, categoryTint, packageTint } from './colors.js';
 import { el, fill } from './dom.js';
-import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, noSamples, openSource, stackedBar, tierParts } from './parts.js';
+import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, noSamples, openSource, rowLabel, stackedBar, tierParts } from './parts.js';
 import { baseName, profile, weight } from './profile.js';
 import { changeDetector, navigate } from './state.js';
 import { selectEvent } from './timeline.js';
@@ -59,7 +59,7 @@ function hottest(answer) {
   const functions = answer.functions.map((row) =>
     linkRow(
       () => navigate({ view: 'functions', fn: row.fn }),
-      functionLabel(row.fn),
+      rowLabel(row, answer.weight),
       tiered && stackedBar(tierParts(row.tiers)),
       amount(row.self, answer.weight),
       el('span', 'numeric share', percent(row.total, answer.weight)),

@@ -33,6 +33,18 @@ export function functionLabel(fn, line, shorten) {
 }
 
 /**
+ * A function, and what its self weight went to as shares of the total.
+ * @param {import('./answers.js').Row} row
+ * @param {number} total
+ */
+export function rowLabel({ fn, wentTo = [] }, total) {
+  const label = functionLabel(fn);
+  const text = wentTo.map((part) => `${part.name} ${percent(part.weight, total)}`).join(', ');
+  if (text) label.append(el('span', { className: 'place fixed', title: text }, text));
+  return label;
+}
+
+/**
  * A weight and its share, over a bar.
  * @param {number} part
  * @param {number} total
