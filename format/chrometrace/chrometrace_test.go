@@ -8,6 +8,7 @@ import (
 
 	"github.com/jsprof/jsprof/format/chrometrace"
 	"github.com/jsprof/jsprof/format/internal/formattest"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -160,4 +161,13 @@ func TestAsynchronousEventsPairByID(t *testing.T) {
 		p := read.Must(t, "["+strings.Join([]string{event("b", 1, 0), event("b", 2, 1), event("e", 2, 2), event("e", 1, 9)}, ","))
 		formattest.Equal(t, formattest.Markers(p, formattest.Name), []string{"event read| 0s+9µs", "event read| 1µs+1µs"})
 	}
+}
+
+func TestSourceMapsSavedWithATrace(t *testing.T) {
+	p := read.Must(t, `{"metadata":{"sourceMaps":[{"url":"https://host/app.js","sourceMapUrl":"https://host/app.js.map",
+		"sourceMap":{"version":3,"sources":["src/cart.ts"],"sourcesContent":["\n\nfunction total() {}"],"names":[],"mappings":"AAEA,UAAc"}}]},
+		"traceEvents":[{"name":"CpuProfile","ph":"I","ts":9,"args":{"data":{"cpuProfile":{"samples":[1],"timeDeltas":[7],
+		"nodes":[{"id":1,"callFrame":{"functionName":"t","url":"https://host/app.js","scriptId":"1","lineNumber":0,"columnNumber":10}}]}}}}]}`)
+	sourcemap.Apply(p, nil)
+	formattest.Equal(t, formattest.Weights(p, formattest.Function), map[string]int64{"total js https://host/src/cart.ts:3:15": 7000})
 }

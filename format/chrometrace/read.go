@@ -48,6 +48,7 @@ func Read(r io.Reader) (*profile.Profile, error) {
 	if interchange.SetStart(&t.b.Meta, origin); t.b.Meta.Start.IsZero() {
 		t.b.Meta.Start = t.date
 	}
+	t.attachSourceMaps()
 	t.own.Restore(t.b)
 	return t.b.Profile, t.b.Validate()
 }
@@ -65,8 +66,10 @@ type trace struct {
 	byID     map[threadKey]*thread
 	// processes holds the names of processes.
 	processes map[int]string
-	date      time.Time
-	own       *interchange.Extension
+	// maps holds the text of source maps, by the URLs of their scripts.
+	maps map[string][]byte
+	date time.Time
+	own  *interchange.Extension
 
 	// A chunk says which process it is of only after its frames, so they are read into a builder of their own.
 	chunkTables *profile.Builder
@@ -106,7 +109,7 @@ func newTrace(s *jsonscan.Scanner) *trace {
 		b:     profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
 		names: make([]string, 1), nameIDs: map[string]nameID{"": 0},
 		places: make([]place, 1), placeIDs: map[place]placeID{},
-		byID: map[threadKey]*thread{}, processes: map[int]string{},
+		byID: map[threadKey]*thread{}, processes: map[int]string{}, maps: map[string][]byte{},
 		chunkTables: profile.NewBuilder(profile.Meta{}),
 	}
 	t.chunkFrames = v8cpu.NewFrames(t.chunkTables)
@@ -140,6 +143,8 @@ func (t *trace) readMetadata() {
 	for key := range t.s.Members() {
 		if string(key) == "startTime" && t.s.Peek() == '"' {
 			t.date, _ = time.Parse(time.RFC3339, t.s.Text()) // stays zero if it is no date
+		} else if string(key) == "sourceMaps" && t.s.Peek() == '[' {
+			t.readSourceMaps()
 		}
 	}
 }

@@ -32,7 +32,7 @@ func TestGaps(t *testing.T) {
 		"V8 idle":                          {third: v8, before: 10, last: 3, wait: 5000, want: 5000},
 		"too few samples to tell":          {third: bun, before: 3, last: 2, wait: 5000, want: 5000},
 	} {
-		text := fmt.Sprintf(`{"nodes":[{"id":1,"callFrame":{"functionName":"busy"}},{"id":2,"callFrame":{"functionName":"onTap"}},%s],"samples":[%s%d],"timeDeltas":[%s%d]}`,
+		text := fmt.Sprintf(`{"startTime":1.7e15,"nodes":[{"id":1,"callFrame":{"functionName":"busy"}},{"id":2,"callFrame":{"functionName":"onTap"}},%s],"samples":[%s%d],"timeDeltas":[%s%d]}`,
 			c.third, strings.Repeat("1,", c.before), c.last, strings.Repeat("1000,", c.before), 1000*c.wait)
 		for _, read := range []formattest.Reader{cpuprofile.Read, cpuprofile.ReadTotals} {
 			p := read.Must(t, text)

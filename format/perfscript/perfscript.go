@@ -103,6 +103,11 @@ func (rd *reader) readLine(line []byte) error {
 func (rd *reader) startSample(h header) {
 	rd.endSample()
 	if bytes.HasPrefix(h.event, []byte(sideBandPrefix)) {
+		// These end in "lost N".
+		_, last := lastWord(h.rest)
+		if count, ok := number(last); ok && count > 0 && bytes.HasPrefix(h.event, []byte(sideBandPrefix+"LOST")) {
+			rd.AddMarker(profile.Marker{Kind: profile.MarkerLost, Time: h.time, Count: count})
+		}
 		return
 	}
 	thread, ok := rd.threads[threadKey{h.pid, h.tid, string(h.command)}]
@@ -212,4 +217,7 @@ func (rd *reader) setTimes() {
 		s.Time[i] -= start
 	}
 	rd.Meta.Duration = s.Time[s.Len()-1]
+	for i := range rd.Markers {
+		rd.Markers[i].Time = min(max(0, rd.Markers[i].Time-start), rd.Meta.Duration)
+	}
 }

@@ -3,6 +3,7 @@ package perfscript_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jsprof/jsprof/format/internal/formattest"
 	"github.com/jsprof/jsprof/format/perfscript"
@@ -38,6 +39,11 @@ func TestFrames(t *testing.T) {
 	formattest.Equal(t, p.Meta.ValueTypes[0], profile.CPUTime)
 	formattest.Equal(t, p.Threads[p.Samples.Thread[1]], profile.Thread{PID: 70, TID: 72, Name: "V8 Worker 2"})
 	formattest.Equal(t, p.Notes, nil)
+}
+
+func TestLostSamplesAreCounted(t *testing.T) {
+	p := read.Must(t, "node 70/70 [000] 100.001700: PERF_RECORD_LOST lost 41\n"+nodeSamples)
+	formattest.Equal(t, p.Markers, []profile.Marker{{Kind: profile.MarkerLost, Time: 1700 * time.Microsecond, Count: 41}})
 }
 
 func TestHeaders(t *testing.T) {

@@ -102,6 +102,15 @@ func TestReadsOtherWriters(t *testing.T) {
 	formattest.Equal(t, p.Notes, []string{"a remark"})
 }
 
+func TestNamelessFunctionsWithNoStartStayApart(t *testing.T) {
+	p := read.Must(t, foreign(t, func(p *upstream.Profile) {
+		*p.Function[0] = upstream.Function{ID: 70, Name: "(anonymous)", Filename: "/a.js"}
+		p.Location[1].Line[0] = upstream.Line{Function: p.Function[0], Line: 9}
+		p.Sample[0].Location = p.Location[1:]
+	}))
+	formattest.Equal(t, formattest.Weights(p, formattest.Function), map[string]int64{"(anonymous) js /a.js:4:0;(anonymous) js /a.js:9:0": 250_000})
+}
+
 func TestRefusals(t *testing.T) {
 	whole := foreign(t, func(*upstream.Profile) {})
 	read.Refuses(t, map[string]string{

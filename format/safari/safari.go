@@ -69,6 +69,10 @@ func (r *recording) read() {
 			for range r.s.Elements() {
 				r.readRecord()
 			}
+		case "markers":
+			r.readMarkers(profile.MarkerEvent)
+		case "discontinuities":
+			r.readMarkers(profile.MarkerPause)
 		case "sampleStackTraces":
 			page.samples = r.readSamples()
 		case "sampleDurations":
@@ -212,4 +216,24 @@ func (r *recording) readRecord() {
 		m.Kind, m.Category = profile.MarkerGC, profile.CategoryGC
 	}
 	r.b.AddMarker(m)
+}
+
+// readMarkers reads instants such as the load event, or the spans in which recording was stopped.
+func (r *recording) readMarkers(kind profile.MarkerKind) {
+	for range r.s.Elements() {
+		m := profile.Marker{Thread: r.page, Kind: kind}
+		var end time.Duration
+		for key := range r.s.Members() {
+			switch string(key) {
+			case "type":
+				m.Name = r.s.Text()
+			case "time", "startTime":
+				m.Time = r.time()
+			case "endTime":
+				end = r.time()
+			}
+		}
+		m.Duration = max(0, end-m.Time)
+		r.b.AddMarker(m)
+	}
 }

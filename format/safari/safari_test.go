@@ -30,6 +30,11 @@ func TestBothLayouts(t *testing.T) {
 	formattest.Equal(t, len(p.Threads), 3)
 }
 
+func TestMarkersAndPauses(t *testing.T) {
+	p := read.Must(t, recording(`"markers":[{"time":4.25,"type":"load-event"}],"discontinuities":[{"startTime":4.7,"endTime":4.9}]`))
+	formattest.Equal(t, formattest.Markers(p, formattest.Name)[1:], []string{"event load-event| 250ms+0s", "pause | 700ms+200ms"})
+}
+
 func TestRefusals(t *testing.T) {
 	read.Refuses(t, map[string]string{"1 samples have 2 durations": recording(`"sampleStackTraces":` + traces + `,"sampleDurations":[1,1]`)})
 }

@@ -131,11 +131,16 @@ func ReadID(s *jsonscan.Scanner) (id int, name string) {
 	return int(crc32.ChecksumIEEE(text) >> 1), string(text)
 }
 
+// IsDate reports whether a clock's reading counts from 1970.
+func IsDate(nanoseconds int64) bool {
+	const year2001 = 1e18
+	return nanoseconds > year2001
+}
+
 // SetStart records what a file's clock read at the start: a date if it counts
 // from 1970, and otherwise the time since the machine started.
 func SetStart(meta *profile.Meta, nanoseconds int64) {
-	const year2001 = 1e18
-	if nanoseconds > year2001 {
+	if IsDate(nanoseconds) {
 		meta.Start = time.Unix(0, nanoseconds)
 	} else {
 		meta.Uptime = max(0, time.Duration(nanoseconds))

@@ -149,6 +149,10 @@ func (im *Importer) describe(location Location) []profile.FrameID {
 		if f.Name == "" {
 			f.Name, f.Kind = nameless(f.Kind, frame.Address)
 		}
+		if !isStandIn && f.Kind == profile.KindJS && f.Line == 0 && f.Name == profile.NameAnonymous {
+			// Wrappers of V8's profiler give no start, and put it here. Nothing else tells these functions apart.
+			f.Line, f.Column = frame.Line, frame.Column
+		}
 		if len(frames) > 0 {
 			frame.Flags = profile.Inlined
 		}

@@ -93,7 +93,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		b.AddMarker(m.Marker)
 	}
 	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1, latest: math.MinInt64, previous: point{gap: true}}
-	line.workerd, line.longest = parts[0].workerd, math.MaxInt64
+	line.rests, line.longest = samplerRests(parts[0], t), math.MaxInt64
 	total := 0
 	for _, p := range parts {
 		total += p.Len()
@@ -146,7 +146,7 @@ type timeline struct {
 	unknown  profile.StackID
 	// usual and longest are intervals between samples. unsampled adds up the gaps, which are longer still.
 	usual, longest, unsampled int64
-	workerd                   bool
+	rests                     bool
 }
 
 // addHits stands in for samples where a profile has only counts.

@@ -12,8 +12,8 @@ import (
 // longestInterval returns the most time that a sample may stand for. A longer wait is a gap,
 // of which the sample that ends it says nothing. first are the profile's first samples.
 func (l *timeline) longestInterval(first []point, usual int64) int64 {
-	// It takes this many samples to know the interval, and this many to trust what they lack.
-	const few, many = 8, 50
+	// It takes this many samples to know the interval.
+	const few = 8
 	regular := 0
 	for i := 1; i < len(first); i++ {
 		if step := first[i].time - first[i-1].time; step >= usual/2 && step <= 2*usual {
@@ -21,20 +21,20 @@ func (l *timeline) longestInterval(first []point, usual int64) int64 {
 		}
 	}
 	switch {
+	case len(first) >= few && l.rests:
+		return interchange.GapFactor * usual
 	case len(first) < few || 2*regular < len(first):
 		return math.MaxInt64
-	case l.workerd || len(first) >= many && !l.samplesOutsideScripts():
-		// Bun's and workerd's samplers rest while no JavaScript runs.
-		return interchange.GapFactor * usual
 	}
 	// V8's goes on, so a short wait means only that it had no processor.
 	return max(50*usual, int64(100*time.Millisecond))
 }
 
-// samplesOutsideScripts reports whether the tree has one of V8's nodes for time in which no script ran.
-func (l *timeline) samplesOutsideScripts() bool {
-	return slices.ContainsFunc(l.tree.stacks, func(stack profile.StackID) bool {
-		f := l.b.FunctionOf(stack)
+// samplerRests recognises the profiles of workerd and Bun, which take no samples while no JavaScript runs.
+// Bun's count from 1970, and lack V8's nodes for such time.
+func samplerRests(p *Part, t *tree) bool {
+	return p.workerd || interchange.IsDate(p.Start) && !slices.ContainsFunc(t.stacks, func(stack profile.StackID) bool {
+		f := t.b.FunctionOf(stack)
 		return f.Kind == profile.KindLabel && (f.Name == profile.NameProgram || f.Name == profile.NameIdle)
 	})
 }
