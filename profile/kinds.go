@@ -22,6 +22,20 @@ var kindNames = []string{"unknown", "js", "wasm", "regexp", "builtin", "host", "
 
 func (k Kind) String() string { return nameOf(kindNames, k) }
 
+// Origin says where a script came from.
+type Origin uint8
+
+const (
+	// OriginUnknown is for a script that nobody could look up, such as one in a file from another tool.
+	OriginUnknown Origin = iota
+	// OriginStatic is a file of the program or a part of the runtime, or what the source map of one names.
+	OriginStatic
+	// OriginChanged has the URL of a file and another text, as after a transform in memory.
+	OriginChanged
+	// OriginRunTime was made by the program, URL and all, as with eval.
+	OriginRunTime
+)
+
 // Tier is how far an engine has compiled a function.
 type Tier uint8
 
@@ -144,9 +158,11 @@ const (
 	MarkerPause
 	// MarkerProfile is the span of the titled profile Name, whose id is Count.
 	MarkerProfile
+	// MarkerUser is an event that the program named, as with performance.measure.
+	MarkerUser
 )
 
-var markerKindNames = []string{"event", "gc", "deopt", "opt-disabled", "stall", "lost", "pause", "profile"}
+var markerKindNames = []string{"event", "gc", "deopt", "opt-disabled", "stall", "lost", "pause", "profile", "user"}
 
 func (k MarkerKind) String() string { return nameOf(markerKindNames, k) }
 

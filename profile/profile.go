@@ -107,6 +107,8 @@ type Source struct {
 	URL string
 	// Text is what ran, in UTF-8; empty if unknown.
 	Text string
+	// Packed stands in for Text, in a profile whose reader was asked to keep near-identical texts packed.
+	Packed PackedText
 	// LineOffset and ColumnOffset place Text inside a larger document. Positions
 	// in functions and frames include them; ColumnOffset applies to the first line.
 	LineOffset, ColumnOffset int32
@@ -116,7 +118,26 @@ type Source struct {
 	Package string
 	// Ignored is set when a source map lists the file as third-party code.
 	Ignored bool
+	// Origin decides what an export shows of the script's names.
+	Origin Origin
 }
+
+// PackedText is a text that takes little memory until it is asked for. Its value must be comparable.
+type PackedText interface {
+	// Unpack makes the text anew with each call.
+	Unpack() string
+}
+
+// Content returns the script's text, packed or not.
+func (s *Source) Content() string {
+	if s.Packed != nil {
+		return s.Packed.Unpack()
+	}
+	return s.Text
+}
+
+// HasText reports whether the script's text is known.
+func (s *Source) HasText() bool { return s.Text != "" || s.Packed != nil }
 
 // Mapping is an executable or a shared library.
 type Mapping struct {

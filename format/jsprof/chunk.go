@@ -20,7 +20,7 @@ const Extension = ".jsprof"
 // magic is followed by one byte, the version. The line ending shows up a transfer in text mode.
 const (
 	magic   = "\x89JSPROF\r\n"
-	version = 1
+	version = 2
 )
 
 // Detect reports whether a file that starts with head is a recording.
@@ -31,6 +31,7 @@ const (
 	chunkSegment = 'S' // empties the tables and gives the value types
 	chunkRows    = 'R' // sections, each adding rows to one table
 	chunkText    = 'T' // a piece of a script's text
+	chunkDelta   = 'D' // texts, as their differences from earlier ones
 	chunkEnd     = 'E' // the recording was finished
 )
 

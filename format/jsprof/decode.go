@@ -14,9 +14,10 @@ var errBadRow = errors.New("a row is incomplete or holds a number that is out of
 
 // decoder reads what an encoder laid out. After the first error it yields zeros.
 type decoder struct {
-	buf []byte
-	at  int
-	err error
+	buf     []byte
+	at      int
+	err     error
+	version byte
 }
 
 func (d *decoder) fail(err error) {
@@ -151,12 +152,29 @@ func (d *decoder) meta(m *profile.Meta) {
 		m.Start = time.Time{}
 	}
 	m.Period, m.Untimed = time.Duration(d.int()), d.bool()
+	if d.version >= 2 {
+		m.Crash = d.string()
+	}
 }
 
 func (d *decoder) source(s *segment) profile.Source {
 	url := d.string()
 	s.texts = append(s.texts, d.uint())
-	return profile.Source{URL: url, LineOffset: d.int32(), ColumnOffset: d.int32(), MapURL: d.string(), Package: d.string(), Ignored: d.bool()}
+	source := profile.Source{URL: url, LineOffset: d.int32(), ColumnOffset: d.int32(), MapURL: d.string(), Package: d.string(), Ignored: d.bool()}
+	if d.version >= 2 {
+		source.Origin = small[profile.Origin](d)
+	}
+	return source
+}
+
+func (d *decoder) edits() (edits []edit) {
+	end := 0
+	decodeRows(d, &edits, 3, func() edit {
+		e := edit{added: d.string(), from: end + int(d.int32()), length: int(small[uint32](d))}
+		end = e.from + e.length
+		return e
+	})
+	return edits
 }
 
 func (d *decoder) function() profile.Function {

@@ -45,6 +45,7 @@ func (e *encoder) meta(m *profile.Meta) {
 	e.uint(uint64(m.Start.Nanosecond()))
 	e.int(int64(m.Period))
 	e.bool(m.Untimed)
+	e.string(m.Crash)
 }
 
 func (e *encoder) source(s *profile.Source, text uint64) {
@@ -55,6 +56,20 @@ func (e *encoder) source(s *profile.Source, text uint64) {
 	e.string(s.MapURL)
 	e.string(s.Package)
 	e.bool(s.Ignored)
+	e.uint(uint64(s.Origin))
+}
+
+func (e *encoder) delta(number, base uint64, edits []edit) {
+	e.uint(number)
+	e.uint(base)
+	e.uint(uint64(len(edits)))
+	end := 0
+	for _, edit := range edits {
+		e.string(edit.added)
+		e.int(int64(edit.from - end))
+		e.uint(uint64(edit.length))
+		end = edit.from + edit.length
+	}
 }
 
 func (e *encoder) mapping(m *profile.Mapping) {

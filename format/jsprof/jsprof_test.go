@@ -77,18 +77,27 @@ func wantEqual(t failer, want, got any) {
 	}
 }
 
-func TestVersion1StaysReadable(t *testing.T) {
-	const golden = "testdata/version1.jsprof"
-	if _, err := os.Stat(golden); *update && err != nil {
-		if err := os.WriteFile(golden, encode(t, example()), 0o644); err != nil {
+func TestEveryVersionStaysReadable(t *testing.T) {
+	second := example()
+	second.Meta.Crash, second.Sources[1].Origin = "SIGSEGV", profile.OriginChanged
+	second.Sources = append(second.Sources, profile.Source{URL: "b.js", Text: script(1, 2000)}, profile.Source{URL: "b.js", Text: "edited " + script(1, 2000)})
+	examples := [version]*profile.Profile{example(), second}
+	for i, want := range examples {
+		golden := fmt.Sprintf("testdata/version%d.jsprof", i+1)
+		if _, err := os.Stat(golden); *update && err != nil && i+1 == version {
+			if err := os.WriteFile(golden, encode(t, want), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		file, err := os.ReadFile(golden)
+		if err != nil {
 			t.Fatal(err)
 		}
+		wantEqual(t, byte(i+1), file[len(magic)])
+		wantEqual(t, want, decode(t, file))
+		// Files of different versions can be joined.
+		wantEqual(t, 2*want.Samples.Len(), decode(t, slices.Concat(encode(t, second), file)).Samples.Len())
 	}
-	file, err := os.ReadFile(golden)
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantEqual(t, example(), decode(t, file))
 }
 
 func TestAnyProfileSurvivesWritingAndReading(t *testing.T) {
@@ -96,7 +105,11 @@ func TestAnyProfileSurvivesWritingAndReading(t *testing.T) {
 		b := profile.NewBuilder(profile.Meta{Program: rapid.String().Draw(t, "program"), ValueTypes: []profile.ValueType{profile.CPUTime}})
 		for range rapid.IntRange(0, 30).Draw(t, "rows") {
 			function := rapid.Make[profile.Function]().Draw(t, "function")
-			function.Source = b.Source(rapid.Make[profile.Source]().Draw(t, "source"))
+			function.Source = b.Source(profile.Source{
+				URL: rapid.String().Draw(t, "url"), Text: rapid.String().Draw(t, "text"), MapURL: rapid.String().Draw(t, "map"), Package: rapid.String().Draw(t, "package"),
+				LineOffset: rapid.Int32().Draw(t, "line"), ColumnOffset: rapid.Int32().Draw(t, "column"),
+				Ignored: rapid.Bool().Draw(t, "ignored"), Origin: rapid.Make[profile.Origin]().Draw(t, "origin"),
+			})
 			function.Mapping = b.Mapping(rapid.Make[profile.Mapping]().Draw(t, "mapping"))
 			frame := rapid.Make[profile.Frame]().Draw(t, "frame")
 			frame.Function, frame.Tier, frame.Category = b.Function(function), frame.Tier%profile.TierOptimized, frame.Category%profile.CategoryKernel
@@ -171,8 +184,8 @@ func TestUnknownChunksAreSkippedAndUnknownVersionsRefused(t *testing.T) {
 	future := new(packer).appendChunk(nil, 'Z', bytes.Repeat([]byte("later"), 100))
 	wantEqual(t, example(), decode(t, slices.Concat(file[:start], future, file[start:])))
 
-	file[len(magic)] = 2
-	if _, err := Read(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), "version 2") {
+	file[len(magic)] = version + 1
+	if _, err := Read(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), "update jsprof") {
 		t.Errorf("got %v, want an error about the version", err)
 	}
 }
@@ -276,9 +289,10 @@ func FuzzRead(f *testing.F) {
 	f.Add(encode(f, example()), byte(0))
 	f.Add([]byte{sectionStacks, 1, 0, 1, sectionSamples, 1, 0, 0, 1, 0, 2}, byte(chunkRows))
 	f.Add([]byte{1, 0, 1, 'x'}, byte(chunkText))
+	f.Add([]byte{2, 1, 1, 1, 'x', 0, 3}, byte(chunkDelta))
 	f.Fuzz(func(t *testing.T, data []byte, kind byte) {
 		// With a valid checksum around it, the data reaches the decoder.
-		for _, file := range [][]byte{data, withChunk(rawChunk(kind, codecNone, data, len(data)))} {
+		for _, file := range [][]byte{data, withChunk(slices.Concat(firstText(), rawChunk(kind, codecNone, data, len(data)), sourceOfSecondText()))} {
 			if p, err := Read(bytes.NewReader(file)); err == nil {
 				if err := p.Validate(); err != nil {
 					t.Fatal(err)

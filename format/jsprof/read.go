@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/jsprof/jsprof/profile"
 )
@@ -17,15 +16,18 @@ const NoteCut = "The recording is cut short or still being written: it holds wha
 // in the file, yet whoever compares or exports them pays for each.
 const maxSharedText = 16 << 30
 
+// Texts that are stored as differences can take far more memory than the file has bytes.
+const (
+	// maxUnpacked bounds them in Read.
+	maxUnpacked = 4 << 30
+	// unpackedAnyway is how much of them ReadPacked unpacks, which in most recordings is all.
+	unpackedAnyway = 16 << 20
+)
+
 type segment struct {
 	*profile.Profile
 	texts   []uint64 // the number of each source's text
 	hasRows bool
-}
-
-type text struct {
-	content  strings.Builder
-	complete bool
 }
 
 type reader struct {
@@ -34,6 +36,9 @@ type reader struct {
 	segments   []*profile.Profile
 	cut        bool
 	sharedText int64
+	// keepPacked is set for ReadPacked.
+	keepPacked bool
+	unpacked   int64
 
 	// Of the file being read:
 	open  []*segment
@@ -42,8 +47,14 @@ type reader struct {
 
 // Read reads a recording, or several that were concatenated, as one profile. One
 // that was cut yields all that it holds, with [NoteCut]; one that is corrupt is an error.
-func Read(from io.Reader) (*profile.Profile, error) {
-	r := &reader{scanner: scanner{from: from}}
+func Read(from io.Reader) (*profile.Profile, error) { return read(from, false) }
+
+// ReadPacked is [Read] for a caller that gets texts from [profile.Source.Content].
+// Many versions of a large script then take little more memory than one.
+func ReadPacked(from io.Reader) (*profile.Profile, error) { return read(from, true) }
+
+func read(from io.Reader, keepPacked bool) (*profile.Profile, error) {
+	r := &reader{scanner: scanner{from: from}, keepPacked: keepPacked}
 	defer r.close()
 	var err error
 	if !r.atFile() {
@@ -98,20 +109,28 @@ func (r *reader) file() error {
 }
 
 func (r *reader) apply(h header, stored []byte) error {
-	if h.kind != chunkSegment && h.kind != chunkRows && h.kind != chunkText {
+	if h.kind != chunkSegment && h.kind != chunkRows && h.kind != chunkText && h.kind != chunkDelta {
 		return nil
 	}
 	payload, err := r.payload(h, stored)
 	if err != nil {
 		return err
 	}
-	d := &decoder{buf: payload}
+	d := &decoder{buf: payload, version: r.version}
 	switch {
 	case h.kind == chunkSegment:
 		r.open = append(r.open, &segment{Profile: emptyProfile(d.valueTypes()), texts: make([]uint64, 1)})
 	case h.kind == chunkText:
 		for d.more() {
-			r.addText(d.uint(), d.uint(), d.bytes())
+			if err := r.addText(d.uint(), d.uint(), d.bytes()); err != nil {
+				d.fail(err)
+			}
+		}
+	case h.kind == chunkDelta:
+		for d.more() {
+			if err := r.addDelta(d.uint(), d.uint(), d.edits()); err != nil {
+				d.fail(err)
+			}
 		}
 	case len(r.open) == 0:
 		return errors.New("rows come before any segment")
@@ -124,7 +143,7 @@ func (r *reader) apply(h header, stored []byte) error {
 	return d.err
 }
 
-func (r *reader) addText(number, toCome uint64, piece []byte) {
+func (r *reader) addText(number, toCome uint64, piece []byte) error {
 	t := r.texts[number]
 	if t == nil {
 		t = &text{}
@@ -132,8 +151,38 @@ func (r *reader) addText(number, toCome uint64, piece []byte) {
 		// What is to come is only a claim, so it is believed in proportion to what came.
 		t.content.Grow(len(piece) + int(min(toCome, 64*uint64(len(piece)))))
 	}
+	if t.complete {
+		return fmt.Errorf("text %d goes on after its end", number)
+	}
 	t.content.Write(piece)
-	t.complete = toCome == 0
+	t.length, t.complete = t.content.Len(), toCome == 0
+	t.lineage = lineage{wholeLength: t.length}
+	return nil
+}
+
+func (r *reader) addDelta(number, base uint64, edits []edit) (err error) {
+	if r.texts[number] != nil || r.texts[base] == nil || !r.texts[base].complete {
+		return fmt.Errorf("text %d is there already, or text %d, on which it is based, is not", number, base)
+	}
+	r.texts[number], err = r.texts[base].edited(edits)
+	return err
+}
+
+// setText unpacks a text, or leaves it packed.
+func (r *reader) setText(s *profile.Source, t *text) error {
+	if t.base != nil && t.unpacked == "" {
+		switch r.unpacked += int64(t.length); {
+		case r.keepPacked && r.unpacked > unpackedAnyway:
+			s.Packed = t
+			return nil
+		case r.unpacked > maxUnpacked:
+			return errors.New("the versions of scripts add up to more than the limit of 4 GiB; keep them packed, as jsprof.ReadPacked does")
+		}
+		t.unpacked = t.Unpack()
+	}
+	s.Text = t.Unpack()
+	r.sharedText += int64(t.length)
+	return nil
 }
 
 // closeSegments gives sources their texts, which are numbered within one file.
@@ -141,8 +190,9 @@ func (r *reader) closeSegments() error {
 	for _, s := range r.open {
 		for i, number := range s.texts {
 			if t := r.texts[number]; number != 0 && t != nil && t.complete {
-				s.Sources[i].Text = t.content.String()
-				r.sharedText += int64(t.content.Len())
+				if err := r.setText(&s.Sources[i], t); err != nil {
+					return err
+				}
 			}
 		}
 		if r.sharedText > maxSharedText {

@@ -14,6 +14,7 @@ type scanner struct {
 	ahead   bytes.Buffer
 	offset  int64 // of the first byte of ahead
 	readErr error
+	version byte // of the file being read
 }
 
 // peek returns the next n bytes, or fewer if the stream ends. Memory grows only as bytes arrive.
@@ -46,8 +47,10 @@ func (s *scanner) fileHeader() error {
 		// A file that was cut just before its version is followed by the next one's magic number.
 		if v := head[len(magic)]; v == magic[0] {
 			head = head[:len(magic)]
-		} else if v != version {
-			return fmt.Errorf("the recording has format version %d, and this jsprof reads version %d; update jsprof", v, version)
+		} else if v < 1 || v > version {
+			return fmt.Errorf("the recording has format version %d, and this jsprof reads up to version %d; update jsprof", v, version)
+		} else {
+			s.version = v
 		}
 	}
 	s.skip(len(head))

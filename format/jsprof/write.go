@@ -35,8 +35,9 @@ type Writer struct {
 	segment *segmentState // nil until a segment is begun
 	seed    maphash.Seed
 	texts   map[textKey]uint64
-	last    uint64   // the number of the latest text
-	pending []string // the latest texts, which are not yet written
+	last    uint64           // the number of the latest text
+	pending []profile.Source // of the latest texts, which are not yet written
+	bases   bases
 }
 
 // segmentState is what the current segment already holds.
@@ -50,6 +51,7 @@ type segmentState struct {
 type textKey struct {
 	hash   uint64
 	length int
+	packed profile.PackedText
 }
 
 // NewWriter starts a recording. Nothing is written before the first Flush, Save or Close.
@@ -68,7 +70,7 @@ func (w *Writer) Save(p *profile.Profile) (restart bool, err error) {
 	}
 	w.add(p)
 	for i := first; i < len(p.Sources); i++ {
-		p.Sources[i].Text = ""
+		p.Sources[i].Text, p.Sources[i].Packed = "", nil
 	}
 	if restart = w.segment.bytes > segmentBytes; restart {
 		w.segment = nil
@@ -151,7 +153,7 @@ func (w *Writer) add(p *profile.Profile) {
 	}
 	w.section(sectionDuration, 0, 1, func(_, _ int) { e.int(int64(p.Meta.Duration)) })
 	table(w, sectionNotes, p.Notes, &s.notes, 64, func(note *string) { e.string(*note) })
-	table(w, sectionSources, p.Sources, &s.sources, 320, func(source *profile.Source) { e.source(source, w.textNumber(source.Text)) })
+	table(w, sectionSources, p.Sources, &s.sources, 320, func(source *profile.Source) { e.source(source, w.textNumber(source)) })
 	table(w, sectionMappings, p.Mappings, &s.mappings, 128, e.mapping)
 	table(w, sectionFunctions, p.Functions, &s.functions, 160, e.function)
 	table(w, sectionFrames, p.Frames, &s.frames, 112, e.frame)
@@ -167,37 +169,55 @@ func (w *Writer) add(p *profile.Profile) {
 }
 
 // textNumber returns the number under which the file holds a script's text; 0 is none.
-func (w *Writer) textNumber(text string) uint64 {
-	if text == "" {
+func (w *Writer) textNumber(source *profile.Source) uint64 {
+	if !source.HasText() {
 		return 0
 	}
-	key := textKey{maphash.String(w.seed, text), len(text)}
+	key := textKey{hash: maphash.String(w.seed, source.Text), length: len(source.Text), packed: source.Packed}
 	if w.texts[key] == 0 {
 		if len(w.texts) >= knownTexts {
 			clear(w.texts)
 		}
 		w.last++
-		w.texts[key], w.pending = w.last, append(w.pending, text)
+		w.texts[key], w.pending = w.last, append(w.pending, *source)
 	}
 	return w.texts[key]
 }
 
 func (w *Writer) writeTexts() {
-	e := &w.rows
-	for i, text := range w.pending {
-		for rest := text; rest != "" && w.err == nil; {
-			piece := rest[:min(len(rest), chunkBytes-len(e.buf))]
-			rest = rest[len(piece):]
-			e.uint(w.last - uint64(len(w.pending)-1-i))
-			e.uint(uint64(len(rest)))
-			e.string(piece)
-			if len(e.buf) >= chunkBytes {
-				w.endRows(chunkText)
-			}
+	var deltas encoder
+	// A difference must follow the whole text that it is based on.
+	flush := func() {
+		if len(w.rows.buf) > 0 {
+			w.endRows(chunkText)
+		}
+		if len(deltas.buf) > 0 {
+			w.chunk(chunkDelta, deltas.buf)
+			deltas.buf = deltas.buf[:0]
 		}
 	}
-	if len(e.buf) > 0 {
-		w.endRows(chunkText)
+	for i := 0; i < len(w.pending) && w.err == nil; i++ {
+		number, text := w.last-uint64(len(w.pending)-1-i), w.pending[i].Content()
+		if base, edits := w.bases.add(number, w.pending[i].URL, text); base == 0 {
+			w.writeWhole(number, text)
+		} else if deltas.delta(number, base, edits); len(deltas.buf) >= chunkBytes {
+			flush()
+		}
 	}
+	flush()
 	w.pending = nil
+}
+
+func (w *Writer) writeWhole(number uint64, text string) {
+	e := &w.rows
+	for rest := text; rest != "" && w.err == nil; {
+		piece := rest[:min(len(rest), chunkBytes-len(e.buf))]
+		rest = rest[len(piece):]
+		e.uint(number)
+		e.uint(uint64(len(rest)))
+		e.string(piece)
+		if len(e.buf) >= chunkBytes {
+			w.endRows(chunkText)
+		}
+	}
 }
