@@ -46,6 +46,8 @@ type codec struct {
 	read func(io.Reader) (*profile.Profile, error)
 	// readTotals, if set, is a read that adds up the samples of each stack as it goes.
 	readTotals func(io.Reader) (*profile.Profile, error)
+	// readPacked, if set, is a read that leaves near-identical texts packed.
+	readPacked func(io.Reader) (*profile.Profile, error)
 	// write gets a buffered writer; nil if the format is only read.
 	write func(io.Writer, *profile.Profile) error
 	// gzipped is set if write compresses by itself.
@@ -59,7 +61,7 @@ type codec struct {
 func codecs() []codec {
 	return []codec{
 		// Formats with a magic number.
-		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, write: jsprof.Write},
+		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, readPacked: jsprof.ReadPacked, write: jsprof.Write},
 
 		// JSON formats.
 		{name: "cpuprofile", extensions: []string{".cpuprofile"}, jsonPaths: cpuprofile.JSONPaths(), read: cpuprofile.Read, readTotals: cpuprofile.ReadTotals, write: cpuprofile.Write},

@@ -14,13 +14,25 @@ import (
 )
 
 // ReadFile reads a profile in any format from a file, or from standard input if path is "-".
-func ReadFile(path string) (*profile.Profile, error) { return readFile(path, false) }
+func ReadFile(path string) (*profile.Profile, error) { return ReadFileWith(path, ReadOptions{}) }
 
 // ReadFileTotals is [ReadFile] for a caller that does not need the times of
 // samples. The result may be untimed, with the same weights in far fewer rows.
-func ReadFileTotals(path string) (*profile.Profile, error) { return readFile(path, true) }
+func ReadFileTotals(path string) (*profile.Profile, error) {
+	return ReadFileWith(path, ReadOptions{Totals: true})
+}
 
-func readFile(path string, totals bool) (*profile.Profile, error) {
+// ReadOptions let a caller that needs less save memory.
+type ReadOptions struct {
+	// Totals does what [ReadFileTotals] does.
+	Totals bool
+	// PackedTexts is for a caller that gets texts from [profile.Source.Content]. Many
+	// versions of a large script then take little more memory than one.
+	PackedTexts bool
+}
+
+// ReadFileWith is [ReadFile] with options.
+func ReadFileWith(path string, opts ReadOptions) (*profile.Profile, error) {
 	file, name := os.Stdin, "standard input"
 	if path != "-" {
 		var err error
@@ -30,7 +42,7 @@ func readFile(path string, totals bool) (*profile.Profile, error) {
 		defer file.Close()
 		name = path
 	}
-	p, err := read(file, totals)
+	p, err := read(file, opts)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -43,9 +55,9 @@ func readFile(path string, totals bool) (*profile.Profile, error) {
 
 // Read reads a profile in any format, plain or compressed with gzip or zstd.
 // The result has passed [profile.Profile.Validate].
-func Read(r io.Reader) (*profile.Profile, error) { return read(r, false) }
+func Read(r io.Reader) (*profile.Profile, error) { return read(r, ReadOptions{}) }
 
-func read(r io.Reader, totals bool) (*profile.Profile, error) {
+func read(r io.Reader, opts ReadOptions) (*profile.Profile, error) {
 	content, err := unwrap(r)
 	if err != nil {
 		return nil, err
@@ -54,7 +66,10 @@ func read(r io.Reader, totals bool) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if totals && c.readTotals != nil {
+	if opts.PackedTexts && c.readPacked != nil {
+		c.read = c.readPacked
+	}
+	if opts.Totals && c.readTotals != nil {
 		c.read = c.readTotals
 	}
 	p, err := c.read(bufio.NewReaderSize(whole, headSize))

@@ -60,7 +60,11 @@ func export(t testing.TB, p *profile.Profile, name string) []byte {
 
 func roundTrip(t *testing.T, p *profile.Profile, name string) *profile.Profile {
 	t.Helper()
-	return formattest.Reader(format.Read).Must(t, string(export(t, p, name)))
+	var out bytes.Buffer
+	if err := format.Write(&out, p, name, format.Options{WithSources: true}); err != nil {
+		t.Fatal(err)
+	}
+	return formattest.Reader(format.Read).Must(t, out.String())
 }
 
 // randomProfile has weights and times in whole microseconds, which is all that V8's formats hold.

@@ -7,18 +7,19 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/profile"
 )
 
 // Options adjust [Write].
 type Options struct {
-	// WithSources keeps the text of scripts, in the formats that can hold it.
+	// WithSources keeps the text of scripts, in the formats that can hold it, and all
+	// that [WithoutSources] would hide.
 	WithSources bool
 }
 
@@ -53,23 +54,11 @@ func writerNamed(name string) (codec, error) {
 	return codec{}, fmt.Errorf("cannot write format %q; choose one of %s", name, strings.Join(Names(), ", "))
 }
 
-// WithoutSources returns a profile that shares the tables of p but has no text
-// of any script, whether as such or inside a data: URL.
-func WithoutSources(p *profile.Profile) *profile.Profile {
-	stripped := *p
-	stripped.Sources = slices.Clone(p.Sources)
-	for i := range stripped.Sources {
-		s := &stripped.Sources[i]
-		s.Text = ""
-		if strings.HasPrefix(s.MapURL, "data:") {
-			s.MapURL = ""
-		}
-		if header, _, ok := strings.Cut(s.URL, ","); ok && strings.HasPrefix(header, "data:") {
-			s.URL = header + ",…"
-		}
-	}
-	return &stripped
-}
+// WithoutSources returns a profile that is safe to share. It has no text of any script
+// and nothing that the program made at run time, such as a pattern that is no literal,
+// the name of a script from eval, or the query of a URL. To tell, it may read the
+// scripts that p names. It keeps the ids of p, and shares its larger tables.
+func WithoutSources(p *profile.Profile) *profile.Profile { return share.Profile(p) }
 
 // WriteFile is [Write] to a file, or to standard output if path is "-". A path
 // that ends in ".gz" or ".zst" is compressed. A regular file gets mode 0600 and

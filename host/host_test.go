@@ -42,7 +42,7 @@ func (e *fakeEngine) Sample(frames []host.Frame) ([]host.Frame, bool) {
 	return frames, !e.broken
 }
 
-var fakeSource = &profile.Source{URL: "fake.js", Text: "secret text"}
+var fakeSource = &profile.Source{URL: "fake.js", Text: "function main() { secret }"}
 
 func (e *fakeEngine) NewResolver() func(host.Frame) host.Location {
 	return func(f host.Frame) host.Location {

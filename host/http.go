@@ -13,6 +13,7 @@ import (
 	"github.com/jsprof/jsprof/format/cpuprofile"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/format/pprof"
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -27,8 +28,9 @@ const (
 //	http.Handle("/debug/jsprof", &profiler)
 //
 // Its parameters are seconds (30 by default), mode (sample, count or time), format
-// (pprof, jsprof or cpuprofile) and sources (1 to send the text of scripts in a jsprof
-// file). Like net/http/pprof it checks no credentials: serve it on a private address.
+// (pprof, jsprof or cpuprofile) and sources (1 to send the names that scripts made at run
+// time and, in a jsprof file, their text). Like net/http/pprof it checks no credentials:
+// serve it on a private address.
 func (p *Profiler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if r.Method != http.MethodGet {
@@ -59,9 +61,7 @@ func (p *Profiler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	result := session.Stop()
 	if !asked.sources {
-		for i := range result.Sources {
-			result.Sources[i].Text, result.Sources[i].MapURL = "", "" // an inline map holds text too
-		}
+		result = share.Profile(result)
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", `attachment; filename="profile.`+asked.format+`"`)

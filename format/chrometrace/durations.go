@@ -178,6 +178,8 @@ func (t *trace) addMarker(thread profile.ThreadID, span event) {
 	m.Detail = t.names[t.places[span.place].file]
 	if name == "MinorGC" || name == "MajorGC" {
 		m.Kind = profile.MarkerGC
+	} else if t.userNames[span.name] {
+		m.Kind = profile.MarkerUser
 	}
 	t.b.AddMarker(m)
 }

@@ -1,6 +1,7 @@
 package chrometrace
 
 import (
+	"bytes"
 	"cmp"
 	"hash/crc32"
 	"math"
@@ -35,7 +36,7 @@ func (t *trace) readEvent() {
 		key                     threadKey
 		processName, threadName string
 		duration, threadTime    int64 = -1, -1
-		timed                   bool
+		timed, byUser           bool
 	)
 	for member := range s.Members() {
 		switch string(member) {
@@ -45,6 +46,8 @@ func (t *trace) readEvent() {
 			}
 		case "name":
 			e.name = t.nameID(s.Bytes())
+		case "cat":
+			byUser = s.Peek() == '"' && isUserCategory(s.Bytes())
 		case "pid":
 			key.pid, processName = interchange.ReadID(s)
 		case "tid":
@@ -87,6 +90,9 @@ func (t *trace) readEvent() {
 			e.phase = unfinished
 		}
 		e.place = t.placeID(a.place)
+		if byUser {
+			t.userNames[e.name] = true
+		}
 		th.events = append(interchange.Grown(th.events), e)
 	}
 }
@@ -208,4 +214,9 @@ func readOwnArgs(s *jsonscan.Scanner) *ownArgs {
 		}
 	}
 	return own
+}
+
+// isUserCategory reports whether the program names the events of a category, as with performance.mark and console.time.
+func isUserCategory(category []byte) bool {
+	return bytes.Contains(category, []byte("user_timing")) || bytes.Contains(category, []byte("usertiming")) || bytes.Contains(category, []byte(".console"))
 }

@@ -57,13 +57,15 @@ type trace struct {
 	s *jsonscan.Scanner
 	b *profile.Builder
 
-	names    []string
-	nameIDs  map[string]nameID
-	places   []place
-	placeIDs map[place]placeID
-	threads  []*thread
-	last     *thread
-	byID     map[threadKey]*thread
+	names []string
+	// userNames are those that the program chose.
+	userNames map[nameID]bool
+	nameIDs   map[string]nameID
+	places    []place
+	placeIDs  map[place]placeID
+	threads   []*thread
+	last      *thread
+	byID      map[threadKey]*thread
 	// processes holds the names of processes.
 	processes map[int]string
 	// maps holds the text of source maps, by the URLs of their scripts.
@@ -105,9 +107,10 @@ type event struct {
 
 func newTrace(s *jsonscan.Scanner) *trace {
 	t := &trace{
-		s:     s,
-		b:     profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
-		names: make([]string, 1), nameIDs: map[string]nameID{"": 0},
+		userNames: map[nameID]bool{},
+		s:         s,
+		b:         profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
+		names:     make([]string, 1), nameIDs: map[string]nameID{"": 0},
 		places: make([]place, 1), placeIDs: map[place]placeID{},
 		byID: map[threadKey]*thread{}, processes: map[int]string{}, maps: map[string][]byte{},
 		chunkTables: profile.NewBuilder(profile.Meta{}),

@@ -187,7 +187,7 @@ func (e *exporter) writeSources() {
 	column("filename", func(s *profile.Source) { e.Int(e.Intern(interchange.FileURL(s.URL))) })
 	column("startLine", func(s *profile.Source) { e.Int(int64(s.LineOffset) + 1) })
 	column("startColumn", func(s *profile.Source) { e.Int(int64(s.ColumnOffset) + 1) })
-	column("content", func(s *profile.Source) { e.TextOrNull(s.Text) })
+	column("content", func(s *profile.Source) { e.TextOrNull(s.Content()) })
 	column("sourceMapURL", func(s *profile.Source) {
 		if s.MapURL == "" {
 			e.Raw("null")

@@ -85,7 +85,7 @@ func (e *exporter) writeProcess(tracks []*interchange.Track, children [][]*inter
 		id := e.sources.Rows[i]
 		s := &e.Profile.Sources[id]
 		e.Raw("[").Text(mozilla.SourceID(id)).Raw(",").Text(interchange.FileURL(s.URL))
-		e.Raw(",").Int(int64(s.LineOffset) + 1).Raw(",").Int(int64(s.ColumnOffset) + 1).Raw(",").TextOrNull(s.MapURL).Raw(",").TextOrNull(s.Text).Raw("]")
+		e.Raw(",").Int(int64(s.LineOffset) + 1).Raw(",").Int(int64(s.ColumnOffset) + 1).Raw(",").TextOrNull(s.MapURL).Raw(",").TextOrNull(s.Content()).Raw("]")
 	})
 	e.Raw(`},"processes":`).Array(len(children), func(i int) { e.writeProcess(children[i], nil) }).Raw("}")
 }

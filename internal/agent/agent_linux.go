@@ -72,7 +72,11 @@ func (a *agent) sample(ctx context.Context, out destination) error {
 
 	meta := profile.Meta{Start: time.Now(), Period: time.Second / time.Duration(a.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
 	watch := route.OutsideWatch(finder.found, finder.fail, route.Options{Rate: a.Rate, Sampler: a.Sampler, Rates: rates})
-	stop(watch(ctx, sink.New(meta, &store{a, out, map[string]bool{}})))
+	rec := sink.New(meta, &store{a, out, map[string]bool{}})
+	if u, ok := out.(*uploads); ok {
+		rec.Met = u.sharing.Meet
+	}
+	stop(watch(ctx, rec))
 	helpers.Wait()
 	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
 		return err

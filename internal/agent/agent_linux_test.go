@@ -401,3 +401,22 @@ func TestMistakesAreExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestUploadsHoldNothingThatWasMadeAtRunTime(t *testing.T) {
+	const secret = "zq7Kx9vw"
+	server := newCollector(t, http.StatusOK)
+	script := testenv.Root("internal", "share", "testdata", "secrets.mjs")
+	target := start(t, []string{"SECRET=" + secret, "WAIT=1"}, testenv.Node(t, "24"), script)
+	target.awaitOutput("ready")
+	agent := startAgent(t, nil, "--otlp", server.URL, "--rate=500", "--pid", target.pid())
+	agent.awaitMetric("jsprof_processes", 1)
+	_ = target.Process.Signal(syscall.SIGUSR2)
+	if err := errors.Join(target.Wait(), agent.Wait()); err != nil {
+		t.Fatalf("%v\n%s%s", err, target.output(), agent.output())
+	}
+	for text, want := range map[string]bool{secret: false, "builtPattern": true, "RegExp: (hidden ": true, "RegExp: (?:spelled": true, "spelledWasm": true} {
+		if server.saw(text) != want {
+			t.Errorf("%q was sent: %v, want %v", text, !want, want)
+		}
+	}
+}

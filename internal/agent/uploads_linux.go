@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/agent/spool"
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -28,6 +28,7 @@ type uploads struct {
 	*agent
 	spool   *spool.Spool
 	labeler *labeler
+	sharing share.Rule
 
 	// The interval in progress: its start, when it is to end, and its samples with the tables that they use.
 	start, due time.Time
@@ -75,6 +76,7 @@ func (a *agent) openUploads() (destination, error) {
 }
 
 func (u *uploads) save(p *profile.Profile) (restart bool) {
+	u.sharing.Learn(p)
 	for i := range p.Sources {
 		p.Sources[i].Text = ""
 	}
@@ -115,7 +117,7 @@ func (u *uploads) endInterval() {
 	}
 	whole := *u.tables
 	whole.Samples, whole.Markers, whole.Notes = samples, nil, nil
-	p := format.WithoutSources(analysis.Trim(&whole, analysis.Span{From: start.Sub(whole.Meta.Start), To: end.Sub(whole.Meta.Start)}))
+	p := u.sharing.Apply(analysis.Trim(&whole, analysis.Span{From: start.Sub(whole.Meta.Start), To: end.Sub(whole.Meta.Start)}))
 	// The clock may have been set since the recording began.
 	p.Meta.Start = start
 	if u.Frames != analysis.AllFrames {

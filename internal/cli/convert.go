@@ -29,11 +29,10 @@ func convertCommand() *cobra.Command {
 		Args: needFiles,
 	}
 	var path, name string
-	var opts format.Options
 	flags := command.Flags()
 	flags.StringVarP(&path, "output", "o", "", "write this `file`, or standard output for -")
 	flags.StringVar(&name, "format", "", "the `format`, if not that of OUT's extension: "+strings.Join(format.Names(), ", "))
-	flags.BoolVar(&opts.WithSources, "with-sources", false, "keep the text of scripts")
+	withSources := flags.Bool("with-sources", false, "keep the text of scripts, and the names and patterns that were made at run time")
 	command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(format.Names(), cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
 	in := addInputFlags(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
@@ -51,6 +50,10 @@ func convertCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if !*withSources {
+			// The scripts that trimming drops still show which names are literals.
+			p = format.WithoutSources(p)
+		}
 		if in.filter.Selects() || in.filter.Frames != analysis.AllFrames {
 			p = analysis.Trim(p, in.filter.Span(&p.Meta))
 		}
@@ -58,7 +61,7 @@ func convertCommand() *cobra.Command {
 		for _, note := range p.Notes {
 			fmt.Fprintln(os.Stderr, "jsprof: note:", safetext.Line(note))
 		}
-		return format.WriteFile(path, p, name, opts)
+		return format.WriteFile(path, p, name, format.Options{WithSources: true})
 	}
 	return command
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
@@ -22,7 +23,8 @@ import (
 
 // input holds the flags of every command that reads profiles.
 type input struct {
-	filter analysis.Filter
+	command *cobra.Command
+	filter  analysis.Filter
 	// mapFolders hold source maps that the user supplies.
 	mapFolders []string
 	// totalsSuffice is set by a command that looks at times only to filter by them.
@@ -44,7 +46,7 @@ func addOwnFlag(command *cobra.Command, own *analysis.Own) {
 
 // addInputFlags gives a command the filters.
 func addInputFlags(command *cobra.Command) *input {
-	in := &input{}
+	in := &input{command: command}
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&in.filter.Threads, "thread", nil, "keep the threads with this `name`, TID or PID/TID, or \"main\"; may be repeated")
@@ -97,7 +99,20 @@ func (in *input) read(args ...string) (*profile.Profile, error) {
 }
 
 func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {
-	return in.filter.Apply(p)
+	p, err := in.filter.Apply(p)
+	if err == nil && in.isForSharing() {
+		p = share.Quotable(p)
+	}
+	return p, err
+}
+
+// isForSharing reports whether the command prints what people paste where others read it.
+func (in *input) isForSharing() bool {
+	given := func(flag string) bool {
+		value, _ := in.command.Flags().GetBool(flag) // false for a flag that the command lacks
+		return value
+	}
+	return (given("markdown") || given("summary")) && !given("with-sources")
 }
 
 func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
@@ -107,15 +122,14 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 	}
 	paths, whole := in.narrowHistory(paths)
 	profiles, failures := make([]*profile.Profile, len(paths)), make([]error, len(paths))
-	readFile := format.ReadFile
-	if in.totalsSuffice && in.filter.From == (analysis.Instant{}) && in.filter.To == (analysis.Instant{}) {
-		readFile = format.ReadFileTotals
+	opts := format.ReadOptions{
+		Totals: in.totalsSuffice && in.filter.From == (analysis.Instant{}) && in.filter.To == (analysis.Instant{}), PackedTexts: true,
 	}
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		readers.Go(func() error {
-			profiles[i], failures[i] = readFile(path)
+			profiles[i], failures[i] = format.ReadFileWith(path, opts)
 			// The agent may have deleted its oldest file since the folder was listed.
 			if errors.Is(failures[i], fs.ErrNotExist) && !slices.Contains(args, path) && len(paths) > 1 {
 				failures[i] = nil
@@ -206,6 +220,7 @@ func addOutputFlags(command *cobra.Command, top uint) *output {
 	flags.UintVar(&out.top, "top", top, "show the first `N` rows, or all for 0; JSON has all unless this is given")
 	flags.BoolVar(&out.json, "json", false, "print JSON")
 	flags.BoolVar(&out.markdown, "markdown", false, "print Markdown")
+	flags.Bool("with-sources", false, "show in Markdown the names and patterns that were made at run time")
 	command.MarkFlagsMutuallyExclusive("json", "markdown")
 	return out
 }

@@ -28,7 +28,7 @@ func newProfileFolder(t *testing.T) profileFolder {
 	}
 	for name, samples := range map[string]int{"before": 300, "after": 600} {
 		b := analysistest.New()
-		b.Meta.Start, b.Texts["secret.js"] = time.Unix(1e9, 0), "the text"
+		b.Meta.Start, b.Texts["secret.js"] = time.Unix(1e9, 0), "function render() {} // the text"
 		b.Run(samples, "start kind=native;main;parse;memcpy kind=native").On(2, "worker").Run(700, "render@secret.js:1:1")
 		for path, as := range map[string]string{name + ".jsprof": "jsprof", "runs/" + name + ".jsprof": "jsprof", "runs/" + name + ".folded": "collapsed"} {
 			if err := format.WriteFile(filepath.Join(dir, path), b.Profile, as, format.Options{WithSources: true}); err != nil {

@@ -34,7 +34,7 @@ func (f *sessionFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write to this `FILE`, in the format of its extension (default jsprof-<date>-<time>.jsprof)")
 	flags.DurationVar(&f.duration, "duration", 0, "stop after this `TIME`, such as 30s, and let the program run on")
-	flags.BoolVar(&f.withSources, "with-sources", false, "keep the text of scripts in a format other than .jsprof")
+	flags.BoolVar(&f.withSources, "with-sources", false, "keep the text of scripts, and names made at run time, in a format other than .jsprof")
 	addOwnFlag(command, &f.own)
 	flags.BoolVar(&f.summary, "summary", false, "end with the findings of report --summary, on standard error, in place of the table")
 }
@@ -78,13 +78,13 @@ func (f *sessionFlags) outputFor(what target) session.Output {
 	if !known || strings.HasSuffix(strings.ToLower(f.output), jsprof.Extension) {
 		return output
 	}
-	opts := format.Options{WithSources: f.withSources || name == "jsprof"}
-	output.WithoutSources = !opts.WithSources
+	output.Shared = !f.withSources && name != "jsprof"
 	output.Export = func(path string, p *profile.Profile) error {
 		if slices.Contains(foldedFormats, name) {
 			p = analysis.Trim(analysis.Fold(p), new(analysis.Filter).Span(&p.Meta))
 		}
-		return format.WriteFile(path, p, name, opts)
+		// The recording holds only what may be written.
+		return format.WriteFile(path, p, name, format.Options{WithSources: true})
 	}
 	return output
 }

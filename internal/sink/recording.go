@@ -3,6 +3,9 @@
 package sink
 
 import (
+	"io/fs"
+
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -20,6 +23,9 @@ type Store interface {
 
 // Recording is a profile on its way to a store. It is not safe for concurrent use.
 type Recording struct {
+	// Met, if set, is told of each new script and of the files of its process.
+	Met func(*profile.Source, func(path string) (fs.File, error))
+
 	builder *profile.Builder
 	store   Store
 	maps    sourcemap.Live
@@ -36,10 +42,14 @@ func (r *Recording) Builder() *profile.Builder { return r.builder }
 
 // AddSource adds a script whose source map and package are to be looked up in files.
 func (r *Recording) AddSource(source profile.Source, files Files) profile.SourceID {
+	source.Origin = share.OriginOf(&source, files)
 	known := len(r.builder.Sources)
 	id := r.builder.Source(source)
 	if int(id) >= known {
 		r.maps.Add(id, files)
+		if r.Met != nil {
+			r.Met(&source, files)
+		}
 	}
 	return id
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -96,7 +97,7 @@ func (r *rewriter) rewrite(frame *profile.Frame, g *generated) {
 		if start := inText(&source, f.Line, f.Column); f.Line > 0 && !isTopLevel(&f, start) {
 			if original, ok := g.traceFunction(function{place{g.script, start}, f.Name}); ok {
 				row := f
-				row.Name, row.Source = original.name, r.source(g, original.script)
+				row.Name, row.Source = original.name, r.source(g, &source, original.script)
 				row.Line, row.Column = original.Line+1, original.Column+1
 				id = r.function(row)
 			}
@@ -113,7 +114,7 @@ func (r *rewriter) rewrite(frame *profile.Frame, g *generated) {
 			return
 		}
 		// A bundle's top level and its wrappers run the top levels of many files.
-		f.Source, f.Line, f.Column = r.source(g, running.script), 1, 1
+		f.Source, f.Line, f.Column = r.source(g, &source, running.script), 1, 1
 		if f.Name != profile.NameModule && f.Name != profile.NameEval {
 			f.Name = profile.NameProgram
 		}
@@ -121,7 +122,7 @@ func (r *rewriter) rewrite(frame *profile.Frame, g *generated) {
 	}
 	frame.Function, frame.Line, frame.Column = id, 0, 0
 	// A line of another file, which a minifier inlined, would be read as one of this file.
-	if isMapped && r.source(g, running.script) == r.Functions[id].Source {
+	if isMapped && r.source(g, &source, running.script) == r.Functions[id].Source {
 		frame.Line, frame.Column = running.Line+1, running.Column+1
 	}
 }
@@ -137,7 +138,7 @@ func (r *rewriter) function(f profile.Function) profile.FunctionID {
 	return id
 }
 
-func (r *rewriter) source(g *generated, original *script) profile.SourceID {
+func (r *rewriter) source(g *generated, from *profile.Source, original *script) profile.SourceID {
 	if id, ok := g.originals[original]; ok {
 		return id
 	}
@@ -148,7 +149,7 @@ func (r *rewriter) source(g *generated, original *script) profile.SourceID {
 	key := sourceKey{row.URL, maphash.String(r.seed, row.Text), row.Ignored}
 	id, ok := r.sources[key]
 	if !ok {
-		row.Package = r.packageOf(g, original)
+		row.Package, row.Origin = r.packageOf(g, original), share.OriginOfMapped(&row, from, g.files)
 		id = profile.SourceID(len(r.Sources))
 		r.sources[key], r.Sources = id, append(r.Sources, row)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/format/jsprof"
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -23,16 +24,17 @@ type Output struct {
 	// Export, if set, replaces the finished recording by another format. Until then
 	// the file is a recording, whatever its name, so that a crash leaves it readable.
 	Export func(path string, p *profile.Profile) error
-	// WithoutSources leaves out the text of scripts.
-	WithoutSources bool
+	// Shared keeps the text of scripts, and all that the program made at run time, out of the file from the start.
+	Shared bool
 }
 
 // file is an open Output.
 type file struct {
 	Output
-	path   string
-	handle *os.File
-	writer *jsprof.Writer
+	path    string
+	handle  *os.File
+	writer  *jsprof.Writer
+	sharing share.Rule
 	// created is set if the file is new, and stale while it holds what it held before.
 	created, stale bool
 	// buffer takes the place of a pipe or device, which cannot be exported over.
@@ -135,11 +137,12 @@ func (f *file) save(p *profile.Profile) (restart bool, err error) {
 		return false, f.err
 	}
 	saved := p
-	if f.WithoutSources {
+	if f.Shared {
+		f.sharing.Learn(p)
+		saved = f.sharing.Apply(p)
 		for i := range p.Sources {
 			p.Sources[i].Text = ""
 		}
-		saved = format.WithoutSources(p)
 	}
 	restart, err = f.writer.Save(saved)
 	f.fail(err)
@@ -180,13 +183,13 @@ func (f *file) finish() error {
 
 func (f *file) export() error {
 	if f.buffer != nil {
-		p, err := jsprof.Read(f.buffer)
+		p, err := jsprof.ReadPacked(f.buffer)
 		if err != nil {
 			return err
 		}
 		return f.Export(f.path, p)
 	}
-	p, err := format.ReadFile(f.path)
+	p, err := format.ReadFileWith(f.path, format.ReadOptions{PackedTexts: true})
 	if err == nil {
 		err = f.Export(f.path, p)
 	}

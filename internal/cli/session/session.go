@@ -13,6 +13,7 @@ import (
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/system/launch"
 	"github.com/jsprof/jsprof/internal/text/jsimport"
@@ -122,6 +123,10 @@ func (s *Session) record(way route.Route) (status int, err error) {
 		s.totals.Files = &jsimport.Disk{}
 	}
 	rec := sink.New(s.Meta, (*store)(s))
+	if s.Output.Shared {
+		// A process that jsprof did not start may be another user's.
+		s.file.sharing.Local, rec.Met = s.Target != Attached, s.file.sharing.Meet
+	}
 	if s.Duration > 0 {
 		defer time.AfterFunc(s.Duration, func() { s.stop(nil) }).Stop()
 	}
@@ -149,7 +154,11 @@ func (s *Session) record(way route.Route) (status int, err error) {
 	if fileErr := s.file.finish(); fileErr != nil {
 		return status, fileErr
 	}
-	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: s.totals.Notes, Table: s.totals.Table()})
+	notes := s.totals.Notes
+	if s.file.sharing.Hid {
+		notes = append(notes, share.Note)
+	}
+	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: notes, Table: s.totals.Table()})
 	return status, err
 }
 

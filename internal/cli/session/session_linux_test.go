@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 		s.Target = Attached
 	}
 	if strings.HasSuffix(s.Output.Path, ".folded") {
-		s.Output.WithoutSources = true
+		s.Output.Shared = true
 		s.Output.Export = func(path string, p *profile.Profile) error {
 			return format.WriteFile(path, p, "collapsed", format.Options{})
 		}
@@ -63,7 +63,7 @@ func madeUp(command []string, opts route.Options) route.Route {
 		}
 		for tick := time.Tick(5 * time.Millisecond); ; {
 			b := rec.Builder()
-			work := profile.Function{Name: "work", Kind: profile.KindJS, Source: b.Source(profile.Source{URL: "a.js", Text: "secret"})}
+			work := profile.Function{Name: "work", Kind: profile.KindJS, Source: b.Source(profile.Source{URL: "a.js", Text: "function work() {}"})}
 			b.AddSample(profile.Sample{Time: time.Since(b.Meta.Start), Stack: b.Stack(0, b.Frame(profile.Frame{Function: b.Function(work)}))}, 1e6)
 			if err := rec.Flush(); err != nil {
 				return err
