@@ -23,8 +23,7 @@ import (
 
 // input holds the flags of every command that reads profiles.
 type input struct {
-	command *cobra.Command
-	filter  analysis.Filter
+	filter analysis.Filter
 	// mapFolders hold source maps that the user supplies.
 	mapFolders []string
 	// totalsSuffice is set by a command that looks at times only to filter by them.
@@ -46,7 +45,7 @@ func addOwnFlag(command *cobra.Command, own *analysis.Own) {
 
 // addInputFlags gives a command the filters.
 func addInputFlags(command *cobra.Command) *input {
-	in := &input{command: command}
+	in := &input{}
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&in.filter.Threads, "thread", nil, "keep the threads with this `name`, TID or PID/TID, or \"main\"; may be repeated")
@@ -100,19 +99,10 @@ func (in *input) read(args ...string) (*profile.Profile, error) {
 
 func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {
 	p, err := in.filter.Apply(p)
-	if err == nil && in.isForSharing() {
+	if err == nil && in.shared {
 		p = share.Quotable(p)
 	}
 	return p, err
-}
-
-// isForSharing reports whether the command prints what people paste where others read it.
-func (in *input) isForSharing() bool {
-	given := func(flag string) bool {
-		value, _ := in.command.Flags().GetBool(flag) // false for a flag that the command lacks
-		return value
-	}
-	return (given("markdown") || given("summary")) && !given("with-sources")
 }
 
 func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
@@ -200,7 +190,7 @@ func profilesIn(folder string) ([]string, error) {
 
 // readFor sets what follows from the language of the output.
 func (in *input) readFor(out *output) {
-	in.shared = out.markdown
+	in.shared = out.markdown && !out.withSources
 	// Jest runs each test file in a realm of its own, which would split every row.
 	if !out.command.Flags().Changed("merge-realms") {
 		in.filter.MergeRealms = !out.json
@@ -211,6 +201,7 @@ func (in *input) readFor(out *output) {
 type output struct {
 	command        *cobra.Command
 	json, markdown bool
+	withSources    bool
 	top            uint
 }
 
@@ -220,7 +211,7 @@ func addOutputFlags(command *cobra.Command, top uint) *output {
 	flags.UintVar(&out.top, "top", top, "show the first `N` rows, or all for 0; JSON has all unless this is given")
 	flags.BoolVar(&out.json, "json", false, "print JSON")
 	flags.BoolVar(&out.markdown, "markdown", false, "print Markdown")
-	flags.Bool("with-sources", false, "show in Markdown the names and patterns that were made at run time")
+	flags.BoolVar(&out.withSources, "with-sources", false, "show in Markdown the names and patterns that were made at run time")
 	command.MarkFlagsMutuallyExclusive("json", "markdown")
 	return out
 }

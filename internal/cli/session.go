@@ -104,7 +104,7 @@ func (f *sessionFlags) printFindings(path string) error {
 	if !isRegularFile(path) {
 		return fmt.Errorf("--summary cannot read the recording back from %s", path)
 	}
-	in := &input{filter: analysis.Filter{Own: f.own, Files: &jsimport.Disk{}, MergeRealms: true}, shared: true}
+	in := &input{filter: analysis.Filter{Own: f.own, Files: &jsimport.Disk{}, MergeRealms: true}, shared: !f.withSources}
 	p, err := in.load(path)
 	if err != nil {
 		return err

@@ -94,9 +94,10 @@ func TestNoOutputHoldsWhatARealProgramMadeAtRunTime(t *testing.T) {
 			for _, name := range format.Names() {
 				wantShared(t, name, convert(name))
 			}
-			for _, args := range []string{"report in", "report in --by=line", "report in --by=file", "report in --by=thread", "report in --by=package", "deopts in", "diff in in"} {
+			for _, args := range []string{"report in", "report in --by=line", "report in --by=file", "report in --by=thread", "report in --by=package", "report in --by=module", "report in --tree", "deopts in", "diff in in"} {
 				wantShared(t, args, plant(t, dir, append([]string{jsprof}, strings.Fields(args+" --markdown --top=0")...)...))
 			}
+			wantShared(t, "the summary", plant(t, dir, jsprof, "report", "in", "--summary"))
 			if name != "node" {
 				return
 			}
@@ -123,4 +124,10 @@ func TestRecordingIntoAnExportHoldsNothingMadeAtRunTime(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantShared(t, "out.json", string(text), "builtPattern", "RegExp: (hidden ", "(?:spelled", "spelledWasm")
+}
+
+func TestTheSummaryOfRecordHoldsNothingMadeAtRunTime(t *testing.T) {
+	command := exec.Command(testenv.Binary(t), "record", "--summary", "--", testenv.Node(t, "24"), "secrets.mjs")
+	command.Dir, command.Env = folder(t), append(os.Environ(), "SECRET="+secret)
+	wantShared(t, "the summary", testenv.Run(t, command).Stderr, "secrets.mjs", "Saved ")
 }
