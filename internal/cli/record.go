@@ -20,7 +20,10 @@ const (
 	maxRate    = 20_000
 )
 
-var samplers = []string{"auto", "perf", "ptrace", "engine"}
+var (
+	samplers   = []string{"auto", "perf", "ptrace", "engine"}
+	deoptModes = []string{"auto", "on", "off"}
+)
 
 func recordCommand() *cobra.Command {
 	var (
@@ -49,6 +52,9 @@ SIGUSR1 to jsprof pauses and resumes sampling.`,
 					opts.Rate = attachRate
 				}
 			}
+			if !slices.Contains(deoptModes, opts.Deopts) {
+				return usageError("--deopts must be one of %s", strings.Join(deoptModes, ", "))
+			}
 			meta, err := samplingMeta(opts)
 			if err != nil {
 				return err
@@ -63,6 +69,8 @@ SIGUSR1 to jsprof pauses and resumes sampling.`,
 	f.IntVar(&opts.Rate, "rate", 0, "sample at this many `HZ` (default 1000 when launching, 100 when attaching)")
 	f.BoolVar(&opts.Wall, "wall", false, "also sample threads that are waiting")
 	f.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
+	f.StringVar(&opts.Deopts, "deopts", "auto", "`WHEN` to watch for deoptimizations: auto (where that is cheap), on or off")
+	_ = command.RegisterFlagCompletionFunc("deopts", cobra.FixedCompletions(deoptModes, cobra.ShellCompDirectiveNoFileComp))
 	_ = command.RegisterFlagCompletionFunc("sampler", cobra.FixedCompletions(samplers, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jsprof/jsprof/internal/inside/logdir"
 	"github.com/jsprof/jsprof/internal/jitlog/codelog"
 	"github.com/jsprof/jsprof/internal/jitlog/jsc"
+	"github.com/jsprof/jsprof/internal/outside/describe"
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/system/proc"
@@ -16,10 +17,10 @@ import (
 )
 
 // logNamer joins the outside sampler's samples to the logs of engines that it cannot
-// read. It runs in the slow stage. Without a follower it only passes samples on.
+// read. It implements [pipeline.Logs].
 type logNamer struct {
 	*follower
-	describer *site.Describer
+	describer *describe.Describer
 	processes map[int]*loggedProcess
 	sawLog    bool
 }
@@ -41,13 +42,11 @@ type isolateLog struct {
 	pending [][]byte
 }
 
-func newLogNamer(f *follower, describer *site.Describer) *logNamer {
-	n := &logNamer{follower: f, describer: describer, processes: map[int]*loggedProcess{}}
-	if f != nil {
-		describer.Admit, f.readCode, f.readDump = n.admit, n.holdBack, n.takeDump
-		f.command.Spool.Dumps = func(pid int) bool {
-			return pid == f.process.PID || slices.Contains(proc.PID(f.process.PID).Family(), proc.PID(pid))
-		}
+func newLogNamer(f *follower) *logNamer {
+	n := &logNamer{follower: f, processes: map[int]*loggedProcess{}}
+	f.readCode, f.readDump = n.holdBack, n.takeDump
+	f.command.Spool.Dumps = func(pid int) bool {
+		return pid == f.process.PID || slices.Contains(proc.PID(f.process.PID).Family(), proc.PID(pid))
 	}
 	return n
 }
@@ -75,12 +74,9 @@ func (n *logNamer) takeDump(pid int) logdir.Reader {
 	return logdir.Reader{PID: pid, Bytes: p.dump.Write, Closed: func() { p.ended = true }}
 }
 
-// add describes a batch. The logs are read first, and so hold all the code that its samples ran.
-func (n *logNamer) add(batch *site.Batch) {
-	if n.follower == nil {
-		n.describer.Add(batch)
-		return
-	}
+// Describe reads the logs first, which so hold all the code that the batch's samples ran.
+func (n *logNamer) Describe(d *describe.Describer, batch *site.Batch) {
+	n.describer, d.Admit = d, n.admit
 	n.poll()
 	n.describer.Add(batch)
 	// No sample is this late, unless the slow stage has fallen far behind.
@@ -100,11 +96,8 @@ func (n *logNamer) catchUp(until time.Duration) {
 	}
 }
 
-// finish says whether any engine wrote a log.
-func (n *logNamer) finish() bool {
-	if n.follower == nil {
-		return false
-	}
+// Finish says whether any engine wrote a log.
+func (n *logNamer) Finish() bool {
 	n.poll()
 	n.catchUp(math.MaxInt64)
 	return n.sawLog || len(n.selfSampled) > 0

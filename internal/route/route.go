@@ -1,4 +1,4 @@
-// Package route wires a target, a sampler and an engine to a recording.
+// Package route chooses how a program is sampled, and wires a target, a sampler and an engine to a recording.
 package route
 
 import (
@@ -18,6 +18,8 @@ type Options struct {
 	Wall bool
 	// Sampler is "auto", "perf", "ptrace" or "engine".
 	Sampler string
+	// Deopts says when to watch for deoptimizations from outside: "on", "off", or otherwise where that is cheap.
+	Deopts string
 	// Pause pauses sampling on true and resumes it on false. It may be nil.
 	Pause <-chan bool
 	// Rates changes the Rate of OutsideWatch. It may be nil.
@@ -26,8 +28,6 @@ type Options struct {
 	// becomes jsprof's. Routes call it through Start. It may be nil.
 	Launched func(*launch.Process)
 
-	// patience is how long samples may wait to be read, if that costs no names.
-	patience time.Duration
 	// RunsOn is told of a script that runs inside jsprof and outlives its recording,
 	// with the channel that will have its exit status. It may be nil.
 	RunsOn func(status <-chan int)
@@ -40,6 +40,8 @@ type Options struct {
 	// logs, if set, has the logs of the engines that the outside sampler cannot read.
 	logs *follower
 }
+
+func (o Options) period() time.Duration { return time.Second / time.Duration(o.Rate) }
 
 // Start is how a route launches its command: [launch.Start], reported to the caller.
 func (o Options) Start(command launch.Command) (*launch.Process, error) {

@@ -2,26 +2,23 @@ package route
 
 import (
 	"context"
-	"fmt"
-	"time"
 
-	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
+	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/sink"
 )
 
 // Snapshot takes one sample of each thread of a running Node.js process.
 func Snapshot(pid int) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
-		opts := Options{Rate: int(time.Second / time.Millisecond)}
-		s, err := ptrace.New(opts.period(), ptrace.Mode{Running: true, Waiting: true, Once: true})
+		s, err := pipeline.OpenSnapshot()
 		if err != nil {
-			return fmt.Errorf("%w\n%w", err, ErrNoSampler)
+			return err
 		}
 		defer s.Close()
-		pipe := newPipeline(chosen{Sampler: s, poller: s}, rec, opts)
-		pipe.resolver.Snapshot = true
+		pipe := pipeline.New(s, rec, pipeline.Options{})
+		pipe.Walker.Snapshot = true
 		// Checking loads the binary's tables, so the stacks are read while they are fresh.
-		if err := checkTarget(pipe.resolver, pid); err != nil {
+		if err := checkTarget(pipe.Walker, pid); err != nil {
 			return err
 		}
 		if err := s.Attach(pid); err != nil {
@@ -29,6 +26,6 @@ func Snapshot(pid int) Route {
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		cancel()
-		return pipe.run(ctx, nil)
+		return pipe.Run(ctx, nil)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
 	"github.com/jsprof/jsprof/internal/outside/v8"
@@ -163,7 +164,7 @@ func ownedByUser(pid proc.PID) bool {
 
 func checkEngine(pid int) Finding {
 	f := Finding{Subject: "engine", Needed: true}
-	version, err := walk.New(0, nil).Check(pid)
+	version, err := pipeline.NewWalker().Check(pid)
 	_, unsupported := errors.AsType[*v8.UnsupportedError](err)
 	switch {
 	case err == nil:

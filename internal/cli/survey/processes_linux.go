@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/inside/switches"
+	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/outside/walk"
 	"github.com/jsprof/jsprof/internal/system/proc"
@@ -23,9 +24,9 @@ func Processes() ([]Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, resolver := []Process{}, walk.New(0, nil)
+	found, walker := []Process{}, pipeline.NewWalker()
 	for _, pid := range pids {
-		if p, ok := describe(resolver, pid); ok {
+		if p, ok := describe(walker, pid); ok {
 			found = append(found, p)
 		}
 	}
@@ -35,7 +36,7 @@ func Processes() ([]Process, error) {
 }
 
 // describe knows Node.js by the engine in its memory, whatever it is called, and other runtimes by name.
-func describe(resolver *walk.Resolver, pid proc.PID) (Process, bool) {
+func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 	line, _ := os.ReadFile(pid.Path("cmdline"))
 	if len(line) == 0 {
 		return Process{}, false
@@ -46,7 +47,7 @@ func describe(resolver *walk.Resolver, pid proc.PID) (Process, bool) {
 	if runtime == switches.Other && p.Executable == "" && pid.Name() == "MainThread" {
 		runtime = switches.Node
 	}
-	version, err := resolver.Check(int(pid))
+	version, err := walker.Check(int(pid))
 	unsupported, isUnsupported := errors.AsType[*v8.UnsupportedError](err)
 	switch {
 	case err == nil:

@@ -22,6 +22,7 @@ type File struct {
 	TextStart, TextEnd uint64
 
 	data     []byte
+	used     func(part []byte)
 	segments []elf.ProgHeader
 	dynamic  uint64
 	symbols  symbolTable
@@ -31,15 +32,17 @@ type File struct {
 var le = binary.LittleEndian
 
 // Parse reads the headers of a file. The result refers to data.
-func Parse(data []byte) (*File, error) {
-	parsed, err := elf.NewFile(bytes.NewReader(data))
+func Parse(data []byte) (*File, error) { return parse(data, nil) }
+
+func parse(data []byte, used func(part []byte)) (*File, error) {
+	f := &File{data: data, used: used}
+	parsed, err := elf.NewFile(headers{f})
 	if err != nil {
 		return nil, fmt.Errorf("reading ELF headers: %w", err)
 	}
 	if parsed.Class != elf.ELFCLASS64 || parsed.Data != elf.ELFDATA2LSB {
 		return nil, errors.New("not a 64-bit little-endian program")
 	}
-	f := &File{data: data}
 	for _, p := range parsed.Progs {
 		switch p.Type {
 		case elf.PT_LOAD:
@@ -49,7 +52,7 @@ func Parse(data []byte) (*File, error) {
 		case elf.PT_DYNAMIC:
 			f.dynamic = p.Vaddr
 		case elf.PT_NOTE:
-			f.readNotes(f.slice(p.Off, p.Filesz))
+			f.readNotes(f.use(f.slice(p.Off, p.Filesz)))
 		}
 	}
 	if text := parsed.Section(".text"); text != nil {
@@ -91,14 +94,32 @@ func (f *File) readNotes(notes []byte) {
 	}
 }
 
-// Bytes returns the file's content from an address to the end of its segment, or nil.
-func (f *File) Bytes(address uint64) []byte {
+// Bytes returns the file's content at an address: size bytes, or fewer at the end of a segment.
+func (f *File) Bytes(address, size uint64) []byte {
 	for i := range f.segments {
 		if s := &f.segments[i]; address-s.Vaddr < s.Filesz {
-			return f.slice(s.Off+address-s.Vaddr, s.Filesz-(address-s.Vaddr))
+			return f.use(f.slice(s.Off+address-s.Vaddr, min(size, s.Filesz-(address-s.Vaddr))))
 		}
 	}
 	return nil
+}
+
+// Instruction returns enough bytes at an address to hold any instruction.
+func (f *File) Instruction(address uint64) []byte {
+	const longest = 16
+	return f.Bytes(address, longest)
+}
+
+// Holds reports whether the file has these very bytes at an address.
+func (f *File) Holds(address uint64, content []byte) bool {
+	return bytes.Equal(f.Bytes(address, uint64(len(content))), content)
+}
+
+// CString returns the text at an address, up to its zero byte.
+func (f *File) CString(address uint64) (string, bool) {
+	const longest = 256
+	text, _, ok := bytes.Cut(f.Bytes(address, longest), []byte{0})
+	return string(text), ok
 }
 
 // AddressOf returns the address of code at a file offset, which may be that of
@@ -114,7 +135,7 @@ func (f *File) AddressOf(offset uint64) (uint64, bool) {
 
 // Int32 returns the initial value of a variable. One that starts as zero is not in the file.
 func (f *File) Int32(address uint64) int32 {
-	if b := f.Bytes(address); len(b) >= 4 {
+	if b := f.Bytes(address, 4); len(b) == 4 {
 		return int32(le.Uint32(b))
 	}
 	return 0

@@ -3,6 +3,7 @@ package objfile
 import (
 	"debug/elf"
 	"errors"
+	"math"
 )
 
 // Loaded parses a file from the memory that it was loaded into, for when the file
@@ -47,7 +48,7 @@ func Loaded(read func(p []byte, offset uint64) int, start uint64) (*File, error)
 
 func (f *File) findExports(bias uint64) {
 	values := map[elf.DynTag]uint64{}
-	for entries := f.Bytes(f.dynamic); len(entries) >= 16 && le.Uint64(entries) != 0; entries = entries[16:] {
+	for entries := f.Bytes(f.dynamic, math.MaxUint64); len(entries) >= 16 && le.Uint64(entries) != 0; entries = entries[16:] {
 		values[elf.DynTag(le.Uint64(entries))] = le.Uint64(entries[8:])
 	}
 	address := func(tag elf.DynTag) uint64 {
@@ -64,6 +65,5 @@ func (f *File) findExports(bias uint64) {
 			size = min(size, next-symbols)
 		}
 	}
-	entries, names := f.Bytes(symbols), f.Bytes(address(elf.DT_STRTAB))
-	f.symbols = symbolTable{entries: entries[:min(size, uint64(len(entries)))], names: names[:min(values[elf.DT_STRSZ], uint64(len(names)))]}
+	f.symbols = symbolTable{entries: f.Bytes(symbols, size), names: f.Bytes(address(elf.DT_STRTAB), values[elf.DT_STRSZ])}
 }

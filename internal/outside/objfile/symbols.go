@@ -52,13 +52,17 @@ func (t *symbolTable) defined() iter.Seq2[uint32, elf.SymType] {
 	}
 }
 
-// Symbols yields the functions and variables whose names match accepts. It is given
+// Symbols yields the functions, variables and labels whose names match accepts. It is given
 // each name followed by a zero byte and unrelated text, to test for prefixes.
 func (f *File) Symbols(match func(name []byte) bool) iter.Seq2[string, Symbol] {
 	t := &f.symbols
 	return func(yield func(string, Symbol) bool) {
 		for entry, kind := range t.defined() {
-			if (kind == elf.STT_FUNC || kind == elf.STT_OBJECT) && match(t.nameOnward(entry)) && !yield(t.name(entry), t.at(entry)) {
+			if kind > elf.STT_FUNC || !match(t.nameOnward(entry)) {
+				continue
+			}
+			f.useSymbol(entry)
+			if !yield(t.name(entry), t.at(entry)) {
 				return
 			}
 		}
@@ -123,6 +127,9 @@ func (f *File) FunctionAt(address uint64) (Function, bool) {
 			}
 		}
 		end = t.buckets[bucket]
+	}
+	if found {
+		f.useSymbol(best.entry)
 	}
 	return best, found && address-best.Address < best.Size
 }

@@ -10,7 +10,7 @@ type Alarm struct {
 }
 
 // NewAlarm returns an alarm.
-func NewAlarm() *Alarm { return &Alarm{time.NewTimer(time.Hour), make(chan struct{}, 1)} }
+func NewAlarm() *Alarm { return &Alarm{timer: time.NewTimer(time.Hour), woken: make(chan struct{}, 1)} }
 
 // Wait returns after d, or on Wake.
 func (a *Alarm) Wait(d time.Duration) {

@@ -16,7 +16,7 @@ type clockPair struct {
 var anchor = sync.OnceValue(func() clockPair {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
-	return clockPair{time.Now(), time.Duration(now.Nano())}
+	return clockPair{goTime: time.Now(), monotonic: time.Duration(now.Nano())}
 })
 
 // Now reads CLOCK_MONOTONIC.

@@ -1,26 +1,39 @@
-// Package site is what the two stages of the outside sampler hand over. The fast
-// stage pins each frame to a Site, copying whatever it needs from the target. The
-// slow stage turns sites into rows of a profile, and never reads the target.
+// Package site is what the two stages of the outside sampler hand over. The fast stage, in
+// package walk, pins each frame to a Site and copies whatever it needs from the target. The slow
+// stage, in package describe, turns sites into rows of a profile and never reads the target.
 //
-// Exported fields are fixed once a value is handed over. The others belong to the slow stage.
+// A value's fields are fixed once it is handed over, except for those that belong to the slow stage.
 package site
 
 import (
-	"time"
-
-	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/outside/target"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
+
+// Row is where the slow stage has put a value. It holds for one profile builder, which it
+// knows by number so as to keep none alive.
+type Row[ID any] struct {
+	ID      ID
+	Builder uint32
+}
 
 // Script is JavaScript source as the engine held it.
 type Script struct {
 	// Source has everything but the text.
 	Source profile.Source
-	Text   Text
-	Files  sink.Files
+	Files  target.Files
 
-	lines *indexedText
-	id    cached[profile.SourceID]
+	// The rest belongs to the slow stage, which turns Text into Indexed.
+	Text    Text
+	Indexed *IndexedText
+	Row     Row[profile.SourceID]
+}
+
+// IndexedText is a script's text in UTF-8, with its lines.
+type IndexedText struct {
+	jstext.Lines
+	Text string
 }
 
 // Function is a function of any kind.
@@ -34,13 +47,18 @@ type Function struct {
 	Category profile.Category
 	// Pause names the garbage collection for which this function stops its thread, if it does.
 	Pause string
+	// Compacts is set if that collection may move or free code.
+	Compacts bool
 	// Script and Start, an offset into it, locate a JavaScript function.
 	Script *Script
 	Start  int32
 	Binary *profile.Mapping
 
-	id cached[profile.FunctionID]
+	Row Row[profile.FunctionID]
 }
+
+// AnyPause is the Pause of a function that collects garbage in one of several ways.
+const AnyPause = "GC"
 
 // As returns a function that differs from f in name and kind only.
 func (f *Function) As(name string, kind profile.Kind) *Function {
@@ -69,7 +87,7 @@ type Site struct {
 	// Logged is set if only the engine's log can name the site. Frames are then for when it does not.
 	Logged *Logged
 
-	ids cached[[]profile.FrameID]
+	Rows Row[[]profile.FrameID]
 }
 
 // Logged is a frame as it was found on the stack, to be looked up in a log of code.
@@ -95,8 +113,11 @@ func (s *Site) Function() *Function { return s.Frames[0].Function }
 
 // Labels are the sites that stand for no code. Each recording has its own.
 type Labels struct {
-	Unknown, Truncated, Kernel, Idle *Site
+	Unknown, Truncated, Kernel, Idle, Unsampled *Site
 }
+
+// NameUnsampled stands for CPU time that the kernel counted and no sample shows.
+const NameUnsampled = "(not sampled)"
 
 // NewLabels returns a set of labels.
 func NewLabels() *Labels {
@@ -104,54 +125,7 @@ func NewLabels() *Labels {
 		Unknown:   Named(profile.NameUnknown, profile.KindUnknown),
 		Truncated: Named(profile.NameTruncated, profile.KindLabel),
 		Kernel:    Named(profile.NameKernel, profile.KindKernel),
+		Unsampled: Named(NameUnsampled, profile.KindLabel),
 		Idle:      Of(&Function{Name: profile.NameIdle, Kind: profile.KindLabel, Category: profile.CategoryIdle}),
 	}
-}
-
-// Thread is a thread of the target.
-type Thread struct {
-	timeline
-}
-
-// Event is a sample or, if Marker is set, a marker.
-type Event struct {
-	Thread *Thread
-	// Identity is the thread's id and names at the time.
-	Identity *profile.Thread
-	// Time counts from the start of the recording.
-	Time, Weight     time.Duration
-	Waiting, Spliced bool
-	// Exited is set for the end of a thread, which is no sample.
-	Exited bool
-	// Turn numbers the turn of the thread's event loop; 0 if unknown.
-	Turn uint32
-	// Marker has all fields but the time, thread and stack.
-	Marker *profile.Marker
-
-	stackEnd int
-}
-
-// Batch is a run of events in time order.
-type Batch struct {
-	Notes []string
-
-	events []Event
-	stacks []*Site
-}
-
-// Add appends an event and its stack, innermost first.
-func (b *Batch) Add(event Event, stack ...*Site) {
-	b.stacks = append(b.stacks, stack...)
-	event.stackEnd = len(b.stacks)
-	b.events = append(b.events, event)
-}
-
-// Empty reports whether there is nothing to hand over.
-func (b *Batch) Empty() bool { return len(b.events) == 0 && len(b.Notes) == 0 }
-
-// Reset empties the batch for reuse.
-func (b *Batch) Reset() {
-	clear(b.events)
-	clear(b.stacks)
-	b.Notes, b.events, b.stacks = nil, b.events[:0], b.stacks[:0]
 }

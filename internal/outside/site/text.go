@@ -5,8 +5,6 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
-
-	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
 // Text is a string in one of the two forms that engines keep.
@@ -21,7 +19,7 @@ func (t Text) String() string {
 	if !t.Wide && isASCII(t.Bytes) {
 		return unsafe.String(unsafe.SliceData(t.Bytes), len(t.Bytes))
 	}
-	size := t.len()
+	size := len(t.Bytes) / t.Width()
 	out := make([]byte, 0, size+size/16)
 	for i := 0; i < size; i++ {
 		r := t.at(i)
@@ -39,11 +37,12 @@ func (t Text) String() string {
 	return unsafe.String(unsafe.SliceData(out), len(out))
 }
 
-func (t Text) len() int {
+// Width returns the bytes that a character takes.
+func (t Text) Width() int {
 	if t.Wide {
-		return len(t.Bytes) / 2
+		return 2
 	}
-	return len(t.Bytes)
+	return 1
 }
 
 func (t Text) at(i int) rune {
@@ -62,15 +61,4 @@ func isASCII(b []byte) bool {
 		bits |= uint64(c)
 	}
 	return bits&0x8080808080808080 == 0
-}
-
-// indexedText is a script's text with its lines.
-type indexedText struct {
-	jstext.Lines
-	text string
-}
-
-func indexLines(t Text) *indexedText {
-	text := t.String()
-	return &indexedText{jstext.IndexLines(text), text}
 }

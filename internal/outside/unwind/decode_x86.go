@@ -33,7 +33,7 @@ type operands struct {
 }
 
 // decode reads one x86-64 instruction. It only measures most of them, which makes
-// it some twenty times as fast as a disassembler, and it knows AVX.
+// it about five times as fast as golang.org/x/arch/x86/x86asm, and it knows AVX.
 func decode(code []byte) instruction {
 	r := reader{data: code}
 	var o operands

@@ -72,8 +72,8 @@ func useOfFrame(word uint32) (use frameUse) {
 	return use
 }
 
-// FindExit runs the code forwards from pc, on paper, until it builds a frame,
-// leaves one or returns. That needs neither symbols nor the function's start.
+// FindExit decodes the instructions from pc onwards, and tracks what they do to the stack until
+// they build a frame, leave one or return. That needs neither symbols nor the function's start.
 func FindExit(code Code, pc uint64, scope Scope) Exit {
 	type path struct {
 		pc         uint64

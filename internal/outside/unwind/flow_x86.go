@@ -71,8 +71,8 @@ func (p *path) moveSP(in instruction) {
 	}
 }
 
-// FindExit runs the code forwards from pc, on paper, until it builds a frame,
-// leaves one or returns. That needs neither symbols nor the function's start.
+// FindExit decodes the instructions from pc onwards, and tracks what they do to the stack until
+// they build a frame, leave one or return. That needs neither symbols nor the function's start.
 func FindExit(code Code, pc uint64, scope Scope) Exit {
 	exit, _ := follow(code, pc, scope, false)
 	return exit

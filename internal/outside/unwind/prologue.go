@@ -11,17 +11,17 @@ func (r *Rule) NeedsLinkRegister() bool {
 }
 
 // RecoverFramePointer finds the frame pointer of a sleeping thread, for which the kernel
-// gives none. The prologue of the function, whose code is given, says how large the
+// gives none. The prologue of the function, if its code is given, says how large the
 // frame is at least; from there on, the first pair of a frame and a return address is its own.
 // Searching from the stack pointer would find what earlier calls left in its variables.
-func (c *Cursor) RecoverFramePointer(code []byte, isReturnAddress func(uint64) bool) bool {
+func (c *Cursor) RecoverFramePointer(code Code, function uint64, isReturnAddress func(uint64) bool) bool {
 	const longestPrologue, reach = 48, 1 << 17
 	var size int64
 	framed := false
 prologue:
-	for range longestPrologue {
-		in := decode(code)
-		code = code[in.size:]
+	for n := 0; code != nil && n < longestPrologue; n++ {
+		in := decode(code(function))
+		function += uint64(in.size)
 		switch {
 		case in.effect == buildsFrame:
 			framed = true

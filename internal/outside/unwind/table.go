@@ -5,14 +5,19 @@ import (
 	"sort"
 )
 
-// Code gives the bytes from an address onwards, as far as they are at hand.
+// Code gives the instruction at an address, and perhaps more.
 type Code func(address uint64) []byte
+
+// File gives up to size bytes at an address of a binary.
+type File func(address, size uint64) []byte
 
 // Table looks up call-frame information through .eh_frame_hdr, parsing only what is asked for.
 type Table struct {
-	file    Code
-	header  uint64
-	index   []byte // pairs of 32-bit offsets from header: a function's start and its entry
+	file   File
+	header uint64
+	// index is the address of count pairs of 32-bit offsets from header: a function's start and its entry.
+	index   uint64
+	count   int
 	commons map[uint64]*common
 }
 
@@ -35,25 +40,32 @@ type entry struct {
 }
 
 // NewTable opens the table whose header is at an address. Without a usable header it is empty.
-func NewTable(file Code, header uint64) *Table {
-	const version, sortedPairs = 1, 0x3b
+func NewTable(file File, header uint64) *Table {
+	const version, sortedPairs, longestHeader = 1, 0x3b, 24
 	t := &Table{file: file, header: header, commons: map[uint64]*common{}}
-	r := reader{data: file(header), address: header}
+	r := reader{data: file(header, longestHeader), address: header}
 	if head := r.take(4); header != 0 && head != nil && head[0] == version && head[3] == sortedPairs {
 		r.pointer(head[1])
-		t.index = r.take(8 * min(r.pointer(head[2]), 1<<32))
+		count := min(r.pointer(head[2]), 1<<28)
+		if whole := len(file(r.address+8*count-1, 1)) == 1; whole && !r.failed {
+			t.index, t.count = r.address, int(count)
+		}
 	}
 	return t
 }
 
 func (t *Table) offsetAt(i int) uint64 {
-	return t.header + uint64(int32(le.Uint32(t.index[i:])))
+	offset := t.file(t.index+uint64(i), 4)
+	if len(offset) < 4 {
+		return 0
+	}
+	return t.header + uint64(int32(le.Uint32(offset)))
 }
 
 // record returns the content of the CIE or FDE at an address.
 func (t *Table) record(address uint64) reader {
-	r := reader{data: t.file(address), address: address}
-	return reader{data: r.take(r.unsigned(4)), address: address + 4}
+	length := reader{data: t.file(address, 4)}
+	return reader{data: t.file(address+4, length.unsigned(4)), address: address + 4}
 }
 
 func (t *Table) entryAt(i int) (entry, bool) {
@@ -115,7 +127,7 @@ func (t *Table) parseCommon(address uint64) *common {
 
 // Find returns the rule for an address, and where its function starts.
 func (t *Table) Find(address uint64) (rule Rule, start uint64, ok bool) {
-	i := sort.Search(len(t.index)/8, func(i int) bool { return t.offsetAt(8*i) > address })
+	i := sort.Search(t.count, func(i int) bool { return t.offsetAt(8*i) > address })
 	if i == 0 {
 		return Rule{}, 0, false
 	}
@@ -132,7 +144,7 @@ func (t *Table) Find(address uint64) (rule Rule, start uint64, ok bool) {
 
 // LargestGap returns the longest stretch between two functions within a range of addresses.
 func (t *Table) LargestGap(from, to uint64) (start, end uint64) {
-	for i := 1; i < len(t.index)/8; i++ {
+	for i := 1; i < t.count; i++ {
 		previous, next := t.offsetAt(8*(i-1)), t.offsetAt(8*i)
 		if previous < from || next > to || next-previous <= end-start {
 			continue

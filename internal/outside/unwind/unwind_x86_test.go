@@ -32,6 +32,13 @@ func codeOf(data []byte) Code {
 	return func(at uint64) []byte { return data[min(at, uint64(len(data))):] }
 }
 
+func fileOf(data []byte) File {
+	return func(at, size uint64) []byte {
+		rest := codeOf(data)(at)
+		return rest[:min(size, uint64(len(rest)))]
+	}
+}
+
 func TestStepFrameChecksThePointer(t *testing.T) {
 	for fp, want := range map[uint64]Outcome{
 		stackBase + 8: Stepped, stackBase + 16: PastCopy, stackBase + 12: Broken, stackBase - 8: Broken, 1 << 60: Broken, ^uint64(7): Broken,
@@ -100,7 +107,7 @@ func TestRecoverFramePointerSkipsStaleFrames(t *testing.T) {
 	const returnAddress = 0x4242
 	c := cursorOn(stackBase+16, returnAddress, 0, stackBase+40, returnAddress, 0, 0)
 	prologue := bytesOf(t, "55 4889e5 53 4883ec10 e800000000")
-	if !c.RecoverFramePointer(prologue, func(pc uint64) bool { return pc == returnAddress }) || c.Regs[FP] != stackBase+24 {
+	if !c.RecoverFramePointer(codeOf(prologue), 0, func(pc uint64) bool { return pc == returnAddress }) || c.Regs[FP] != stackBase+24 {
 		t.Errorf("frame pointer %#x, want %#x", c.Regs[FP], stackBase+24)
 	}
 }
@@ -114,7 +121,7 @@ func FuzzCode(f *testing.F) {
 		c := cursorOn(1, 2, 3)
 		FindExit(codeOf(code), 0, AnyPath).ReturnAddress(c)
 		Successors(codeOf(code), 0, func(uint64, bool) bool { return true })
-		c.RecoverFramePointer(code, func(uint64) bool { return true })
+		c.RecoverFramePointer(codeOf(code), 0, func(uint64) bool { return true })
 		evaluate(code, c, 0)
 	})
 }
@@ -124,13 +131,13 @@ func FuzzTable(f *testing.F) {
 	table := bytesOf(f, "00000000 011b033b 00000000 01000000 fc0f0000 2c000000"+
 		"14000000 00000000 017a5200 01781001 1b0c0708 90010000"+
 		"14000000 1c000000 c80f0000 10000000 00410e10 86020000")
-	rule, start, ok := NewTable(codeOf(table), 4).Find(0x1001)
+	rule, start, ok := NewTable(fileOf(table), 4).Find(0x1001)
 	if c := cursorOn(0x7100, 0x4242); !ok || start != 0x1000 || rule.Step(c) != Stepped || c.Regs[PC] != 0x4242 || c.Regs[FP] != 0x7100 {
 		f.Fatalf("the seed does not unwind: %+v", rule)
 	}
 	f.Add(table)
 	f.Fuzz(func(_ *testing.T, data []byte) {
-		table := NewTable(codeOf(data), 4)
+		table := NewTable(fileOf(data), 4)
 		table.LargestGap(0, 1<<40)
 		if rule, _, ok := table.Find(0x1001); ok {
 			rule.Step(cursorOn(1, 2, 3))

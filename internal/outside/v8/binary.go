@@ -1,36 +1,54 @@
+// Package v8 reads a running V8 from outside: which function, position and tier a frame stands for.
+// What fails a check is reported as unknown. docs/v8.md explains the method.
+//
+// Names are V8's own. "Shared" is its SharedFunctionInfo: the part of a function that its closures share.
 package v8
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
+	"github.com/jsprof/jsprof/profile"
 )
 
 var le = binary.LittleEndian
 
-// Binary is a file that holds V8. Its addresses are the file's own.
+// Engine implements [engine.Engine].
+type Engine struct{}
+
+// Binary implements [engine.Binary].
 type Binary struct {
 	*layout
 	constants
-	Version string
-	// DeoptEntry is the function that every deoptimization calls first; zero if it has no symbol.
-	DeoptEntry uint64
+	version version
 
 	file                       *objfile.File
 	builtinsStart, builtinsEnd uint64
 	builtins                   map[uint64]*builtin
+	// deoptEntry is Deoptimizer::New; zero if it has no symbol.
+	deoptEntry uint64
 	// collections is where an isolate counts its major collections; zero if unknown.
 	collections uint64
 	wasmState   uint64
-	wasmOffsets wasmLayout
+	wasmLayout  wasm.Layout
 	// bytecodeSizes has three rows, one for each scale of operand. A stripped file has none.
 	bytecodeSizes                []byte
 	deoptReasons, bailoutReasons stringTable
 }
+
+// Engine implements [engine.Binary].
+func (*Binary) Engine() profile.Engine { return profile.V8 }
+
+// Version implements [engine.Binary].
+func (b *Binary) Version() string { return b.version.String() }
+
+// DeoptEntry implements [engine.Binary].
+func (b *Binary) DeoptEntry() uint64 { return b.deoptEntry }
 
 // UnsupportedError says why a V8 cannot be read.
 type UnsupportedError struct {
@@ -61,12 +79,15 @@ const (
 	localWasmStateSymbol = internalPrefix + "4wasm12_GLOBAL__N_1L17global_wasm_stateE"
 	deoptReasonsSymbol   = localPrefix + "24DeoptimizeReasonToStringENS0_16DeoptimizeReasonEE"
 	bailoutReasonsSymbol = localPrefix + "16GetBailoutReasonENS0_13BailoutReasonEE"
+	builtinsSymbol       = "v8_Default_embedded_blob_code_\x00"
+	builtinsSizeSymbol   = "v8_Default_embedded_blob_code_size_"
 	heapMethodSymbol     = "_ZN2v87Isolate24RemoveGCPrologueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEPvES4_"
 )
 
 var wantedSymbols = []string{
 	majorSymbol, minorSymbol, deoptEntrySymbol, markCompactSymbol, bytecodeSizesSymbol,
 	wasmStateSymbol, localWasmStateSymbol, deoptReasonsSymbol, bailoutReasonsSymbol, heapMethodSymbol,
+	builtinsSymbol, builtinsSizeSymbol,
 }
 
 type namedSymbol struct {
@@ -99,15 +120,22 @@ func scanSymbols(file *objfile.File) (symbols map[string]namedSymbol, debug map[
 		if matched == debugPrefix {
 			debug[debugKey(name)] = file.Int32(symbol.Address)
 		} else if !strings.Contains(name, ".cold") {
-			symbols[matched] = namedSymbol{symbol, name}
+			symbols[matched] = namedSymbol{Symbol: symbol, name: name}
 		}
 	}
 	return symbols, debug
 }
 
-// Inspect returns the V8 in a file: nil if there is none that has debug constants,
-// or an [UnsupportedError].
-func Inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
+// Recognise implements [engine.Engine]. It finds a V8 that has debug constants, or fails with an [UnsupportedError].
+func (Engine) Recognise(file *objfile.File, frames *unwind.Table) (engine.Binary, error) {
+	b, err := inspect(file, frames)
+	if b == nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	const smallestV8 = 8 << 20
 	if file.TextEnd-file.TextStart < smallestV8 {
 		return nil, nil
@@ -116,81 +144,67 @@ func Inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	if len(debug) == 0 {
 		return nil, nil
 	}
-	found := version{file.Int32(symbols[majorSymbol].Address), file.Int32(symbols[minorSymbol].Address)}
+	found := version{major: file.Int32(symbols[majorSymbol].Address), minor: file.Int32(symbols[minorSymbol].Address)}
 	if symbols[majorSymbol].Address == 0 {
 		found = versionByConstants(debug)
 	}
-	unsupported := &UnsupportedError{Version: fmt.Sprintf("%d.%d", found.major, found.minor)}
-	if found.major == 0 {
-		unsupported.Version = "of an unknown version"
+	if layouts[found] == nil {
+		return nil, &UnsupportedError{Version: found.String()}
 	}
-	b := &Binary{layout: layouts[found], Version: unsupported.Version, file: file, builtins: map[uint64]*builtin{}}
-	if b.layout == nil {
-		return nil, unsupported
+	constants, err := readConstants(debug)
+	if err != nil {
+		return nil, &UnsupportedError{Version: found.String(), Cause: err}
 	}
-	if b.constants, unsupported.Cause = readConstants(debug); unsupported.Cause != nil {
-		return nil, unsupported
+	content := func(name string) []byte { return file.Bytes(symbols[name].Address, symbols[name].Size) }
+	b := &Binary{
+		layout: layouts[found], constants: constants, version: found, file: file, builtins: map[uint64]*builtin{},
+		deoptEntry:     symbols[deoptEntrySymbol].Address,
+		wasmState:      max(symbols[wasmStateSymbol].Address, symbols[localWasmStateSymbol].Address),
+		wasmLayout:     wasmForMachine(layouts[found].wasm, found),
+		bytecodeSizes:  content(bytecodeSizesSymbol),
+		deoptReasons:   stringTable{namedSymbol: symbols[deoptReasonsSymbol]},
+		bailoutReasons: stringTable{namedSymbol: symbols[bailoutReasonsSymbol]},
 	}
-	// The built-ins are the one large stretch of code that has no call-frame tables.
-	b.builtinsStart, b.builtinsEnd = frames.LargestGap(file.TextStart, file.TextEnd)
-	b.wasmOffsets = b.wasm.forMachine(found)
-	b.DeoptEntry = symbols[deoptEntrySymbol].Address
-	b.wasmState = max(symbols[wasmStateSymbol].Address, symbols[localWasmStateSymbol].Address)
-	b.bytecodeSizes = b.content(symbols[bytecodeSizesSymbol].Symbol)
-	b.deoptReasons, b.bailoutReasons = stringTable(symbols[deoptReasonsSymbol]), stringTable(symbols[bailoutReasonsSymbol])
-	b.collections = b.findCollections(b.content(symbols[heapMethodSymbol].Symbol), b.content(symbols[markCompactSymbol].Symbol))
+	b.collections = b.findCollections(content(heapMethodSymbol), content(markCompactSymbol))
+	if start, size := symbols[builtinsSymbol].Address, symbols[builtinsSizeSymbol].Address; start != 0 && size != 0 {
+		b.builtinsStart, b.builtinsEnd = start, start+uint64(file.Int32(size))
+	} else {
+		// The built-ins are the one large stretch of code that has no call-frame tables.
+		b.builtinsStart, b.builtinsEnd = frames.LargestGap(file.TextStart, file.TextEnd)
+	}
 	return b, nil
 }
 
 // CheckVersion returns an [UnsupportedError] if a file has a V8 whose version cannot be
-// read. Unlike [Inspect] it is quick enough to run before a program starts.
+// read. Unlike [Engine.Recognise] it is quick enough to run before a program starts.
 func CheckVersion(file *objfile.File) error {
 	major, hasMajor := file.Exported(majorSymbol)
 	minor, hasMinor := file.Exported(minorSymbol)
 	if !hasMajor || !hasMinor {
-		_, err := Inspect(file, unwind.NewTable(file.Bytes, file.FrameHeader))
+		_, err := inspect(file, unwind.NewTable(file.Bytes, file.FrameHeader))
 		return err
 	}
-	if found := (version{file.Int32(major.Address), file.Int32(minor.Address)}); layouts[found] == nil {
-		return &UnsupportedError{Version: fmt.Sprintf("%d.%d", found.major, found.minor)}
+	if found := (version{major: file.Int32(major.Address), minor: file.Int32(minor.Address)}); layouts[found] == nil {
+		return &UnsupportedError{Version: found.String()}
 	}
 	return nil
 }
 
 // versionByConstants knows a stripped binary by numbers that change with every version of V8.
 func versionByConstants(debug map[string]int32) version {
-	return map[[4]int32]version{
-		{262, 167, 2131, 27}: {11, 3},
-		{274, 167, 2133, 29}: {12, 4},
-		{282, 167, 2137, 31}: {13, 6},
-		{288, 166, 2139, 23}: {14, 6},
-	}[[4]int32{debug["type_SharedFunctionInfo"], debug["type_Script"], debug["type_JSRegExp"], debug["frametype_IrregexpFrame"]}]
+	type fingerprint struct{ shared, script, regexp, regexpFrame int32 }
+	return map[fingerprint]version{
+		{shared: 262, script: 167, regexp: 2131, regexpFrame: 27}: {major: 11, minor: 3},
+		{shared: 274, script: 167, regexp: 2133, regexpFrame: 29}: {major: 12, minor: 4},
+		{shared: 282, script: 167, regexp: 2137, regexpFrame: 31}: {major: 13, minor: 6},
+		{shared: 288, script: 166, regexp: 2139, regexpFrame: 23}: {major: 14, minor: 6},
+	}[fingerprint{
+		shared: debug["type_SharedFunctionInfo"], script: debug["type_Script"],
+		regexp: debug["type_JSRegExp"], regexpFrame: debug["frametype_IrregexpFrame"],
+	}]
 }
 
-func (b *Binary) content(s objfile.Symbol) []byte {
-	data := b.file.Bytes(s.Address)
-	return data[:min(s.Size, uint64(len(data)))]
-}
-
-// IsBuiltin reports whether an address is in V8's embedded code.
+// IsBuiltin implements [engine.Binary], for V8's embedded code.
 func (b *Binary) IsBuiltin(address uint64) bool {
 	return address >= b.builtinsStart && address < b.builtinsEnd
-}
-
-// stringTable is an array of C strings.
-type stringTable namedSymbol
-
-// entry returns one string of a table. Pointers are read from the process, where they have been relocated.
-func (i *Isolate) entry(table stringTable, index uint64) string {
-	var address uint64
-	switch relative := strings.HasSuffix(table.name, ".rel"); {
-	case relative && index < table.Size/4:
-		address = table.Address + uint64(i.file.Int32(table.Address+4*index))
-	case !relative && index < table.Size/8:
-		address = i.mem.Word(i.bias+table.Address+8*index) - i.bias
-	}
-	if text, _, ok := bytes.Cut(i.file.Bytes(address), []byte{0}); ok && address != 0 {
-		return string(text)
-	}
-	return fmt.Sprintf("reason %d", index)
 }

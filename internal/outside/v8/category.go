@@ -11,16 +11,17 @@ type activity struct {
 	prefix   string
 	category profile.Category
 	pause    string
+	compacts bool
 }
 
 // Names are matched as the linker has them, without the namespace and the first
 // length, so that nothing needs demangling. One match anywhere in a stack is enough.
 var (
 	engineActivities = []activity{
-		{"Heap14CollectGarbage", profile.CategoryGC, site.AnyPause},
-		{"Heap11MarkCompactE", profile.CategoryGC, "Mark-Compact"},
-		{"Heap8ScavengeE", profile.CategoryGC, "Scavenge"},
-		{"Heap14MinorMarkSweep", profile.CategoryGC, "Minor Mark-Sweep"},
+		{prefix: "Heap14CollectGarbage", category: profile.CategoryGC, pause: site.AnyPause},
+		{prefix: "Heap11MarkCompactE", category: profile.CategoryGC, pause: "Mark-Compact", compacts: true},
+		{prefix: "Heap8ScavengeE", category: profile.CategoryGC, pause: "Scavenge"},
+		{prefix: "Heap14MinorMarkSweep", category: profile.CategoryGC, pause: "Minor Mark-Sweep"},
 		{prefix: "Heap", category: profile.CategoryOther},
 		{prefix: "IncrementalMarking", category: profile.CategoryGC},
 		{prefix: "ConcurrentMarking", category: profile.CategoryGC},
@@ -74,8 +75,8 @@ func engineName(symbol string) (string, bool) {
 	return strings.TrimLeft(strings.TrimPrefix(rest, "12_GLOBAL__N_1"), "0123456789"), ok
 }
 
-// Classify sets the category of a native function of V8 or Node.js.
-func Classify(f *site.Function) {
+// Classify implements [engine.Engine], for the native functions of V8 and Node.js.
+func (Engine) Classify(f *site.Function) {
 	name, inEngine := engineName(f.Name)
 	activities := engineActivities
 	if !inEngine {
@@ -85,18 +86,8 @@ func Classify(f *site.Function) {
 	}
 	for _, a := range activities {
 		if strings.HasPrefix(name, a.prefix) {
-			f.Category, f.Pause = a.category, a.pause
+			f.Category, f.Pause, f.Compacts = a.category, a.pause, a.compacts
 			return
 		}
 	}
-}
-
-func builtinCategory(name string) profile.Category {
-	switch {
-	case strings.Contains(name, "Megamorphic"):
-		return profile.CategoryMegamorphic
-	case strings.HasPrefix(name, "DeoptimizationEntry"):
-		return profile.CategoryDeopt
-	}
-	return profile.CategoryOther
 }

@@ -3,29 +3,31 @@ package v8
 import (
 	"fmt"
 	"strings"
+
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 )
 
-// constants are what a binary says of itself in its v8dbg_ symbols.
+// constants are what a binary says of itself in its v8dbg_ symbols (tools/gen-postmortem-metadata.py).
 type constants struct {
 	functionShared                                     uint64
 	sharedName, sharedScript, sharedFlags              uint64
-	bytecodeData, streamHeader, descriptorData         uint64
+	bytecodeData, streamHeader                         uint64
 	scopeLocalCount, scopeVariables, contextEmbedder   uint64
 	deoptLiterals, deoptShared, deoptInliningPositions uint64
 	baselineKind                                       uint64
 
+	heap   heap.Layout
 	types  instanceTypes
 	frames frameTypes
 }
 
-// A type that a version lacks is absent.
-const absent = 1 << 16
+// absent is the value of a constant that a version lacks.
+const absent = uint64(heap.Absent)
 
 type instanceTypes struct {
-	function, lastFunction, shared, sharedWrapper, scopeInfo, script, debugInfo uint64
-	bytecode, interpreterData, code, stream, vector, byteArray, trustedBytes    uint64
-	regexp, regexpData, template, firstContext, lastContext                     uint64
-	fixedArray                                                                  uint64
+	function, lastFunction, shared, sharedWrapper, scopeInfo, script, debugInfo heap.Type
+	bytecode, interpreterData, code, stream, vector, byteArray, trustedBytes    heap.Type
+	regexp, regexpData, template, firstContext, lastContext, fixedArray         heap.Type
 }
 
 type frameTypes struct {
@@ -71,7 +73,6 @@ func readConstants(debug map[string]int32) (constants, error) {
 		sharedFlags:            need("class_SharedFunctionInfo.flags"),
 		bytecodeData:           need("class_BytecodeArray.data"),
 		streamHeader:           need("class_InstructionStream.instruction_start"),
-		descriptorData:         need("class_DescriptorArray.header_size"),
 		scopeLocalCount:        8 + 8*need("scopeinfo_idx_ncontextlocals"),
 		scopeVariables:         8 + 8*need("scopeinfo_idx_first_vars"),
 		contextEmbedder:        need("native_context_embedder_data_offset"),
@@ -79,27 +80,31 @@ func readConstants(debug map[string]int32) (constants, error) {
 		deoptShared:            need("DeoptimizationDataWrappedSharedFunctionInfoIndex", "DeoptimizationDataSharedFunctionInfoIndex", "DeoptimizationDataSharedFunctionInfoWrapperIndex"),
 		deoptInliningPositions: need("DeoptimizationDataInliningPositionsIndex"),
 		baselineKind:           need("CodeKindBaseline"),
+		heap: heap.Layout{
+			TaggedSize: need("TaggedSize"), MapType: heap.Type(need("type_Map")), OddballType: heap.Type(need("type_Oddball")),
+			DescriptorHeader: need("class_DescriptorArray.header_size"),
+		},
 		types: instanceTypes{
-			function:        need("type_JSFunction"),
-			lastFunction:    need("type_JSFunction") + functionTypes,
-			shared:          need("type_SharedFunctionInfo"),
-			sharedWrapper:   optional("type_SharedFunctionInfoWrapper"),
-			scopeInfo:       need("type_ScopeInfo"),
-			script:          need("type_Script"),
-			debugInfo:       need("type_DebugInfo"),
-			bytecode:        need("type_BytecodeArray"),
-			interpreterData: need("type_InterpreterData"),
-			code:            need("type_Code"),
-			stream:          need("type_InstructionStream"),
-			vector:          need("type_FeedbackVector"),
-			byteArray:       need("type_ByteArray"),
-			trustedBytes:    optional("type_TrustedByteArray"),
-			regexp:          need("type_JSRegExp"),
-			regexpData:      optional("type_IrRegExpData"),
-			template:        need("type_FunctionTemplateInfo"),
-			firstContext:    need("FirstContextType"),
-			lastContext:     need("LastContextType"),
-			fixedArray:      need("type_FixedArray"),
+			function:        heap.Type(need("type_JSFunction")),
+			lastFunction:    heap.Type(need("type_JSFunction") + functionTypes),
+			shared:          heap.Type(need("type_SharedFunctionInfo")),
+			sharedWrapper:   heap.Type(optional("type_SharedFunctionInfoWrapper")),
+			scopeInfo:       heap.Type(need("type_ScopeInfo")),
+			script:          heap.Type(need("type_Script")),
+			debugInfo:       heap.Type(need("type_DebugInfo")),
+			bytecode:        heap.Type(need("type_BytecodeArray")),
+			interpreterData: heap.Type(need("type_InterpreterData")),
+			code:            heap.Type(need("type_Code")),
+			stream:          heap.Type(need("type_InstructionStream")),
+			vector:          heap.Type(need("type_FeedbackVector")),
+			byteArray:       heap.Type(need("type_ByteArray")),
+			trustedBytes:    heap.Type(optional("type_TrustedByteArray")),
+			regexp:          heap.Type(need("type_JSRegExp")),
+			regexpData:      heap.Type(optional("type_IrRegExpData")),
+			template:        heap.Type(need("type_FunctionTemplateInfo")),
+			firstContext:    heap.Type(need("FirstContextType")),
+			lastContext:     heap.Type(need("LastContextType")),
+			fixedArray:      heap.Type(need("type_FixedArray")),
 		},
 		frames: frameTypes{
 			exit:          need("frametype_ExitFrame"),

@@ -1,52 +1,85 @@
 package v8
 
 import (
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/internal/outside/v8/frame"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
+	"github.com/jsprof/jsprof/internal/outside/v8/tables"
 	"github.com/jsprof/jsprof/profile"
 )
 
-// Deopt is a deoptimization, as seen on entry to [Binary.DeoptEntry].
-type Deopt struct {
-	// Marker is nil when the code was only left on the way to a higher tier.
-	Marker *profile.Marker
-	// Site is the position that failed, with the functions inlined there.
-	Site *site.Site
+// deoptimization is the frame that a thread last began to deoptimize. The
+// deoptimizer takes it off the stack, so a sample in there cannot find its caller alone.
+type deoptimization struct {
+	site                   *site.Site
+	fp, callerFP, callerPC uint64
 }
 
-// Deopt describes the deoptimization whose arguments are in regs.
-func (i *Isolate) Deopt(regs *unwind.Regs) Deopt {
-	closure, kind, from := object(regs[unwind.Arguments[0]]), regs[unwind.Arguments[1]]&0xff, regs[unwind.Arguments[2]]
-	result := Deopt{
-		Marker: &profile.Marker{Kind: profile.MarkerDeopt, Category: profile.CategoryDeopt, Name: "(unknown)", Detail: "eager"},
-		Site:   i.process.Labels.Unknown,
+// Deoptimized implements [engine.Thread]. The arguments of Deoptimizer::New are in the walk's registers.
+func (t *thread) Deoptimized(w *engine.Walk) {
+	t.enter(w, true)
+	i := t.isolate
+	closure, kind, from := heap.Value(w.Regs[unwind.Arguments[0]]), w.Regs[unwind.Arguments[1]]&0xff, w.Regs[unwind.Arguments[2]]
+	finding := engine.Finding{
+		Marker: profile.Marker{Kind: profile.MarkerDeopt, Category: profile.CategoryDeopt, Name: profile.NameUnknown, Detail: "eager"},
+		Site:   t.process.Labels.Unknown,
 	}
 	if kind != 0 {
-		result.Marker.Detail = "lazy"
+		finding.Marker.Detail = "lazy"
 	}
-	c := i.codeAt(from-1, closure)
-	if c == nil || c.kind != optimizedCode {
-		return result
-	}
-	i.checkClosure(c.function, closure)
-	info := i.field(c.object, i.codeRelocation)
-	if i.codeRelocation == 0 {
-		info = object(i.mem.Word(c.start - i.streamHeader + streamRelocation))
-	}
-	exit, found := i.relocation.deoptExit(i.byteArray(info), from-c.start)
-	if s := i.optimizedSite(c, exit.position); s != nil {
-		for n := range s.Frames {
-			s.Frames[n].Realm = c.realm
+	if o := i.deoptimizedCode(from-1, closure); o != nil {
+		i.current.checkClosure(o.function, closure)
+		exit, found := i.relocation.DeoptExit(o.relocation, from-o.start)
+		if s := o.failedSite(exit.Position); s != nil {
+			s.Frames[0].Function, finding.Site = i.current.nameFor(o.function, closure), s
 		}
-		s.Frames[0].Function, result.Site = i.nameFor(c.function, closure), s
+		if found && kind == 0 {
+			finding.Marker.Name = i.deoptReasons.entry(exit.Reason)
+		}
 	}
-	if found && kind == 0 {
-		result.Marker.Name = i.entry(i.deoptReasons, exit.reason)
+	fp := w.Regs[unwind.FP]
+	t.deopt = deoptimization{site: finding.Site, fp: fp, callerFP: w.Stack.Word(fp), callerPC: w.Stack.Word(fp + 8)}
+	if !isPromotion(finding.Marker.Name) {
+		known := len(i.findings)
+		i.findings = append(i.findings, finding)
+		i.learnt(func() { i.findings = i.findings[:min(known, len(i.findings))] })
 	}
-	if isPromotion(result.Marker.Name) {
-		result.Marker = nil
+}
+
+// deoptimizedCode returns the optimized code at pc, or nil.
+func (i *isolate) deoptimizedCode(pc uint64, closure heap.Value) *optimized {
+	if code := i.current.codeAt(pc); code != nil && code.optimized != nil {
+		if f := code.function(); i.state == settled || i.vouches(witness{closure: closure}, f) || i.knewCode(pc, f) {
+			return code.optimized
+		}
 	}
-	return result
+	if i.previous == nil {
+		return nil
+	}
+	if old, _ := i.previous.knownCode(pc); old != nil && old.optimized != nil && i.vouches(witness{closure: closure}, old.function()) {
+		return old.optimized
+	}
+	return nil
+}
+
+// failedSite returns the frames at a position or, if an inlined function can no longer be read, those at its call.
+func (o *optimized) failedSite(p tables.Position) *site.Site {
+	for range maxInliningDepth {
+		if s := o.siteOf(p); s != nil {
+			for n := range s.Frames {
+				s.Frames[n].Realm = o.realm
+			}
+			return s
+		}
+		call, _, ok := o.callOf(p.Inlining())
+		if !ok {
+			break
+		}
+		p = call
+	}
+	return nil
 }
 
 // isPromotion tells the ways into and out of a loop's compiled code, which throw nothing away.
@@ -54,59 +87,48 @@ func isPromotion(reason string) bool {
 	return reason == "prepare for on stack replacement (OSR)" || reason == "exit from OSR'd inner loop"
 }
 
-type deoptExit struct {
-	position position
-	reason   uint64
+// leaveDeoptimizer continues a walk from the deoptimizer, which takes the frames below it apart.
+func (t *thread) leaveDeoptimizer(w *engine.Walk) unwind.Outcome {
+	sp, fp := w.Regs[unwind.SP], w.Regs[unwind.FP]
+	if d := &t.deopt; d.fp == fp && d.callerPC != 0 {
+		w.Add(d.site)
+		w.Unnamed = w.Unnamed || d.site == t.process.Labels.Unknown
+		w.Regs[unwind.FP] = d.callerFP
+		w.Return(d.callerPC, d.fp+16)
+		return unwind.Stepped
+	}
+	// At first the optimized frame is still there, and its return address lies just below it.
+	const savedRegisters, reach = 0x100, 4096
+	if fp > sp+savedRegisters && fp-sp < reach {
+		for at := fp - frame.Function; at > sp+savedRegisters; at -= 8 {
+			if pc := w.Stack.Word(at); t.process.IsCode(pc, false) {
+				w.Return(pc, at+8)
+				return unwind.Stepped
+			}
+		}
+	}
+	// Then it is gone, and with it the place from which its caller called.
+	for fp = sp; fp < sp+reach; fp += 8 {
+		if next := w.Stack.Word(fp); next > fp && next < w.Stack.End() && next%8 == 0 && t.process.IsCode(w.Stack.Word(fp+8), false) {
+			w.Regs[unwind.FP] = fp
+			if frameType(w) == untyped {
+				t.addByClosure(w)
+			}
+			return w.StepFrame()
+		}
+	}
+	return unwind.Broken
 }
 
-// deoptExit returns the last position and reason that relocation info has ahead of
-// a return address. The info is written, and read, from its end backwards.
-func (l *relocationLayout) deoptExit(info []byte, from uint64) (exit deoptExit, found bool) {
-	const tagMask, longRecord, smallPCBits = 3, 3, 6
-	next := func() uint64 {
-		if len(info) == 0 {
-			return 0
-		}
-		b := info[len(info)-1]
-		info = info[:len(info)-1]
-		return uint64(b)
+// addByClosure adds the function of a frame whose program counter is lost.
+func (t *thread) addByClosure(w *engine.Walk) {
+	c := t.isolate.current
+	closure := c.Follow(slot(w, frame.Function))
+	if f := c.function(c.sharedOf(closure)); f != nil && c.isClosure(closure) {
+		w.Add(site.Of(c.nameFor(f, closure)))
+	} else if s := c.publicSite(closure); s != nil {
+		w.Add(s)
+	} else {
+		w.AddUnnamed(t.process.Labels.Unknown)
 	}
-	if l.inclusive {
-		from++
-	}
-	var pc uint64
-	var scriptOffset int32
-	for len(info) > 0 {
-		tag := next()
-		mode := byte(tag >> 2)
-		if tag&tagMask != longRecord {
-			pc += tag >> 2
-			continue
-		}
-		if mode == l.longJump {
-			for shift := smallPCBits; ; shift += 7 {
-				b := next()
-				if pc += b & 0x7f << shift; b < 0x80 {
-					break
-				}
-			}
-			continue
-		}
-		if pc += next(); pc >= from {
-			break
-		}
-		var value int32
-		if l.withInt>>mode&1 != 0 {
-			value = int32(next() | next()<<8 | next()<<16 | next()<<24)
-		}
-		switch mode - l.scriptOffset {
-		case 0:
-			scriptOffset = value
-		case 1:
-			exit.position = newPosition(scriptOffset, value)
-		case 2:
-			exit.reason, found = next(), true
-		}
-	}
-	return exit, found
 }

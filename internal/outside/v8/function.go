@@ -1,82 +1,125 @@
 package v8
 
 import (
+	"errors"
+
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/profile"
 )
 
-// function is a shared function that has a script.
-type function struct {
+// identity is a function of a script, wherever its objects lie.
+type identity struct {
 	*site.Function
-	shared  object
-	script  *script
-	literal int32 // its number within the script
+	script *script
+	// literal is its function_literal_id: its number within the script.
+	literal int32
+	// renamed is the name that all its closures have been seen with, if that is not its own, or severalNames.
+	renamed  string
+	variants map[string]*site.Function
+	// disabled is set once it was reported as never to be optimized.
+	disabled    bool
+	slowSamples int
+}
+
+// function is a SharedFunctionInfo that has a script.
+type function struct {
+	*identity
+	shared heap.Value
 	// closureSeen is set once a closure has been checked for a name of its own.
 	closureSeen bool
-	variants    map[string]*site.Function
-
-	bytecode     *bytecode
-	bytecodeRead bool
-	slowSamples  int
+	// bytecode is nil until it is read, and if it has been flushed.
+	bytecode *bytecode
 }
 
-// Finding is a marker and its stack.
-type Finding struct {
-	Marker profile.Marker
-	Site   *site.Site
-}
-
-func (f *function) same(other *function) bool {
+func (f *identity) same(other *identity) bool {
 	return f.script.id == other.script.id && f.literal == other.literal
 }
 
-func (i *Isolate) literalOf(shared object) int32 { return int32(i.field32(shared, i.sharedFlags+4)) }
-
-// stillAt reports whether the object at shared is the function f.
-func (i *Isolate) stillAt(f *function, shared object) bool {
-	return i.as(shared, i.types.shared) != 0 && i.literalOf(shared) == f.literal &&
-		i.field(i.scriptOf(shared), scriptID).smi() == f.script.id
+func (c *catalog) literalOf(shared heap.Value) int32 {
+	return int32(c.Uint32(shared, c.sharedFlags+4))
 }
 
-// function returns nil for a built-in, and for what is no shared function.
-func (i *Isolate) function(shared object) *function {
-	shared = object(shared.address() + 1)
-	if f := i.current.functions[shared]; f != nil {
+// is reports whether the object at shared is the function f.
+func (c *catalog) is(shared heap.Value, f *identity) bool {
+	failures := c.Memory.Failures
+	return c.As(shared, c.types.shared) != 0 && c.literalOf(shared) == f.literal &&
+		c.Field(c.scriptOf(shared), scriptID).Smi() == f.script.id && c.Memory.Failures == failures
+}
+
+// function returns nil for a built-in, for what is no shared function, and for what cannot be read now.
+func (c *catalog) function(shared heap.Value) *function {
+	shared = shared.Strong()
+	i := c.isolate
+	if f := c.functions[shared]; f != nil && (i.state == settled || c.is(shared, f.identity)) {
 		return f
 	}
-	scriptObject := i.scriptOf(i.as(shared, i.types.shared))
-	scope := i.as(i.field(shared, i.sharedName), i.types.scopeInfo)
-	if scriptObject == 0 || scope == 0 {
+	failures := c.Memory.Failures
+	scriptObject, literal := c.scriptOf(c.As(shared, c.types.shared)), c.literalOf(shared)
+	if scriptObject == 0 || c.Memory.Failures != failures {
 		return nil
 	}
-	s := i.script(scriptObject)
+	s := c.script(scriptObject)
 	if s == nil {
 		return nil
 	}
-	f := &function{shared: shared, script: s, literal: i.literalOf(shared)}
-	name, start, module, ok := i.readScope(scope)
-	if !ok {
+	f := &function{identity: s.functions[literal], shared: shared}
+	if f.identity == nil {
+		f.identity = c.readIdentity(shared, s, literal)
+	}
+	if f.identity == nil {
 		return nil
 	}
+	c.functions[shared] = f
+	c.checkDisabled(f)
+	return f
+}
+
+func (c *catalog) readIdentity(shared heap.Value, s *script, literal int32) *identity {
+	i := c.isolate
+	if i.sawCollection() {
+		// The collection may be under way, and a pointer must not be newer than the page that it leads to.
+		c.Memory.Forget()
+	}
+	failures := c.Memory.Failures
+	scope, ok := c.readScope(c.Field(shared, c.sharedName))
+	if !ok || c.Memory.Failures != failures {
+		return nil
+	}
+	name := scope.name
 	switch {
-	case f.literal == 0 && s.eval:
+	case literal == 0 && s.eval:
 		name = profile.NameEval
-	case f.literal == 0 && module, f.literal <= 1 && s.wrapped && name == "":
+	case literal == 0 && scope.module, literal <= 1 && s.wrapped && name == "":
 		name = profile.NameModule
-	case f.literal == 0:
+	case literal == 0:
 		name = profile.NameProgram
 	case name == "":
 		name = profile.NameAnonymous
 	}
-	f.Function = &site.Function{Name: name, Kind: profile.KindJS, Category: profile.CategoryJS, Script: s.Script, Start: start}
-	i.current.functions[shared] = f
-	i.checkDisabled(f)
+	f := &identity{
+		Function: &site.Function{Name: name, Kind: profile.KindJS, Category: profile.CategoryJS, Script: s.Script, Start: scope.start},
+		script:   s, literal: literal,
+	}
+	if !i.sawCollection() {
+		s.functions[literal] = f
+		i.learnt(func() { delete(s.functions, literal) })
+	}
 	return f
 }
 
-// readScope steps through the optional parts of a ScopeInfo to the function's name and start.
-func (i *Isolate) readScope(scope object) (name string, start int32, module, ok bool) {
+// scopeInfo is what a function's ScopeInfo says of the function.
+type scopeInfo struct {
+	name   string
+	start  int32
+	module bool
+}
+
+// readScope steps through the optional parts of a ScopeInfo (src/objects/scope-info.tq).
+func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
 	const (
+		flagsField      = 8
 		typeMask        = 15
 		savedClass      = 1 << 10
 		hasName         = 3 << 12
@@ -84,15 +127,19 @@ func (i *Isolate) readScope(scope object) (name string, start int32, module, ok 
 		// From this many locals on, one hash table stands for their names.
 		inlinedLocals = 75
 	)
-	flags := uint32(i.field(scope, 8).smi())
-	if i.scopeStart != 0 {
-		flags = i.field32(scope, 8)
+	if c.TypeOf(o) != c.types.scopeInfo {
+		return scope, false
 	}
-	at := i.scopeVariables
-	if module = flags&typeMask == i.moduleScope; module {
-		at += i.moduleSlot
+	flags := uint32(c.Field(o, flagsField).Smi())
+	if c.scopeStart != 0 {
+		flags = c.Uint32(o, flagsField)
 	}
-	if locals := uint64(uint32(i.field(scope, i.scopeLocalCount).smi())); locals < inlinedLocals {
+	at := c.scopeVariables
+	scope.module = flags&typeMask == c.moduleScope
+	if scope.module {
+		at += c.moduleSlot
+	}
+	if locals := uint64(uint32(c.Field(o, c.scopeLocalCount).Smi())); locals < inlinedLocals {
 		at += 16 * locals
 	} else {
 		at += 8 + 8*locals
@@ -100,12 +147,13 @@ func (i *Isolate) readScope(scope object) (name string, start int32, module, ok 
 	if flags&savedClass != 0 {
 		at += 8
 	}
-	// A name that cannot be read is not an empty one.
 	ok = true
 	readName := func() {
-		if o := i.field(scope, at); name == "" && o.isPointer() {
-			text, read := i.text(o, maxName)
-			name, ok = text.String(), ok && (read || i.typeOf(o) >= firstNonString && i.typeOf(o) != noType)
+		if name := c.Field(o, at); scope.name == "" && name.IsPointer() {
+			var err error
+			scope.name, err = c.Name(name)
+			// A name that cannot be read is not an empty one.
+			ok = ok && !errors.Is(err, heap.ErrMoved)
 		}
 	}
 	if flags&hasName != 0 {
@@ -116,40 +164,91 @@ func (i *Isolate) readScope(scope object) (name string, start int32, module, ok 
 		readName()
 		at += 8
 	}
-	if i.scopeStart != 0 {
-		at = i.scopeStart
+	if c.scopeStart != 0 {
+		at = c.scopeStart
 	}
-	return name, i.field(scope, at).smi(), module, ok && i.mem.Rest(scope.address()+at) != nil
+	scope.start = c.Field(o, at).Smi()
+	return scope, ok
 }
 
 // checkDisabled reports, once, that V8 has given up optimizing a function.
-func (i *Isolate) checkDisabled(f *function) {
+func (c *catalog) checkDisabled(f *function) {
+	// DisabledOptimizationReasonBits, in the flags.
 	const reasonShift, reasonMask = 19, 15
-	reason := i.field32(f.shared, i.sharedFlags) >> reasonShift & reasonMask
-	if reason == 0 || f.script.disabled[f.literal] {
+	i, reason := c.isolate, c.Uint32(f.shared, c.sharedFlags)>>reasonShift&reasonMask
+	if reason == 0 || f.disabled || i.sawCollection() {
 		return
 	}
-	if f.script.disabled == nil {
-		f.script.disabled = map[int32]bool{}
-	}
-	f.script.disabled[f.literal] = true
-	marker := profile.Marker{Kind: profile.MarkerOptDisabled, Category: profile.CategoryCompile, Name: i.entry(i.bailoutReasons, uint64(reason))}
-	i.Findings = append(i.Findings, Finding{marker, site.Of(f.usual())})
+	f.disabled = true
+	marker := profile.Marker{Kind: profile.MarkerOptDisabled, Category: profile.CategoryCompile, Name: c.bailoutReasons.entry(uint64(reason))}
+	i.findings = append(i.findings, engine.Finding{Marker: marker, Site: site.Of(f.usual())})
+	i.learnt(func() { f.disabled, i.findings = false, nil })
 }
 
 // ranSlowly looks again now and then, since V8 gives up only when it first tries to optimize.
-func (i *Isolate) ranSlowly(f *function) {
+func (c *catalog) ranSlowly(f *function) {
 	const every = 16
-	if f.slowSamples++; f.slowSamples%every == 0 && i.stillAt(f, f.shared) {
-		i.checkDisabled(f)
+	f.slowSamples++
+	if f.slowSamples%every == 0 && c.is(f.shared, f.identity) {
+		c.checkDisabled(f)
 	}
 }
 
 // sharedOf reads a closure without checking its map, which a scavenge overwrites
 // while the rest stays. The caller must check what it gets.
-func (i *Isolate) sharedOf(closure object) object { return i.field(closure, i.functionShared) }
+func (c *catalog) sharedOf(closure heap.Value) heap.Value {
+	return c.Field(closure, c.functionShared)
+}
 
-func (i *Isolate) isClosure(o object) bool {
-	t := i.typeOf(o)
-	return t >= i.types.function && t <= i.types.lastFunction
+func (c *catalog) isClosure(o heap.Value) bool {
+	t := c.TypeOf(o)
+	return t >= c.types.function && t <= c.types.lastFunction
+}
+
+// publicSite names a built-in or native function that JavaScript called, from its
+// closure or template. It is nil for anything else.
+func (c *catalog) publicSite(callee heap.Value) *site.Site {
+	if c.isClosure(callee) {
+		callee = c.sharedOf(callee)
+	}
+	if s, known := c.named[callee]; known {
+		return s
+	}
+	failures := c.Memory.Failures
+	var name heap.Slot
+	kind := profile.KindHost
+	switch c.TypeOf(callee) {
+	case c.types.template:
+		name = callee.Slot(c.templateName)
+	case c.types.shared:
+		if c.scriptOf(callee) == 0 {
+			name = callee.Slot(c.sharedName)
+		}
+		if !c.isCallback(callee) {
+			kind = profile.KindBuiltin
+		}
+	default:
+		return nil
+	}
+	var s *site.Site
+	if name != 0 {
+		// An addon can give its function a name that is young.
+		text, err := c.TextName(name)
+		if errors.Is(err, heap.ErrMoved) {
+			return nil
+		}
+		if text != "" {
+			s = site.Named(text, kind)
+		}
+	}
+	if c.Memory.Failures != failures {
+		return nil
+	}
+	c.named[callee] = s
+	return s
+}
+
+// isCallback looks at both data fields, since later versions keep a template in the second.
+func (c *catalog) isCallback(shared heap.Value) bool {
+	return c.TypeOf(c.Field(shared, sharedData)) == c.types.template || c.TypeOf(c.Field(shared, sharedData+8)) == c.types.template
 }

@@ -3,149 +3,167 @@ package v8
 import (
 	"time"
 
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
-	"github.com/jsprof/jsprof/internal/sink"
-	"github.com/jsprof/jsprof/internal/system/proc"
+	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
+	"github.com/jsprof/jsprof/profile"
 )
 
-// Process is what the threads of one process share.
-type Process struct {
-	Binary *Binary
-	// Bias is how far the binary was loaded from its own addresses.
-	Bias   uint64
-	Memory *proc.Cache
-	Files  sink.Files
-	Labels *site.Labels
-	// Now reads the clock that samples are stamped with.
-	Now func() time.Duration
-	// IsCode reports whether an address is in V8's built-ins or its generated code.
-	// expected says that it is more than a guess.
-	IsCode func(address uint64, expected bool) bool
-	// FindBuiltins reports whether an address that is in no generated code has just turned out to be in a built-in.
-	FindBuiltins func(address uint64) bool
-}
-
-// Isolate is the V8 heap that one thread runs in.
+// isolate is the V8 heap that one thread runs in.
 //
-// Code, bytecode and shared functions stay in place until a major collection, so
-// what is known of an address holds until the heap's count of them changes. For a
-// moment after that the isolate is unsettled: a sample may be from before or
-// after the collection, and a frame is named only if its own function agrees.
-type Isolate struct {
+// Code, bytecode and shared functions stay in place until a major collection, so what a catalog
+// knows of an address holds until the heap's count of those changes. Samples are read a moment
+// after they are taken, so for a moment after that the isolate is in doubt: a sample may be from
+// either side of the collection. doubt.go has the rules for such samples.
+type isolate struct {
 	*Binary
-	// Findings are markers that came up while frames were named. The caller takes them.
-	Findings []Finding
+	process *engine.Process
+	// root is the value of the root register.
+	root uint64
 
-	process *Process
-	mem     *proc.Cache
-	bias    uint64
-	root    uint64
+	current *catalog
+	// previous is the catalog from before the collection while in doubt. It can read nothing.
+	previous *catalog
+	state    collectionState
+	count    uint32
+	round    uint64
+	// changedAt is when the count was first seen to have its value, and checkedAt when it was last read.
+	changedAt, checkedAt time.Duration
+	// gone is set while the count cannot be read.
+	gone bool
+	// undo withdraws what the current walk has learnt, should a collection have got in its way.
+	undo []func()
 
-	current, previous *epoch
-	collected         uint32 // the count of major collections
-	// missed is set when previous is from more than one collection ago.
-	missed    bool
-	settled   bool
-	changedAt time.Duration
-	checkedAt time.Duration
-	batch     uint64
-
-	scripts map[int32]*script
-	// unreadable counts the failures to read a script since the last success.
-	unreadable int
-	byName     map[string]*site.Site
-	realms     realms
-	wasm       wasmCache
+	scripts  scripts
+	realms   realms
+	wasm     wasm.Library
+	byName   map[string]*site.Site
+	findings []engine.Finding
 }
 
-// epoch is what is known by address between two major collections.
-type epoch struct {
-	types     map[object]uint16
-	functions map[object]*function
-	bytecodes map[object]*bytecode
-	codes     []*code // by start
-	locations map[uint64]*location
-	named     map[object]*site.Site
-	realms    map[object]uint32 // by a context's map
-	// plainMaps are the maps of functions that have no name of their own making.
-	plainMaps map[object]bool
-	streamMap object
-}
+// collectionState places the samples that are being read among the major collections.
+type collectionState uint8
 
-func newEpoch() *epoch {
-	return &epoch{
-		types: map[object]uint16{}, functions: map[object]*function{}, bytecodes: map[object]*bytecode{},
-		locations: map[uint64]*location{}, named: map[object]*site.Site{}, realms: map[object]uint32{}, plainMaps: map[object]bool{},
-	}
-}
+const (
+	// settled samples are from after the last collection.
+	settled collectionState = iota
+	// unwatched samples are from before the count was first read. No collection is known of.
+	unwatched
+	// afterOne says that one collection has begun since the isolate was settled.
+	afterOne
+	// inPause is afterOne, once a sample has shown the thread in that collection.
+	inPause
+	// afterSeveral says that more have.
+	afterSeveral
+)
 
-// NewIsolate starts to follow the isolate that the root register points to.
-func NewIsolate(p *Process, root uint64) *Isolate {
-	i := &Isolate{
-		Binary: p.Binary, process: p, mem: p.Memory, bias: p.Bias, root: root,
-		current: newEpoch(), previous: newEpoch(), scripts: map[int32]*script{}, byName: map[string]*site.Site{},
-	}
-	i.collected, _ = i.readCollections()
+func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
+	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{}, byName: map[string]*site.Site{}}
+	i.current = newCatalog(i)
+	i.count, _ = i.readCount()
 	i.changedAt = p.Now()
+	// These are read now, since the process may be gone when a reason is needed.
+	b.deoptReasons.load(b.file, p)
+	b.bailoutReasons.load(b.file, p)
 	return i
 }
 
-// Root returns the value of the root register.
-func (i *Isolate) Root() uint64 { return i.root }
+// sawCollection reports whether a major collection is known to lie near the samples that are being read.
+func (i *isolate) sawCollection() bool { return i.state > unwatched }
 
-// countsCollections is false for an unknown build, and for a thread that was only ever seen asleep.
-func (i *Isolate) countsCollections() bool { return i.collections != 0 && i.root != 0 }
+// counts is false for an unknown build, and for a thread that was only ever seen asleep.
+func (i *isolate) counts() bool { return i.collections != 0 && i.root != 0 }
 
-func (i *Isolate) readCollections() (uint32, bool) {
+func (i *isolate) readCount() (uint32, bool) {
 	var count [4]byte
-	ok := i.countsCollections() && i.mem.Memory().ReadAt(count[:], i.root-rootBias+i.collections) == len(count)
+	ok := i.counts() && i.process.Memory.Memory().ReadAt(count[:], i.root-rootBias+i.collections) == len(count)
 	return le.Uint32(count[:]), ok
 }
 
-// Begin precedes each sample. Samples that were fetched together have one batch
-// number. running says that the sample is known to lie outside a collection.
-func (i *Isolate) Begin(batch uint64, at time.Duration, running bool) {
-	if batch != i.batch {
-		i.batch = batch
-		if !i.collectedSinceCheck() && !i.settled {
-			i.forget()
+// begin precedes the first of V8's frames in each walk.
+func (i *isolate) begin(w *engine.Walk) {
+	i.undo = i.undo[:0]
+	if w.Round != i.round {
+		i.round = w.Round
+		if changed := i.recount(); !changed && i.state != settled && !i.gone {
+			i.current = i.current.successor()
 		}
 	}
-	if !i.settled && running && at > i.changedAt && i.countsCollections() {
-		i.forget()
-		i.settled, i.previous = true, newEpoch()
-		i.dropUnusedScripts()
+	switch {
+	case w.Compacts && i.state == settled && i.gone:
+		// The process has exited, so only this sample tells of the collection.
+		i.collected(1)
+	case w.Compacts && i.state == afterOne:
+		i.state = inPause
+	case i.state == settled || w.MayCollect || !i.counts() || i.gone:
+	case i.state == inPause || w.Time > i.changedAt:
+		i.state, i.current, i.previous = settled, i.current.successor(), nil
+		i.process.Memory.Forget()
+		i.scripts.dropUnused(i.changedAt)
 	}
 }
 
-// CollectedMeanwhile reports whether a major collection has got in the way of what was just read.
-func (i *Isolate) CollectedMeanwhile() bool {
+// disturbed reports whether a major collection has got in the way of what the last walk read.
+func (i *isolate) disturbed() bool {
 	// No collection gets as far as moving or freeing anything in this time.
-	const moment = 500 * time.Microsecond
-	return i.process.Now()-i.checkedAt > moment && i.collectedSinceCheck()
-}
-
-// collectedSinceCheck unsettles the isolate if a major collection has begun. Once the
-// process is gone, what is known stays in force.
-func (i *Isolate) collectedSinceCheck() bool {
-	i.checkedAt = i.process.Now()
-	count, ok := i.readCollections()
-	if !ok || count == i.collected {
+	const moment = 300 * time.Microsecond
+	if i.process.Now()-i.checkedAt <= moment || !i.recount() {
 		return false
 	}
-	i.missed = !i.settled || count != i.collected+1
-	if i.settled {
-		i.previous = i.current
+	for _, withdraw := range i.undo {
+		withdraw()
 	}
-	i.collected, i.settled, i.changedAt = count, false, i.process.Now()
-	i.forget()
-	i.mem.Reset(i.mem.Memory())
 	return true
 }
 
-func (i *Isolate) forget() {
-	// This map is in read-only space, which never moves.
-	streamMap := i.current.streamMap
-	i.current = newEpoch()
-	i.current.streamMap = streamMap
+// recount reports whether a major collection has begun. Once the process is gone, what is known stays in force.
+func (i *isolate) recount() bool {
+	i.checkedAt = i.process.Now()
+	count, ok := i.readCount()
+	i.gone = !ok && i.counts()
+	if !ok || count == i.count {
+		return false
+	}
+	i.collected(count - i.count)
+	i.count = count
+	return true
+}
+
+func (i *isolate) collected(times uint32) {
+	old := i.current
+	i.current, i.changedAt = old.successor(), i.process.Now()
+	i.process.Memory.Forget()
+	if i.state == settled {
+		i.previous = old.frozen()
+	}
+	if i.state == settled && times == 1 {
+		i.state = afterOne
+	} else {
+		i.state = afterSeveral
+	}
+}
+
+// learnt registers how to forget a fact that outlives the current catalog's use.
+func (i *isolate) learnt(withdraw func()) { i.undo = append(i.undo, withdraw) }
+
+func (i *isolate) interned(name string, kind profile.Kind) *site.Site {
+	const plenty = 1 << 12
+	if len(i.byName) > plenty {
+		clear(i.byName)
+	}
+	if i.byName[name] == nil {
+		i.byName[name] = site.Named(name, kind)
+	}
+	return i.byName[name]
+}
+
+// hostSite names a callback after its native function, where V8 keeps no name for it.
+func (i *isolate) hostSite(callee *site.Function) *site.Site {
+	if !callee.Mangled {
+		return i.interned(profile.NameHost, profile.KindHost)
+	}
+	if i.byName[callee.Name] == nil {
+		i.byName[callee.Name] = site.Of(callee.As(callee.Name, profile.KindHost))
+	}
+	return i.byName[callee.Name]
 }

@@ -1,49 +1,44 @@
-// Package v8 reads a running V8 from outside: which function, position and tier
-// a frame stands for. The target's memory changes while it is read, so every
-// pointer, type and length is checked, and what fails is reported as unknown.
-//
-// "Shared" is V8's SharedFunctionInfo: the part of a function that its closures share.
 package v8
 
-// Offsets that are the same in every supported version, in bytes from an object's
-// untagged address or from a frame pointer.
+import (
+	"fmt"
+
+	"github.com/jsprof/jsprof/internal/outside/v8/tables"
+	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
+)
+
+// Offsets that are the same in every supported version, in bytes from an object's untagged address.
 const (
-	mapInstanceType  = 12
-	mapBitField3     = 16
-	mapNativeContext = 32
-	mapDescriptors   = 40
-
-	arrayLength = 8
-	arrayData   = 16
-
-	sharedData   = 8
-	vectorShared = 24
+	// src/objects/shared-function-info.tq
+	sharedData = 8
 	// wrapped is the content of a SharedFunctionInfoWrapper, and the bytecode of an InterpreterData.
-	wrapped         = 8
+	wrapped = 8
+	// src/objects/feedback-vector.tq
+	vectorShared = 24
+	// src/objects/debug-objects.tq
 	debugInfoScript = 24
 
+	// src/objects/script.tq
 	scriptSource       = 8
 	scriptName         = 16
 	scriptLineOffset   = 24
 	scriptColumnOffset = 32
 	scriptID           = 64
-	scriptOrigin       = 72 // the function that called eval, or the parameters of a wrapped script
+	scriptOrigin       = 72 // eval_from_shared_or_wrapped_arguments
 	scriptSourceURL    = 112
 	scriptMapURL       = 120
 
+	// src/objects/instruction-stream.h
 	streamCode       = 8
 	streamRelocation = 16
-	codeWrapper      = 24
-	codeStart        = 40
+	// src/objects/code.h
+	codeWrapper = 24
+	codeStart   = 40
 
+	// src/objects/js-regexp.tq
 	regexpData       = 24
 	regexpSource     = 32
 	regexpDataSource = 16
-
-	frameContext  = 8 // all of these lie below the frame pointer
-	frameFunction = 16
-	frameBytecode = 32
-	frameOffset   = 40
 )
 
 // layout is what a version's debug constants do not tell. docs/v8.md says how to find each value.
@@ -70,61 +65,65 @@ type layout struct {
 	// callbackTarget and getterName are slots in the frames that call native code.
 	callbackTarget, getterName int64
 
-	// majorCollections is where the Heap counts them.
+	// majorCollections is Heap::ms_count_ (src/heap/heap.h).
 	majorCollections uint64
 
-	relocation relocationLayout
-	wasm       wasmLayout
-}
-
-type relocationLayout struct {
-	// scriptOffset is the first of a deoptimization's modes. The inlining id and the reason follow it.
-	scriptOffset, longJump byte
-	// withInt has a bit for each mode that carries four bytes.
-	withInt uint64
-	// inclusive is set when an exit's entries lie at its return address, not at its start.
-	inclusive bool
-}
-
-type wasmLayout struct {
-	managerTree, moduleTree, moduleNewCode, moduleBytes uint64
-	codeSize, codeIndex, codeFlags                      uint64
-	tierShift                                           uint
+	relocation tables.Relocation
+	wasm       wasm.Layout
 }
 
 type version struct{ major, minor int32 }
+
+func (v version) String() string {
+	if v.major == 0 {
+		return "of an unknown version"
+	}
+	return fmt.Sprintf("%d.%d", v.major, v.minor)
+}
 
 // Supported names the versions that layouts covers, for messages.
 const Supported = "Node.js 20, 22, 24 and 26"
 
 var layouts = map[version]*layout{
-	{11, 3}: {
+	{major: 11, minor: 3}: {
 		bytecodePositions: 32, codeData: 16, codePositions: 24, codeFlags: 48, codeSize: 56, codeRelocation: 8,
 		regexpKind: 3, frameVector: 40, moduleScope: 3, templateName: 56, getterName: 16,
 		majorCollections: 0x240,
-		relocation:       relocationLayout{scriptOffset: 14, longJump: 20, withInt: 0x6f000},
-		wasm:             wasmLayout{80, 320, 352, 200, 24, 44, 0x50, 2},
+		relocation:       tables.Relocation{ScriptOffset: 14, LongJump: 20, WithInt: 0x6f000},
+		wasm: wasm.Layout{
+			ManagerTree: 80, ModuleTree: 320, ModuleNewCode: 352, ModuleBytes: 200,
+			CodeSize: 24, CodeIndex: 44, CodeFlags: 0x50, TierShift: 2,
+		},
 	},
-	{12, 4}: {
+	{major: 12, minor: 4}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 48, codeSize: 52,
 		regexpKind: 3, frameVector: 48, moduleScope: 3, moduleSlot: 8, templateName: 40, callbackTarget: 16, getterName: 16,
 		majorCollections: 0x1b0,
-		relocation:       relocationLayout{scriptOffset: 15, longJump: 20, withInt: 0xde200},
-		wasm:             wasmLayout{80, 408, 440, 200, 24, 44, 0x50, 2},
+		relocation:       tables.Relocation{ScriptOffset: 15, LongJump: 20, WithInt: 0xde200},
+		wasm: wasm.Layout{
+			ManagerTree: 80, ModuleTree: 408, ModuleNewCode: 440, ModuleBytes: 200,
+			CodeSize: 24, CodeIndex: 44, CodeFlags: 0x50, TierShift: 2,
+		},
 	},
-	{13, 6}: {
+	{major: 13, minor: 6}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
 		regexpKind: 3, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, templateName: 40, callbackTarget: 48, getterName: 16,
 		majorCollections: 0x238,
-		relocation:       relocationLayout{scriptOffset: 17, longJump: 22, withInt: 0x378000},
-		wasm:             wasmLayout{48, 328, 360, 240, 32, 56, 0x60, 2},
+		relocation:       tables.Relocation{ScriptOffset: 17, LongJump: 22, WithInt: 0x378000},
+		wasm: wasm.Layout{
+			ManagerTree: 48, ModuleTree: 328, ModuleNewCode: 360, ModuleBytes: 240,
+			CodeSize: 32, CodeIndex: 56, CodeFlags: 0x60, TierShift: 2,
+		},
 	},
-	{14, 6}: {
+	{major: 14, minor: 6}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
 		regexpKind: 4, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, flaggedPositions: true,
 		templateName: 40, callbackTarget: 40, getterName: -24,
 		majorCollections: 0x240,
-		relocation:       relocationLayout{scriptOffset: 17, longJump: 22, withInt: 0x378000, inclusive: true},
-		wasm:             wasmLayout{48, 320, 352, 232, 32, 56, 0x78, 3},
+		relocation:       tables.Relocation{ScriptOffset: 17, LongJump: 22, WithInt: 0x378000, Inclusive: true},
+		wasm: wasm.Layout{
+			ManagerTree: 48, ModuleTree: 320, ModuleNewCode: 352, ModuleBytes: 232,
+			CodeSize: 32, CodeIndex: 56, CodeFlags: 0x78, TierShift: 3,
+		},
 	},
 }

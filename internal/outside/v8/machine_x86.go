@@ -6,38 +6,25 @@ import (
 	"bytes"
 
 	"github.com/jsprof/jsprof/internal/outside/unwind"
-)
-
-// The registers that V8 gives a meaning.
-const (
-	// RootRegister points into the isolate while V8's own code runs.
-	RootRegister     = unwind.R13
-	closureRegister  = unwind.RDI
-	contextRegister  = unwind.RSI
-	bytecodeRegister = unwind.R12
-	offsetRegister   = unwind.R9
+	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 )
 
 const (
 	// rootBias is how far into the isolate the root register points.
 	rootBias      = 128
 	codeAlignment = 64
-	// reservedFramePointer says that no compiler uses that register for anything else.
-	reservedFramePointer = false
 	// lateBaselineFrame says that Sparkplug code leaves its frame to a built-in.
 	lateBaselineFrame = true
 )
 
 var (
-	// dispatch is how the interpreter calls a function's first bytecode: mov rcx, [r15+r10*8]; call rcx.
-	dispatch = []byte{0x4b, 0x8b, 0x0c, 0xd7, 0xff, 0xd1}
 	// prologueReturns are where the baseline prologue keeps its return address, by version.
 	prologueReturns = [...]int{unwind.R11, unwind.R15}
 	// regexpArguments are where compiled code finds its expression, above the frame pointer.
 	regexpArguments = [...]uint64{32}
 )
 
-func (l *wasmLayout) forMachine(version) wasmLayout { return *l }
+func wasmForMachine(l wasm.Layout, _ version) wasm.Layout { return l }
 
 // findCollections takes the heap's place in the isolate from a method that only
 // forwards to the heap, and checks the counter's offset against the code that adds to it.

@@ -1,8 +1,10 @@
 package v8
 
 import (
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/internal/outside/v8/tables"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -10,7 +12,7 @@ import (
 // empty, and later it gives all code in a loop the position of the loop. What Maglev
 // must get right is how to deoptimize, so its frames are read from that.
 
-// Indexes in deoptimization data, from that of the inlining positions on.
+// Indexes in DeoptimizationData, from that of the inlining positions on.
 const (
 	deoptExitStart  = 1
 	deoptFirstEntry = 4
@@ -20,22 +22,20 @@ const (
 )
 
 // maglevSite corrects, or stands in for, the site that the position table gave.
-func (i *Isolate) maglevSite(c *code, cursor *unwind.Cursor, fromTable *site.Site) *site.Site {
+func (o *optimized) maglevSite(cursor *unwind.Cursor, fromTable *site.Site) *site.Site {
 	pc := cursor.Regs[unwind.PC]
-	if exit, ok := i.lazyExit(c, pc); ok && !cursor.Interrupted {
-		if exact := i.exitSite(c, exit); exact != nil {
-			return exact
-		}
+	if exit, ok := o.lazyExit(pc); ok && !cursor.Interrupted {
+		return o.exitSite(exit)
 	}
-	exit, ok := i.nextExit(c, pc)
+	exit, ok := o.nextExit(pc)
 	if !ok {
 		return fromTable
 	}
-	near := i.exitSite(c, exit)
+	near := o.exitSite(exit)
 	if near == nil {
 		return fromTable
 	}
-	if fromTable == nil || len(c.positions.data) == 0 {
+	if fromTable == nil || len(o.positions.Data) == 0 {
 		return near
 	}
 	// The table does know the functions. The exit knows where each of them is, as far as they agree.
@@ -45,7 +45,7 @@ func (i *Isolate) maglevSite(c *code, cursor *unwind.Cursor, fromTable *site.Sit
 			break
 		}
 		bothCall := n+1 < min(len(near.Frames), len(fromTable.Frames))
-		if (bothCall || found.Offset > told.Offset) && i.isLoopAround(c, told, found) {
+		if (bothCall || found.Offset > told.Offset) && o.isLoopAround(told, found) {
 			*told = *found
 		}
 	}
@@ -53,16 +53,16 @@ func (i *Isolate) maglevSite(c *code, cursor *unwind.Cursor, fromTable *site.Sit
 }
 
 // isLoopAround reports whether a frame's position is that of a jump back that comes after another frame's bytecode.
-func (i *Isolate) isLoopAround(c *code, loop, inner *site.Frame) bool {
-	f := c.function
-	for _, inlined := range c.inlined {
+func (o *optimized) isLoopAround(loop, inner *site.Frame) bool {
+	f := o.function
+	for _, inlined := range o.inlined {
 		if inlined.Script == loop.Function.Script && inlined.Start == loop.Function.Start {
 			f = inlined
 		}
 	}
-	if b := i.readBytecode(f); b != nil {
-		for offset, p := range b.positions.entries {
-			if offset > int64(inner.Bytecode) && p.offset() == loop.Offset {
+	if b := o.ownBytecode(f); b != nil {
+		for offset, p := range b.positions.Entries {
+			if offset > int64(inner.Bytecode) && p.Offset() == loop.Offset {
 				return true
 			}
 		}
@@ -70,47 +70,29 @@ func (i *Isolate) isLoopAround(c *code, loop, inner *site.Frame) bool {
 	return false
 }
 
-// lazyExit returns the exit of the call that returns to pc, from the safepoint table that follows the instructions.
-func (i *Isolate) lazyExit(c *code, pc uint64) (exit uint64, ok bool) {
-	const headerSize, mostEntries = 16, 1 << 20
-	if c.safepoints == nil {
-		c.safepoints = []byte{}
-		header := i.mem.Bytes(c.end, headerSize)
-		if header == nil {
+// lazyExit returns the exit of the call that returns to pc.
+func (o *optimized) lazyExit(pc uint64) (exit uint64, ok bool) {
+	if o.safepoints == nil {
+		failures := o.Memory.Failures
+		table, size := tables.ParseSafepoints(o.Memory.Bytes(o.end, tables.SafepointHeader))
+		table.Entries = o.Memory.Bytes(o.end+tables.SafepointHeader, size)
+		if o.Memory.Failures != failures {
 			return 0, false
 		}
-		count, sizes := le.Uint32(header[4:]), le.Uint32(header[8:])
-		registers, pcSize, exitSize := int(sizes>>1&7), int(sizes>>4&7), int(sizes>>7&7)
-		if hasExits := sizes&1 != 0; hasExits && count <= mostEntries && pcSize > 0 {
-			// An entry has its address, its exit and that one's address, a count of slots and a set of registers.
-			c.safepointSizes = [3]int{pcSize, exitSize, 2*pcSize + exitSize + 1 + registers}
-			c.safepoints = append(c.safepoints, i.mem.Bytes(c.end+headerSize, int(count)*c.safepointSizes[2])...)
-		}
+		o.safepoints = &table
 	}
-	number := func(b []byte) uint64 {
-		var word [8]byte
-		copy(word[:], b)
-		return le.Uint64(word[:])
-	}
-	pcSize, exitSize, entrySize := c.safepointSizes[0], c.safepointSizes[1], c.safepointSizes[2]
-	for entries := c.safepoints; len(entries) > 0; entries = entries[entrySize:] {
-		// Both of the exit's numbers are one too high, so that zero is none.
-		at, exit, trampoline := number(entries[:pcSize]), number(entries[pcSize:][:exitSize]), number(entries[pcSize+exitSize:][:pcSize])
-		if exit != 0 && (c.start+at == pc || c.start+trampoline-1 == pc) {
-			return exit - 1, true
-		}
-	}
-	return 0, false
+	return o.safepoints.LazyExit(pc - o.start)
 }
 
 // nextExit returns the exit of the first check or call that the code at pc comes to.
-func (i *Isolate) nextExit(c *code, pc uint64) (exit uint64, ok bool) {
-	first := c.start + uint64(i.element(c.data, i.deoptInliningPositions+deoptExitStart).smi())
-	unwind.Successors(instructions(i.mem, c.start, first), pc, func(address uint64, isReturn bool) bool {
-		if isReturn {
-			exit, ok = i.lazyExit(c, address)
-		} else if ok = address >= first && address < c.end; ok {
-			exit = (address - first) / deoptExitSize
+func (o *optimized) nextExit(pc uint64) (exit uint64, ok bool) {
+	first := o.start + uint64(o.Element(o.data, o.deoptInliningPositions+deoptExitStart).Smi())
+	unwind.Successors(engine.Instructions(o.Memory, o.start, first), pc, func(address uint64, isReturn bool) bool {
+		switch {
+		case isReturn:
+			exit, ok = o.lazyExit(address)
+		case address >= first && address < o.end:
+			exit, ok = (address-first)/deoptExitSize, true
 		}
 		return !ok
 	})
@@ -118,40 +100,40 @@ func (i *Isolate) nextExit(c *code, pc uint64) (exit uint64, ok bool) {
 }
 
 // exitSite returns the frames that an exit would rebuild, or nil.
-func (i *Isolate) exitSite(c *code, exit uint64) *site.Site {
-	array := i.element(c.data, 0)
-	index := i.element(c.data, i.deoptInliningPositions+deoptFirstEntry+deoptEntrySize*exit+1)
-	size := i.length(array)
+func (o *optimized) exitSite(exit uint64) *site.Site {
+	array := o.Element(o.data, 0)
+	index := o.Element(o.data, o.deoptInliningPositions+deoptFirstEntry+deoptEntrySize*exit+1)
+	size := o.Length(array)
 	var line []byte
 	var lineStart int
-	frames := translatedFrames(func(at int) int {
+	frames := tables.TranslatedFrames(func(at int) int {
+		if at < 0 || at >= size {
+			return -1
+		}
 		if at < lineStart || at >= lineStart+len(line) {
-			if at < 0 || at >= size {
-				return -1
-			}
-			if line, lineStart = i.mem.Rest(array.address()+arrayData+uint64(at)), at; line == nil {
-				return -1
-			}
-			line = line[:min(len(line), size-at)]
+			line, lineStart = o.Memory.Rest(o.ArrayData(array)+uint64(at)), at
+		}
+		if line == nil {
+			return -1
 		}
 		return int(line[at-lineStart])
-	}, int(index.smi()))
-	s := &site.Site{Frames: make([]site.Frame, len(frames))}
-	for n, translated := range frames {
-		f := i.inlinedFunction(c, translated.literal)
-		if f == nil || n == 0 && !f.same(c.function) || i.readBytecode(f) == nil {
-			return nil
-		}
-		s.Frames[n] = f.bytecode.frameAt(int64(translated.bytecode), profile.TierMid)
-		if n > 0 {
-			s.Frames[n].Flags |= profile.Inlined
-			s.Frames[n].Function = i.inlinedName(c, f)
-		} else if c.osr {
-			s.Frames[n].Flags |= profile.OSR
-		}
-	}
+	}, int(index.Smi()))
 	if len(frames) == 0 {
 		return nil
+	}
+	s := &site.Site{Frames: make([]site.Frame, len(frames))}
+	for n, translated := range frames {
+		f := o.inlinedFunction(translated.Literal)
+		if f == nil || n == 0 && !f.same(o.function.identity) || o.ownBytecode(f) == nil {
+			return nil
+		}
+		s.Frames[n] = f.bytecode.frameAt(int64(translated.Bytecode), profile.TierMid)
+		if n > 0 {
+			s.Frames[n].Flags |= profile.Inlined
+			s.Frames[n].Function = o.inlinedName(f)
+		} else if o.osr {
+			s.Frames[n].Flags |= profile.OSR
+		}
 	}
 	return s
 }

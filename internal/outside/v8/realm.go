@@ -1,46 +1,59 @@
 package v8
 
+import "github.com/jsprof/jsprof/internal/outside/v8/heap"
+
 // realms numbers an isolate's global objects.
 type realms struct {
 	// numbers are by the address of Node's ContextifyContext, which unlike the native context never moves.
-	numbers map[object]uint32
+	numbers map[heap.Value]uint32
 	count   uint32
-	// last is the context that was looked up last, in lastBatch, and lastRealm the answer.
-	last      object
-	lastBatch uint64
+	// last is the context that was looked up last, in lastRound, and lastRealm the answer.
+	last      heap.Value
+	lastRound uint64
 	lastRealm uint32
 }
 
 // several reports whether any frame has been seen outside the main realm.
 func (r *realms) several() bool { return len(r.numbers) > 0 }
 
+func (r *realms) number(owner heap.Value) uint32 {
+	// Node leaves the slot empty in a thread's main context.
+	if owner == 0 || owner.IsPointer() {
+		return 0
+	}
+	const plenty = 1 << 16
+	if r.numbers == nil || len(r.numbers) > plenty {
+		r.numbers = map[heap.Value]uint32{}
+	}
+	if r.numbers[owner] == 0 {
+		r.count++
+		r.numbers[owner] = r.count
+	}
+	return r.numbers[owner]
+}
+
 // realmOf returns the realm of a frame's context; ok is false if it has moved on.
-func (i *Isolate) realmOf(context object) (realm uint32, ok bool) {
-	r := &i.realms
-	if context == r.last && i.batch == r.lastBatch {
+func (c *catalog) realmOf(context heap.Value) (realm uint32, ok bool) {
+	r := &c.isolate.realms
+	if context == r.last && c.isolate.round == r.lastRound {
 		return r.lastRealm, true
 	}
-	m := i.field(i.follow(context), 0)
-	if realm, ok = i.current.realms[m]; !ok {
-		if t := i.typeOfMap(m); t < i.types.firstContext || t > i.types.lastContext {
+	m := c.Map(c.Follow(context))
+	realm, ok = c.realms[m]
+	if !ok {
+		if t := c.TypeOfMap(m); t < c.types.firstContext || t > c.types.lastContext {
 			return 0, false
 		}
+		// NODE_CONTEXT_CONTEXTIFY_CONTEXT_INDEX, in Node's src/node_context_data.h.
 		const contextifySlot = 37
-		// Node leaves this slot empty in a thread's main context.
-		owner := i.element(i.field(i.field(m, mapNativeContext), i.contextEmbedder), contextifySlot)
-		if owner != 0 && !owner.isPointer() {
-			const plenty = 1 << 16
-			if r.numbers == nil || len(r.numbers) > plenty {
-				r.numbers = map[object]uint32{}
-			}
-			if r.numbers[owner] == 0 {
-				r.count++
-				r.numbers[owner] = r.count
-			}
-			realm = r.numbers[owner]
+		failures := c.Memory.Failures
+		owner := c.Element(c.Field(c.NativeContext(m), c.contextEmbedder), contextifySlot)
+		if c.Memory.Failures != failures {
+			return 0, false
 		}
-		i.current.realms[m] = realm
+		realm = r.number(owner)
+		c.realms[m] = realm
 	}
-	r.last, r.lastBatch, r.lastRealm = context, i.batch, realm
+	r.last, r.lastRound, r.lastRealm = context, c.isolate.round, realm
 	return realm, true
 }

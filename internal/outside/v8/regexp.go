@@ -5,76 +5,69 @@ import (
 
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/profile"
 )
 
 const regexpPrefix = "RegExp: "
 
-// regexpSite names a JSRegExp or its data, or is nil.
-func (i *Isolate) regexpSite(o object) *site.Site {
-	var source object
-	switch o = i.follow(o); i.typeOf(o) {
-	case i.types.regexp:
-		source = i.field(o, regexpSource)
-	case i.types.regexpData:
-		source = i.field(o, regexpDataSource)
-	}
-	name := i.name(source)
-	if name == "" {
+// regexpSite names a JSRegExp or its IrRegExpData, or is nil.
+func (c *catalog) regexpSite(o heap.Value) *site.Site {
+	o = c.Follow(o)
+	t := c.TypeOf(o)
+	var source heap.Slot
+	switch t {
+	case c.types.regexp:
+		source = o.Slot(regexpSource)
+	case c.types.regexpData:
+		source = o.Slot(regexpDataSource)
+	default:
 		return nil
 	}
-	// The string may be young, so that another takes its address.
-	s := i.current.named[source]
-	if s == nil || s.Function().Name[min(len(regexpPrefix), len(s.Function().Name)):] != name {
-		s = site.Named(regexpPrefix+name, profile.KindRegExp)
-		i.current.named[source] = s
+	pattern, _ := c.TextName(source)
+	if pattern == "" || c.TypeOf(c.Follow(o)) != t {
+		return nil
 	}
-	return s
+	return c.isolate.interned(regexpPrefix+pattern, profile.KindRegExp)
 }
 
 // regexpOfFrame names the code of a regular expression from the argument that its frame holds, or is nil.
-func (i *Isolate) regexpOfFrame(code *code, c *unwind.Cursor, exit unwind.Exit) *site.Site {
-	fp := c.Regs[unwind.FP]
+func (c *catalog) regexpOfFrame(code *code, cursor *unwind.Cursor, exit unwind.Exit) *site.Site {
+	fp := cursor.Regs[unwind.FP]
 	if exit.Kind == unwind.Frameless {
-		_, sp := exit.ReturnAddress(c)
+		_, sp := exit.ReturnAddress(cursor)
 		fp = sp - 16
 	}
 	for _, offset := range regexpArguments {
-		if s := i.compiledRegexp(code, object(c.Stack.Word(fp+offset))); s != nil {
-			return s
+		if argument := c.Follow(heap.Value(cursor.Stack.Word(fp + offset))); code.regexp.name == nil && c.mayRun(argument, code) {
+			code.regexp.name = c.regexpSite(argument)
 		}
 	}
-	return nil
+	return code.regexp.name
 }
 
-func (i *Isolate) compiledRegexp(c *code, argument object) *site.Site {
-	if c.name != nil {
-		return c.name
+// mayRun checks that a JSRegExp has the code. Each evaluation of a literal makes a new one, and it is young.
+func (c *catalog) mayRun(argument heap.Value, code *code) bool {
+	if c.TypeOf(argument) != c.types.regexp {
+		return true
 	}
-	if argument = i.follow(argument); i.typeOf(argument) == i.types.regexp {
-		// Each evaluation of a literal makes a new JSRegExp, so check that this one has the code.
-		const latin1Code, wideCode = 3, 4
-		data := i.field(argument, regexpData)
-		runs := func(index uint64) bool {
-			code := i.element(data, index)
-			return code == c.object || code == i.field(c.object, codeWrapper)
-		}
-		if !runs(latin1Code) && !runs(wideCode) {
-			return nil
-		}
+	const latin1Code, wideCode = 3, 4
+	data := c.Field(argument, regexpData)
+	runs := func(index uint64) bool {
+		held := c.Element(data, index)
+		return held != 0 && (held == code.object || held == c.Field(code.object, codeWrapper))
 	}
-	c.name = i.regexpSite(argument)
-	return c.name
+	return runs(latin1Code) || runs(wideCode)
 }
 
 // runtimeRegexp names the expression that the runtime function callee was called to run.
 // That is how a first run goes, and a catastrophic expression has no second.
-func (i *Isolate) runtimeRegexp(c *unwind.Cursor, callee *site.Function) *site.Site {
+func (c *catalog) runtimeRegexp(cursor *unwind.Cursor, callee *site.Function) *site.Site {
 	if name, _ := engineName(callee.Name); callee.Mangled && (callee.Category != profile.CategoryRegExp || !strings.HasPrefix(name, regexpRuntime+"Exec")) {
 		return nil
 	}
 	for _, slot := range [...]uint64{40, 32, 24, 16, 48} {
-		if s := i.regexpSite(object(c.Stack.Word(c.Regs[unwind.FP] + slot))); s != nil {
+		if s := c.regexpSite(heap.Value(cursor.Stack.Word(cursor.Regs[unwind.FP] + slot))); s != nil {
 			return s
 		}
 	}

@@ -1,63 +1,102 @@
 package v8
 
 import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
+// script is a Script. Its id is never used again, so what is known of it outlives collections.
 type script struct {
 	*site.Script
 	id            int32
 	eval, wrapped bool
 	// names says that the text may set a displayName.
 	names bool
-	// disabled holds the functions that were reported as never to be optimized.
-	disabled map[int32]bool
-	// renamed holds the name that all closures of a function have been seen with, if that is not
-	// its own, or severalNames.
-	renamed map[int32]string
-	usedAt  time.Duration
+	// functions are by function_literal_id.
+	functions map[int32]*identity
+	size      int
+	// usedAt is the time of the last collection before the script was last looked up.
+	usedAt time.Duration
+}
+
+// scripts holds an isolate's by id.
+type scripts map[int32]*script
+
+// dropUnused keeps memory flat while a program makes ever new scripts. One that turns up again is read again.
+func (all scripts) dropUnused(now time.Duration) {
+	const keepFor, keepBytes = 10 * time.Second, 16 << 20
+	newestFirst := slices.SortedFunc(maps.Values(all), func(a, b *script) int { return cmp.Or(cmp.Compare(b.usedAt, a.usedAt), cmp.Compare(b.id, a.id)) })
+	size := 0
+	for _, s := range newestFirst {
+		size += s.size
+		// What ran since the collection before this one stays, however large and however long ago that was.
+		if s.usedAt != newestFirst[0].usedAt && (now-s.usedAt > keepFor || size > keepBytes) {
+			delete(all, s.id)
+		}
+	}
 }
 
 // scriptOf returns a shared function's Script, or zero for a built-in.
-func (i *Isolate) scriptOf(shared object) object {
-	s := i.field(shared, i.sharedScript)
-	if i.typeOf(s) == i.types.debugInfo {
-		s = i.field(s, debugInfoScript)
+func (c *catalog) scriptOf(shared heap.Value) heap.Value {
+	s := c.Field(shared, c.sharedScript)
+	if c.TypeOf(s) == c.types.debugInfo {
+		s = c.Field(s, debugInfoScript)
 	}
-	return i.as(s, i.types.script)
+	return c.As(s, c.types.script)
 }
 
-// script reads a Script, once for each id.
-func (i *Isolate) script(o object) *script {
-	id := i.field(o, scriptID).smi()
+// script returns a Script, which is read once. It is nil if that cannot be done now.
+func (c *catalog) script(o heap.Value) *script {
+	i, id := c.isolate, c.Field(o, scriptID).Smi()
 	s := i.scripts[id]
-	if s == nil {
-		source := i.field(o, scriptSource)
-		text, ok := i.text(source, maxSource)
-		// A string that is being moved can be read a moment later. Some kinds never can.
-		const attempts = 8
-		if !ok && i.unreadable < attempts {
-			i.unreadable++
-			return nil
+	// A script that a collection has just freed still looks sound, while its strings may be others by now.
+	if s == nil && !i.sawCollection() {
+		s = c.readScript(o, id)
+		if s != nil {
+			i.scripts[id] = s
+			i.learnt(func() { delete(i.scripts, id) })
 		}
-		i.unreadable = 0
-		mapURL, _ := i.text(i.field(o, scriptMapURL), maxURL)
-		origin := i.typeOf(i.field(o, scriptOrigin))
-		s = &script{id: id, eval: origin == i.types.shared, wrapped: origin == i.types.fixedArray, names: mentionsDisplayName(text)}
-		s.Script = &site.Script{Text: text, Files: i.process.Files, Source: profile.Source{
-			URL:          scriptURL(i.name(i.field(o, scriptName)), i.name(i.field(o, scriptSourceURL))),
-			LineOffset:   i.field(o, scriptLineOffset).smi(),
-			ColumnOffset: i.field(o, scriptColumnOffset).smi(),
-			MapURL:       mapURL.String(),
-		}}
-		i.scripts[id] = s
 	}
-	s.usedAt = i.changedAt
+	if s != nil {
+		s.usedAt = i.changedAt
+	}
 	return s
+}
+
+func (c *catalog) readScript(o heap.Value, id int32) *script {
+	failures := c.Memory.Failures
+	origin := c.TypeOf(c.Field(o, scriptOrigin))
+	source := profile.Source{LineOffset: c.Field(o, scriptLineOffset).Smi(), ColumnOffset: c.Field(o, scriptColumnOffset).Smi()}
+	sound := c.Memory.Failures == failures && id != 0
+	read := func(field uint64, limit int) site.Text {
+		if !sound {
+			return site.Text{}
+		}
+		text, err := c.Text(o.Slot(field), limit)
+		sound = !errors.Is(err, heap.ErrMoved)
+		return text
+	}
+	// An inline source map is a URL.
+	const longest = 256 << 20
+	source.URL = scriptURL(read(scriptName, heap.MaxName).String(), read(scriptSourceURL, heap.MaxName).String())
+	source.MapURL = read(scriptMapURL, longest).String()
+	text := read(scriptSource, longest)
+	if !sound || c.Field(o, scriptID).Smi() != id {
+		return nil
+	}
+	return &script{
+		Script: &site.Script{Source: source, Text: text, Files: c.isolate.process.Files},
+		id:     id, eval: origin == c.types.shared, wrapped: origin == c.types.fixedArray, names: mentionsDisplayName(text),
+		functions: map[int32]*identity{}, size: len(text.Bytes) + len(source.MapURL),
+	}
 }
 
 func scriptURL(name, sourceURL string) string {
@@ -66,19 +105,4 @@ func scriptURL(name, sourceURL string) string {
 		name = sourceURL
 	}
 	return jstext.LocalPath(name)
-}
-
-// dropUnusedScripts keeps memory flat while a program makes ever new scripts.
-// One that turns up again is read again.
-func (i *Isolate) dropUnusedScripts() {
-	const keep = 10 * time.Second
-	var latest time.Duration
-	for _, s := range i.scripts {
-		latest = max(latest, s.usedAt)
-	}
-	for id, s := range i.scripts {
-		if latest-s.usedAt > keep {
-			delete(i.scripts, id)
-		}
-	}
 }

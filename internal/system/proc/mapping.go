@@ -1,3 +1,5 @@
+// Package proc reads other processes: their memory, mappings, threads and files.
+// It never writes to one.
 package proc
 
 import (

@@ -9,7 +9,7 @@ import (
 // PID is a process, or one of its threads, as this PID namespace numbers it.
 type PID int
 
-// ReadAt implements [Memory].
+// ReadAt fills as much of p as is mapped from an address on, and returns how much that was.
 func (pid PID) ReadAt(p []byte, at uint64) int {
 	n, _ := pid.read(p, at)
 	return n
@@ -21,8 +21,9 @@ func (pid PID) read(p []byte, at uint64) (int, error) {
 	}
 	local := unix.Iovec{Base: &p[0], Len: uint64(len(p))}
 	remote := unix.RemoteIovec{Base: uintptr(at), Len: len(p)}
-	// The call takes about a microsecond, less than telling the scheduler about it would.
-	n, _, errno := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid),
+	// The call waits for the target's lock on its mappings, which can take 160 ms on a busy
+	// machine. A raw call would hold up Go's runtime for that long.
+	n, _, errno := unix.Syscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid),
 		uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
 	if errno != 0 {
 		return 0, errno

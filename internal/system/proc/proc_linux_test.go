@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-	"pgregory.net/rapid"
 )
 
 const someMaps = `00400000-00452000 r--p 00000000 08:02 173521      /usr/bin/node
@@ -24,7 +22,7 @@ const someMaps = `00400000-00452000 r--p 00000000 08:02 173521      /usr/bin/nod
 
 func FuzzParseMappings(f *testing.F) {
 	want := []Mapping{
-		{0x452000, 0x500000, 0x52000, 8<<32 | 2, 173521, "/opt/my app/node"},
+		{Start: 0x452000, End: 0x500000, Offset: 0x52000, Device: 8<<32 | 2, Inode: 173521, Path: "/opt/my app/node"},
 		{Start: 0x7f0000000000, End: 0x7f0000040000},
 		{Start: 0x7f0000040000, End: 0x7f0000080000},
 		{Start: 0x7ffc00000000, End: 0x7ffc00002000, Path: VDSO},
@@ -38,29 +36,6 @@ func FuzzParseMappings(f *testing.F) {
 			if m.Start >= m.End {
 				t.Fatalf("%+v", m)
 			}
-		}
-	})
-}
-
-type image []byte
-
-func (m image) ReadAt(p []byte, at uint64) int { return copy(p, m[min(at, uint64(len(m))):]) }
-
-func TestCacheReadsWhatMemoryHolds(t *testing.T) {
-	memory := make(image, 3*lineCount*lineSize)
-	for i := range memory {
-		memory[i] = byte(i ^ i>>8 ^ i>>16)
-	}
-	var cache Cache
-	cache.Reset(memory)
-	rapid.Check(t, func(t *rapid.T) {
-		at, size := rapid.IntRange(0, len(memory)+lineSize).Draw(t, "at"), rapid.IntRange(1, 3*lineSize).Draw(t, "size")
-		var want []byte
-		if at+size <= len(memory) {
-			want = memory[at : at+size]
-		}
-		if got := cache.Bytes(uint64(at), size); !bytes.Equal(got, want) {
-			t.Fatalf("read %d bytes, want %d", len(got), len(want))
 		}
 	})
 }

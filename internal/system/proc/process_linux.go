@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -40,6 +42,16 @@ func (pid PID) CPUTime() time.Duration {
 	var t unix.Timespec
 	_ = unix.ClockGettime(int32(^pid<<3|schedulerClock), &t)
 	return time.Duration(t.Nano())
+}
+
+// Exists reports whether the thread has not been reaped.
+func (pid PID) Exists() bool { return !errors.Is(unix.Access(pid.Path(""), unix.F_OK), unix.ENOENT) }
+
+// Switches returns how often the thread has been given a CPU, or 0 if the kernel does not count that.
+func (pid PID) Switches() uint64 {
+	text, _ := os.ReadFile(pid.Path("schedstat"))
+	count, _ := strconv.ParseUint(strings.TrimSpace(string(text[bytes.LastIndexByte(text, ' ')+1:])), 10, 64)
+	return count
 }
 
 // Threads returns the process's threads.

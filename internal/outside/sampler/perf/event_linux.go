@@ -3,22 +3,19 @@ package perf
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// A workload can lock onto one period, but not onto two that are unrelated. These
-// multiples of the nominal period come from the golden ratio, and their rates add up to the nominal rate.
-var periodFactors = [...]float64{1.381966, 3.618034}
-
 const (
 	sampleFields = unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_ID | unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
-	// largestCopy is what fits in a record, whose size has 16 bits.
-	largestCopy = 65528
-	// breakpointCopy reaches from the deoptimizer to the end of the frame that it replaces.
+	// breakpointCopy reaches from the deoptimizer to the end of the frame that it replaces. No clock's copy has this size.
 	breakpointCopy = 4096
+	// anyCPU is for an event that follows one thread everywhere.
+	anyCPU = -1
 )
 
 // DeniedError means that the kernel does not let jsprof use perf events here.
@@ -28,6 +25,17 @@ func (e *DeniedError) Error() string {
 	return fmt.Sprintf("perf events are not available: %v", e.Cause)
 }
 func (e *DeniedError) Unwrap() error { return e.Cause }
+
+// Allowed returns a [DeniedError] if perf events are denied whatever their target. It answers at once,
+// while opening the first real event on a machine takes the kernel 10 ms or more.
+func Allowed() error {
+	// The kernel looks for the thread after it has checked the caller's rights, and before it sets anything up.
+	attr := dummyAttr()
+	if _, err := unix.PerfEventOpen(&attr, math.MaxInt32, anyCPU, -1, unix.PERF_FLAG_FD_CLOEXEC); !errors.Is(err, unix.ESRCH) {
+		return &DeniedError{err}
+	}
+	return nil
+}
 
 func baseAttr() unix.PerfEventAttr {
 	return unix.PerfEventAttr{
@@ -41,21 +49,26 @@ func baseAttr() unix.PerfEventAttr {
 	}
 }
 
-// clockAttr describes one of the two clocks. The first also reports mappings, names and new threads.
-func (s *Sampler) clockAttr(clock int) unix.PerfEventAttr {
+func dummyAttr() unix.PerfEventAttr {
+	attr := baseAttr()
+	attr.Config = unix.PERF_COUNT_SW_DUMMY
+	attr.Bits |= unix.PerfBitDisabled
+	return attr
+}
+
+func (s *Sampler) clockAttr(factor float64) unix.PerfEventAttr {
 	attr := baseAttr()
 	attr.Config = unix.PERF_COUNT_SW_TASK_CLOCK
-	attr.Sample = uint64(periodFactors[clock] * float64(s.period/time.Nanosecond))
-	attr.Sample_stack_user = s.stackCopy
-	attr.Bits |= unix.PerfBitInherit
+	attr.Sample = uint64(factor * float64(s.period/time.Nanosecond))
+	attr.Sample_stack_user = s.plan.stackCopy
 	if s.seesKernel {
 		attr.Bits &^= unix.PerfBitExcludeKernel
 	}
-	if clock == 0 {
-		attr.Bits |= unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask
-	}
 	return attr
 }
+
+// reportsChanges has an event report mappings, names, and the starts and ends of threads.
+const reportsChanges = unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask
 
 func breakpointAttr(address uint64) unix.PerfEventAttr {
 	const execute = 4
@@ -65,27 +78,51 @@ func breakpointAttr(address uint64) unix.PerfEventAttr {
 	return attr
 }
 
-// event is an open perf event on one CPU.
+// event is an open perf event.
 type event struct {
 	fd int
 	id uint64
 }
 
 // open starts an event that writes to the ring, on the ring's CPU.
-func (r *ring) open(attr *unix.PerfEventAttr, tid int) (event, error) {
-	fd, err := unix.PerfEventOpen(attr, tid, r.cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
+func (r *ring) open(attr *unix.PerfEventAttr, tid, flags int) (event, error) {
+	fd, err := unix.PerfEventOpen(attr, tid, r.cpu, -1, flags|unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		return event{}, err
 	}
 	e := event{fd: fd}
-	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID, uintptr(unsafe.Pointer(&e.id)))
-	if err = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, r.fd); err == nil && errno != 0 {
+	err = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, r.fd)
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID, uintptr(unsafe.Pointer(&e.id))); errno != 0 {
 		err = errno
 	}
 	if err != nil {
 		unix.Close(fd)
 	}
 	return e, err
+}
+
+// openAll starts an event on each ring, or on none.
+func (s *Sampler) openAll(rings []*ring, attr unix.PerfEventAttr, tid, flags int) (events []event, err error) {
+	if !s.descriptors.Take(len(rings)) {
+		return nil, s.descriptors.Shortage()
+	}
+	for _, r := range rings {
+		e, err := r.open(&attr, tid, flags)
+		if err != nil {
+			s.closeAll(events)
+			s.descriptors.Give(len(rings) - len(events))
+			return nil, err
+		}
+		events = append(events, e)
+	}
+	return events, nil
+}
+
+func (s *Sampler) closeAll(events []event) {
+	for _, e := range events {
+		unix.Close(e.fd)
+	}
+	s.descriptors.Give(len(events))
 }
 
 // elapsed returns the CPU time of the event's thread and of all that inherited from it.

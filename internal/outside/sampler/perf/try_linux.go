@@ -21,7 +21,7 @@ type Abilities struct {
 func Try(period time.Duration) (Abilities, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	s, err := New(period, 0)
+	s, err := New(Options{Period: period})
 	if err != nil {
 		return Abilities{}, err
 	}
@@ -30,5 +30,5 @@ func Try(period time.Duration) (Abilities, error) {
 		return Abilities{}, err
 	}
 	neverRunAgain := uint64(reflect.ValueOf(Try).Pointer())
-	return Abilities{s.seesKernel, s.Watch(sampler.Task{TID: unix.Gettid()}, neverRunAgain)}, nil
+	return Abilities{SeesKernel: s.seesKernel, Breakpoint: s.Watch(sampler.Task{TID: unix.Gettid()}, neverRunAgain)}, nil
 }

@@ -25,16 +25,25 @@ func (s *Sampler) watch(task sampler.Task) (*thread, error) {
 	if t := s.threads[task.TID]; t != nil {
 		return t, nil
 	}
-	t := &thread{Task: task, running: true}
-	if err := t.open(); err != nil {
-		return nil, err
-	}
-	now, alive := parseStatus(reread(t.stat, s.text[:]))
+	t := &thread{Task: task, running: true, stat: -1, schedule: -1, lookedAt: sampler.Now(), focused: task.TID == task.PID}
+	now, alive := t.readStatus(s.text[:])
 	if !alive {
-		t.close()
 		return nil, unix.ESRCH
 	}
-	if t.process = s.processes[task.PID]; t.process == nil {
+	// The schedule is read most often, so it is the first to stay open.
+	for _, file := range []struct {
+		fd    *int
+		entry string
+	}{{fd: &t.schedule, entry: "schedstat"}, {fd: &t.stat, entry: "stat"}} {
+		if s.descriptors.Has(1) {
+			*file.fd = t.open(file.entry)
+		}
+		if *file.fd >= 0 {
+			s.descriptors.Take(1)
+		}
+	}
+	t.process = s.processes[task.PID]
+	if t.process == nil {
 		t.process = &process{pid: task.PID, parent: now.parent, program: now.program}
 		s.processes[task.PID] = t.process
 	}
@@ -44,13 +53,27 @@ func (s *Sampler) watch(task sampler.Task) (*thread, error) {
 	return t, nil
 }
 
+// unwatch drops a thread that has ended.
 func (s *Sampler) unwatch(t *thread) {
-	t.close()
+	s.drop(t)
+	if s.mode.Running && !s.mode.Waiting && t.credit > 4*s.period {
+		s.tell(sampler.Event{Kind: sampler.Unsampled, Weight: t.credit})
+	}
+	s.Put(&sampler.Event{Kind: sampler.Exited, Task: t.Task, Time: sampler.Now()})
+}
+
+func (s *Sampler) drop(t *thread) {
+	for _, fd := range [...]int{t.stat, t.schedule} {
+		if fd >= 0 {
+			unix.Close(fd)
+			s.descriptors.Give(1)
+		}
+	}
 	delete(s.threads, t.TID)
-	if t.process.threads--; t.process.threads == 0 {
+	t.process.threads--
+	if t.process.threads == 0 {
 		delete(s.processes, t.PID)
 	}
-	s.emit(func(h sampler.Handler) { h.Exited(t.Task) }, true)
 }
 
 // watchProcess watches those of a process's threads that are new.
@@ -70,11 +93,9 @@ func (s *Sampler) watchProcess(pid int) error {
 		return err
 	case known:
 	case s.processes[p.parent] != nil && s.processes[p.parent].program == p.program:
-		s.emit(func(h sampler.Handler) {
-			h.Started(sampler.Task{PID: pid, TID: pid}, sampler.Task{PID: p.parent, TID: p.parent})
-		}, false)
+		s.tell(sampler.Event{Kind: sampler.Started, Task: sampler.Task{PID: pid, TID: pid}, Parent: sampler.Task{PID: p.parent, TID: p.parent}})
 	default:
-		s.emit(func(h sampler.Handler) { h.Attached(pid) }, false)
+		s.tell(sampler.Event{Kind: sampler.Attached, Task: sampler.Task{PID: pid}})
 	}
 	return nil
 }
@@ -114,7 +135,8 @@ func (s *Sampler) followBirths(now time.Duration) {
 			b.unseen = append(b.unseen, b.latest+1)
 		}
 	}
-	if b.behind = b.behind || len(retry) > 0; b.behind && now-b.sweptAt > sweepEvery {
+	b.behind = b.behind || len(retry) > 0
+	if b.behind && now-b.sweptAt > sweepEvery {
 		b.behind, b.sweptAt = false, now
 		s.sweep()
 	}

@@ -21,7 +21,8 @@ func readRegisterSet[T any](tid int, set uintptr, into *T) error {
 
 // readStopped cannot restart an interrupted call as on x86-64: the kernel has
 // already overwritten its first argument with the result.
-func readStopped(tid int) (s stoppedThread, err error) {
+func readStopped(t *thread, _ bool) (s stoppedThread, err error) {
+	tid := t.TID
 	var state struct {
 		regs  unwind.Regs
 		flags uint64
@@ -34,5 +35,7 @@ func readStopped(tid int) (s stoppedThread, err error) {
 	var previous [4]byte
 	proc.PID(tid).ReadAt(previous[:], state.regs[unwind.PC]-4)
 	s.regs, s.inKernel = state.regs, binary.LittleEndian.Uint32(previous[:]) == systemCall
+	const callNumber = 8
+	s.woken = s.inKernel && onlyWaits(state.regs[callNumber])
 	return s, nil
 }

@@ -4,4 +4,4 @@ package ptrace
 
 import "errors"
 
-func readStopped(int) (stoppedThread, error) { return stoppedThread{}, errors.ErrUnsupported }
+func readStopped(*thread, bool) (stoppedThread, error) { return stoppedThread{}, errors.ErrUnsupported }

@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/signal"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +15,7 @@ import (
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
-// Mode says which threads to sample.
+// Mode says which threads to sample. With neither kind, only the threads that are asked for give spare samples.
 type Mode struct {
 	// Running threads are stopped for their samples.
 	Running bool
@@ -28,27 +26,36 @@ type Mode struct {
 
 // Sampler implements [sampler.Sampler].
 type Sampler struct {
-	*sampler.Alarm
+	*sampler.Queue
 	// OnStop, if set before Attach, is told how long each stop took at most.
 	OnStop func(time.Duration)
 
-	period time.Duration
 	mode   Mode
 	paused atomic.Bool
-	timer  *os.File
-	done   chan struct{}
+	// closing is an eventfd.
+	closing int
+	done    chan struct{}
+	guard   sync.Once
 
-	// busy guards the rest of this block, which the ticking goroutine works on.
-	busy      sync.Mutex
-	threads   map[int]*thread
-	processes map[int]*process
-	births    births
-	tickedAt  time.Duration
-	text      [1024]byte
-	// samples counts those that were queued.
-	samples int
+	// busy guards the rest, which the ticking goroutine works on.
+	busy        sync.Mutex
+	period      time.Duration
+	threads     map[int]*thread
+	processes   map[int]*process
+	descriptors *sampler.Descriptors
+	births      births
+	tickedAt    time.Duration
+	ticks       int
+	// due are the threads to stop in this tick.
+	due   []*thread
+	text  [1024]byte
+	stack []byte
 
-	queue queue
+	// asked holds the reader's requests for the next tick, so that it never waits for one to end.
+	asked struct {
+		sync.Mutex
+		work []func()
+	}
 }
 
 // DeniedError means that the ptrace call is not allowed here.
@@ -73,25 +80,40 @@ func New(period time.Duration, mode Mode) (*Sampler, error) {
 			return nil, err
 		}
 	}
-	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	return start(sampler.NewQueue(period, sampler.Now), period, mode)
+}
+
+func start(queue *sampler.Queue, period time.Duration, mode Mode) (*Sampler, error) {
+	closing, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
-		return nil, fmt.Errorf("creating a timer: %w", err)
+		return nil, fmt.Errorf("starting to poll threads: %w", err)
+	}
+	// Beside perf, most descriptors are its own.
+	share := 0.25
+	if mode.Running {
+		share = 1
 	}
 	s := &Sampler{
-		Alarm: sampler.NewAlarm(), period: period, mode: mode, timer: os.NewFile(uintptr(fd), "timer"), done: make(chan struct{}),
+		Queue: queue, period: period, mode: mode, closing: closing, done: make(chan struct{}), descriptors: sampler.NewDescriptors(share),
 		threads: map[int]*thread{}, processes: map[int]*process{}, tickedAt: sampler.Now(),
 	}
 	s.births.fd, _ = unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	s.births.latest = s.births.read(s.text[:])
-	if mode.Running && !mode.Once && !signal.Ignored(unix.SIGTSTP) {
-		s.suspendBetweenTicks()
-	}
 	if mode.Once {
 		close(s.done)
-	} else {
-		go s.run()
+		return s, nil
 	}
+	if mode.Running {
+		s.guardSuspension()
+	}
+	go s.run()
 	return s, nil
+}
+
+func (s *Sampler) guardSuspension() {
+	if !signal.Ignored(unix.SIGTSTP) {
+		s.guard.Do(s.suspendBetweenTicks)
+	}
 }
 
 // Name implements [sampler.Sampler].
@@ -110,31 +132,35 @@ func (s *Sampler) Attach(pid int) error {
 	if err := s.watchProcess(pid); err != nil || !s.mode.Once {
 		return err
 	}
-	for _, t := range s.threads {
-		if err := s.lookOnce(t); err != nil {
-			return err
-		}
-	}
-	return nil
+	// A tracer is a thread, and its end lets go of whatever it still holds.
+	result := make(chan error)
+	go func() {
+		sampler.RunPromptly()
+		result <- s.lookOnce()
+	}()
+	return <-result
 }
 
-// lookOnce tries until the thread is caught, either running or asleep.
-func (s *Sampler) lookOnce(t *thread) error {
+// lookOnce tries until each thread is caught, either running or asleep.
+func (s *Sampler) lookOnce() error {
 	const attempts = 100
-	for range attempts {
-		before := s.samples
-		t.running = true
-		if err := s.look(t, s.period); errors.Is(err, unix.EPERM) && HeldBy(t.TID) != nil {
-			return HeldBy(t.TID)
-		}
-		if s.samples != before || s.threads[t.TID] == nil {
-			break
+	for _, t := range s.threads {
+		for n := 0; n < attempts && t.samples == 0 && s.threads[t.TID] != nil; n++ {
+			t.running = true
+			s.look(t, s.period)
+			if err := s.stopDue(); err != nil {
+				return err
+			}
+			if t.held != nil {
+				return t.held
+			}
 		}
 	}
 	return nil
 }
 
 func (s *Sampler) run() {
+	sampler.RunPromptly()
 	for s.sleep() {
 		if errors.Is(s.tick(), errStillTraced) {
 			go s.run()
@@ -152,48 +178,102 @@ func (s *Sampler) run() {
 func (s *Sampler) sleep() bool {
 	s.busy.Lock()
 	period := s.period
+	if len(s.threads) == 0 {
+		period = max(period, 5*time.Millisecond)
+	}
 	s.busy.Unlock()
 	next := s.tickedAt + time.Duration((0.8+0.4*rand.Float64())*float64(period))
 	// A slow round must still leave the target some time.
-	next = max(next, sampler.Now()+period/4)
-	conn, err := s.timer.SyscallConn()
-	armed := false
-	return err == nil && conn.Read(func(fd uintptr) bool {
-		if armed {
-			return true
-		}
-		armed = true
-		return armTimer(fd, next) != nil
-	}) == nil
+	timeout := unix.NsecToTimespec(int64(max(next-sampler.Now(), period/4)))
+	n, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(s.closing), Events: unix.POLLIN}}, &timeout, nil)
+	return n <= 0
 }
 
 func (s *Sampler) tick() error {
 	s.busy.Lock()
 	defer s.busy.Unlock()
+	s.asked.Lock()
+	work := s.asked.work
+	s.asked.work = nil
+	s.asked.Unlock()
+	for _, do := range work {
+		do()
+	}
 	now := sampler.Now()
-	elapsed := now - s.tickedAt
 	s.tickedAt = now
-	s.followBirths(now)
-	if s.paused.Load() {
-		for _, t := range s.threads {
-			if _, alive := parseStatus(reread(t.stat, s.text[:])); !alive {
-				s.unwatch(t)
-			}
-			t.last, _ = t.readSchedule(s.text[:])
-			t.running = true
-		}
-		return nil
+	s.ticks++
+	if s.mode.Running || s.mode.Waiting {
+		s.followBirths(now)
 	}
 	for _, t := range s.threads {
-		if err := s.look(t, elapsed); errors.Is(err, errStillTraced) {
-			return err
+		elapsed := now - t.lookedAt
+		switch {
+		case s.paused.Load():
+			s.skip(t)
+		case s.isTurnOf(t):
+			s.look(t, elapsed)
+		default:
+			continue
 		}
+		t.lookedAt = now
 	}
-	return nil
+	return s.stopDue()
 }
 
-// Watch implements [sampler.Sampler].
-func (s *Sampler) Watch(sampler.Task, uint64) error { return errors.New("that needs perf events") }
+// isTurnOf gives the threads that are not in focus a quarter of the rate, and less while they sleep.
+// Waiting threads are all looked at, since a short wait would be missed.
+func (s *Sampler) isTurnOf(t *thread) bool {
+	every := 4
+	switch {
+	case t.focused || t.spares || s.mode.Waiting:
+		return true
+	case t.asleep > 100*s.period:
+		every = 16
+	}
+	return (s.ticks+t.TID)%every == 0
+}
+
+func (s *Sampler) ask(work func()) {
+	s.asked.Lock()
+	defer s.asked.Unlock()
+	s.asked.work = append(s.asked.work, work)
+}
+
+// Focus implements [sampler.Controls].
+func (s *Sampler) Focus(task sampler.Task) {
+	s.ask(func() {
+		if t := s.threads[task.TID]; t != nil {
+			t.focused = true
+		}
+	})
+}
+
+// takeSpares turns a thread's spare samples on or off, and reports whether it may have any.
+func (s *Sampler) takeSpares(task sampler.Task, on bool) bool {
+	if on && (Allowed() != nil || HeldBy(task.TID) != nil) {
+		return false
+	}
+	s.guardSuspension()
+	s.ask(func() {
+		if t, err := s.watch(task); err == nil && (on || s.mode.Waiting) {
+			t.spares = on
+		} else if err == nil {
+			s.drop(t)
+		}
+	})
+	return true
+}
+
+// WholeStacks implements [sampler.Controls]. This sampler's are whole anyway.
+func (*Sampler) WholeStacks(sampler.Task, bool) bool { return false }
+
+// Watch implements [sampler.Controls].
+func (*Sampler) Watch(sampler.Task, uint64) error { return errors.New("that needs perf events") }
+
+// Drain implements [sampler.Sampler].
+func (s *Sampler) Drain(handle func(*sampler.Event), last bool) int {
+	return s.Queue.Drain(sampler.Now(), nil, handle, last)
+}
 
 // SetPaused implements [sampler.Sampler].
 func (s *Sampler) SetPaused(paused bool) { s.paused.Store(paused) }
@@ -203,14 +283,16 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 	s.busy.Lock()
 	defer s.busy.Unlock()
 	s.period = period
+	s.Queue.SetPeriod(period)
 }
 
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
-	s.timer.Close()
 	if s.mode.Once {
 		s.release()
+		return
 	}
+	_, _ = unix.Write(s.closing, []byte{1, 0, 0, 0, 0, 0, 0, 0})
 	// A thread in an endless system call never stops. It is let go when jsprof exits.
 	select {
 	case <-s.done:
@@ -220,16 +302,8 @@ func (s *Sampler) Close() {
 
 func (s *Sampler) release() {
 	for _, t := range s.threads {
-		t.close()
+		s.drop(t)
 	}
-	clear(s.threads)
 	unix.Close(s.births.fd)
-}
-
-func armTimer(fd uintptr, at time.Duration) error {
-	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(at))}
-	if _, _, errno := unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, fd, unix.TFD_TIMER_ABSTIME, uintptr(unsafe.Pointer(&spec)), 0, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+	unix.Close(s.closing)
 }

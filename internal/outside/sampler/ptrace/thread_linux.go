@@ -2,6 +2,7 @@ package ptrace
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"time"
 	"unsafe"
@@ -9,24 +10,41 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
-// thread is a thread that is being watched. Its open files stay bound to it, so a reused id is never mistaken for it.
+// thread is a thread that is being watched.
 type thread struct {
 	sampler.Task
-	process        *process
+	process *process
+	// stat and schedule are its open files, or -1 where descriptors are short. They stay
+	// bound to the thread, so a reused id is never mistaken for it.
 	stat, schedule int
 	name           string
+	// focused gives it the full rate, and spares asks for spare samples.
+	focused, spares bool
 
-	last    schedule
-	running bool
+	// The last look was at lookedAt, elapsed after the one before it. measured says that the kernel gave a schedule.
+	lookedAt, elapsed time.Duration
+	last              schedule
+	measured          bool
+	// running is set if it could run then, and suspended if a signal had stopped it.
+	running, suspended bool
+	// queued is set if its last stop had to wait for a CPU.
+	queued bool
 	// credit is CPU time that no sample has stood for yet.
 	credit time.Duration
 	// asleep is time since the last sample for which the thread has not moved.
 	asleep time.Duration
-	// unseen is waiting time that ended before its stack could be read.
-	unseen   time.Duration
+	// unseen is time that passed without a stack to give it to.
+	unseen time.Duration
+	// unstoppableUntil is the CPU time that it must reach before it is stopped again.
+	unstoppableUntil time.Duration
+
+	seizedAt time.Duration
+	held     error
+	samples  int
 	hasStack bool
 	stackTop uint64
 }
@@ -52,22 +70,25 @@ func (t *thread) path(entry string) string {
 	return proc.PID(t.PID).Path("task/" + strconv.Itoa(t.TID) + "/" + entry)
 }
 
-func (t *thread) open() (err error) {
-	if t.stat, err = unix.Open(t.path("stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
-		return err
+func (t *thread) open(entry string) int {
+	fd, err := unix.Open(t.path(entry), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1
 	}
-	// A kernel without scheduler statistics has no such file.
-	if t.schedule, err = unix.Open(t.path("schedstat"), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
-		t.schedule = -1
-	}
-	return nil
+	return fd
 }
 
-func (t *thread) close() {
-	unix.Close(t.stat)
-	if t.schedule >= 0 {
-		unix.Close(t.schedule)
+// read returns the content of one of the thread's files, through fd if that is open.
+func (t *thread) read(fd int, entry string, buffer []byte) []byte {
+	if fd < 0 {
+		fd = t.open(entry)
+		defer unix.Close(fd)
 	}
+	return reread(fd, buffer)
+}
+
+func (t *thread) readStatus(buffer []byte) (s status, alive bool) {
+	return parseStatus(t.read(t.stat, "stat", buffer))
 }
 
 // reread returns the current content of a small file in /proc, or nothing if its thread is gone.
@@ -96,8 +117,8 @@ func decimals(text []byte, values []uint64) {
 // readSchedule says whether the kernel keeps the figures.
 func (t *thread) readSchedule(buffer []byte) (schedule, bool) {
 	var values [3]uint64
-	decimals(reread(t.schedule, buffer), values[:])
-	return schedule{time.Duration(values[0]), time.Duration(values[1]), values[2]}, values[2] != 0
+	decimals(t.read(t.schedule, "schedstat", buffer), values[:])
+	return schedule{ran: time.Duration(values[0]), delayed: time.Duration(values[1]), slices: values[2]}, values[2] != 0
 }
 
 func parseStatus(text []byte) (s status, alive bool) {
@@ -120,10 +141,11 @@ func parseStatus(text []byte) (s status, alive bool) {
 // maxStack is the most that is copied: twice the usual limit of a main thread.
 const maxStack = 16 << 20
 
-// copyStack copies a thread's stack from sp upwards.
-func (s *Sampler) copyStack(t *thread, sp uint64) []byte {
-	buffer := s.queue.buffer(int(min(t.stackTop-sp, maxStack)))
-	return buffer[:proc.PID(t.TID).ReadAt(buffer, sp)]
+// copyStack copies a thread's stack from sp upwards. The copy is valid until the next.
+func (s *Sampler) copyStack(t *thread, sp uint64) unwind.Stack {
+	size := int(min(t.stackTop-sp, maxStack))
+	s.stack = slices.Grow(s.stack[:0], size)[:size]
+	return unwind.Stack{Base: sp, Bytes: s.stack[:proc.PID(t.TID).ReadAt(s.stack, sp)]}
 }
 
 // findStackTop makes sure that the top of the stack that holds sp is known. The C

@@ -2,58 +2,71 @@ package ptrace
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
-	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
-// look samples one thread, elapsed after the last look.
-func (s *Sampler) look(t *thread, elapsed time.Duration) error {
+// look samples a sleeping thread, elapsed after the last look, or makes a running one due for a stop.
+func (s *Sampler) look(t *thread, elapsed time.Duration) {
 	schedule, measured := t.readSchedule(s.text[:])
-	if measured && schedule == t.last && !t.running {
+	// The kernel adds up a running thread's time only now and then, but not one's that waits for a CPU.
+	if measured && schedule == t.last && (!t.running || t.queued) {
 		// Repeats are gathered, since most threads sleep most of the time.
 		const repeatEvery = 10
-		if t.asleep += elapsed; t.asleep >= repeatEvery*s.period {
+		t.asleep += elapsed
+		if t.hasStack && t.asleep >= repeatEvery*s.period {
 			s.repeat(t)
 		}
-		return nil
+		return
 	}
 	s.repeat(t)
-	now, alive := parseStatus(reread(t.stat, s.text[:]))
+	now, alive := t.readStatus(s.text[:])
 	if !alive {
 		s.unwatch(t)
-		return nil
+		return
 	}
 	s.followRenames(t, &now)
 	wasRunning, delayed := t.running, schedule.delayed-t.last.delayed
-	t.account(schedule, s.period)
-	t.running, t.hasStack = now.state == 'R', false
+	t.account(schedule)
+	t.running, t.suspended, t.queued, t.hasStack, t.measured, t.elapsed = now.state == 'R', now.state == 'T', false, false, measured, elapsed
 	switch {
+	case t.suspended && s.mode.Waiting && Allowed() == nil:
+		// It may have been stopped anywhere, so all its registers are needed. A tracer gets them, and it stays stopped.
+		s.due = append(s.due, t)
 	case !t.running && s.mode.Waiting:
 		s.sampleWaiting(t, elapsed)
 	case !t.running:
 	case !s.mode.Running:
-		if wasRunning && delayed > 0 {
-			s.enqueue(item{sample: sampler.Sample{Task: t.Task, Time: sampler.Now(), Weight: delayed}, delay: true})
+		if wasRunning && delayed > 0 && s.mode.Waiting {
+			s.Put(&sampler.Event{Kind: sampler.Queued, Task: t.Task, Time: sampler.Now(), Weight: delayed})
 		}
+		if t.spares && t.last.ran >= t.unstoppableUntil {
+			s.due = append(s.due, t)
+		}
+	case t.last.ran < t.unstoppableUntil:
+		t.unseen += elapsed
 	case s.mode.Once || now.threads > 1 || now.cpu-t.process.busySince >= 50*time.Millisecond:
 		// A shell is left alone: traced at the instant of its exec, a setuid program would not get its rights.
-		return s.sampleRunning(t, elapsed, measured)
+		s.due = append(s.due, t)
 	}
-	return nil
 }
 
-func (t *thread) account(now schedule, period time.Duration) {
-	const mostCredit = 50
-	t.credit, t.last = min(t.credit+now.ran-t.last.ran, mostCredit*period), now
+// skip passes over what a thread does while sampling is paused.
+func (s *Sampler) skip(t *thread) {
+	if _, alive := t.readStatus(s.text[:]); !alive {
+		s.unwatch(t)
+		return
+	}
+	t.last, _ = t.readSchedule(s.text[:])
+	t.running, t.queued = true, false
+}
+
+func (t *thread) account(now schedule) {
+	t.credit, t.last = t.credit+now.ran-t.last.ran, now
 }
 
 func (s *Sampler) followRenames(t *thread, now *status) {
@@ -62,68 +75,55 @@ func (s *Sampler) followRenames(t *thread, now *status) {
 	if !exec && t.name == string(now.name) {
 		return
 	}
+	kind := sampler.Renamed
 	if exec {
-		t.process.program, t.process.busySince, t.stackTop = now.program, now.cpu, 0
+		kind, t.process.program, t.process.busySince, t.stackTop = sampler.Execed, now.program, now.cpu, 0
 	}
-	name := string(now.name)
-	t.name = name
-	s.emit(func(h sampler.Handler) { h.Renamed(t.Task, name, exec) }, false)
+	t.name = string(now.name)
+	s.tell(sampler.Event{Kind: kind, Task: t.Task, Text: t.name})
 }
 
-func (s *Sampler) sampleRunning(t *thread, elapsed time.Duration, measured bool) error {
-	sample := sampler.Sample{Task: t.Task, Weight: elapsed}
-	var stack []byte
-	began := sampler.Now()
-	err := t.stopped(func(state *stoppedThread) {
-		sample.Time, sample.Regs, sample.InKernel = sampler.Now(), state.regs, state.inKernel
-		t.findStackTop(state.regs[unwind.SP], state.threadPointer)
-		stack = s.copyStack(t, state.regs[unwind.SP])
-	})
-	if errors.Is(err, unix.EPERM) {
-		s.noteHeld(t)
+// tell reports a change to a process, unless another sampler does.
+func (s *Sampler) tell(e sampler.Event) {
+	if s.mode.Running {
+		e.Time = sampler.Now()
+		s.Put(&e)
 	}
-	if err != nil || sample.Time == 0 {
-		return err
+}
+
+// putStopped weighs the sample of a thread that was stopped.
+func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThread) {
+	before := t.last
+	if schedule, ok := t.readSchedule(s.text[:]); ok {
+		t.account(schedule)
 	}
-	if s.OnStop != nil {
-		s.OnStop(sampler.Now() - began)
+	if state.redone > 0 {
+		// Leaving it alone for many times as long as the call takes lets that end, and keeps the waste to a few percent.
+		const bytesPerMicrosecond, times = 200, 8
+		t.unstoppableUntil = t.last.ran + times*time.Duration(state.redone/bytesPerMicrosecond+1)*time.Microsecond
 	}
-	sample.Stack = unwind.Stack{Base: sample.Regs[unwind.SP], Bytes: stack}
-	if measured && !s.mode.Waiting {
-		// Being found runnable is not having run, so pay out measured time only, and
-		// so slowly that one burst's time cannot pass to another.
-		if schedule, ok := t.readSchedule(s.text[:]); ok {
-			t.account(schedule, s.period)
+	sample.Weight, t.unseen = t.elapsed+t.unseen, 0
+	switch {
+	case t.suspended:
+		sample.Waiting, sample.InKernel, t.hasStack = true, false, true
+	case !s.mode.Running:
+		sample.Kind, sample.Weight = sampler.Spare, 0
+	case t.measured && !s.mode.Waiting:
+		// Being found runnable is not having run. So only measured time is paid out, and none
+		// to a thread that was woken and has yet to get a CPU: its stack shows where it slept.
+		t.queued = t.last.delayed-before.delayed > s.period
+		if state.woken && t.queued {
+			return
 		}
-		sample.Weight = min(t.credit, elapsed+elapsed/4)
+		// It is paid so slowly that one burst's time cannot pass to another.
+		sample.Weight = min(t.credit, sample.Weight+sample.Weight/4+t.credit/8)
 		t.credit -= sample.Weight
+		if sample.Weight <= 0 {
+			return
+		}
 	}
-	if sample.Weight > 0 {
-		s.enqueue(item{sample: sample})
-	}
-	return nil
-}
-
-// noteHeld explains a thread that could not be seized, unless it was just exiting.
-func (s *Sampler) noteHeld(t *thread) {
-	if err := HeldBy(t.TID); err != nil {
-		s.emit(func(h sampler.Handler) { h.Note(fmt.Sprintf("Samples are missing: %v.", err)) }, true)
-	}
-}
-
-// HeldError means that a thread has a tracer already, and it can have only one.
-type HeldError struct{ TID, Tracer int }
-
-func (e *HeldError) Error() string {
-	return fmt.Sprintf("process %d (%s) is tracing thread %d, as a debugger does", e.Tracer, proc.PID(e.Tracer).Name(), e.TID)
-}
-
-// HeldBy returns a [HeldError] if a thread has a tracer.
-func HeldBy(tid int) error {
-	if tracer, _ := strconv.Atoi(proc.PID(tid).Status("TracerPid")); tracer != 0 {
-		return &HeldError{tid, tracer}
-	}
-	return nil
+	t.samples++
+	s.Put(sample)
 }
 
 // sampleWaiting reads a sleeping thread. The kernel gives only its stack pointer and program counter.
@@ -135,12 +135,12 @@ func (s *Sampler) sampleWaiting(t *thread, elapsed time.Duration) {
 		t.unseen += elapsed
 		return
 	}
-	sample := sampler.Sample{Task: t.Task, Time: sampler.Now(), Weight: elapsed + t.unseen, Waiting: true}
+	sample := sampler.Event{Task: t.Task, Time: sampler.Now(), Weight: elapsed + t.unseen, Waiting: true}
 	sp, _ := strconv.ParseUint(string(fields[len(fields)-2]), 0, 64)
 	sample.Regs[unwind.SP] = sp
 	sample.Regs[unwind.PC], _ = strconv.ParseUint(string(fields[len(fields)-1]), 0, 64)
 	t.findStackTop(sp, 0)
-	sample.Stack = unwind.Stack{Base: sp, Bytes: s.copyStack(t, sp)}
+	sample.Stack = s.copyStack(t, sp)
 	if schedule, measured := t.readSchedule(s.text[:]); measured && schedule != t.last {
 		// It woke while it was read, so the copy may be torn.
 		t.running = true
@@ -148,13 +148,14 @@ func (s *Sampler) sampleWaiting(t *thread, elapsed time.Duration) {
 		return
 	}
 	t.hasStack, t.unseen = true, 0
-	s.enqueue(item{sample: sample})
+	t.samples++
+	s.Put(&sample)
 }
 
 // repeat reports the time for which a sleeping thread has stayed as it was last sampled.
 func (s *Sampler) repeat(t *thread) {
 	if t.hasStack && t.asleep > 0 {
-		s.enqueue(item{sample: sampler.Sample{Task: t.Task, Time: sampler.Now(), Weight: t.asleep, Waiting: true, Unchanged: true}})
+		s.Put(&sampler.Event{Task: t.Task, Time: sampler.Now(), Weight: t.asleep, Waiting: true, Unchanged: true})
 	}
 	t.asleep = 0
 }

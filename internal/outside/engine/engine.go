@@ -1,0 +1,92 @@
+// Package engine is what the walker needs of a JavaScript engine: to recognise a
+// binary, to step over one of the engine's frames, and to pin that frame to a site.
+package engine
+
+import (
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/objfile"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/target"
+	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Engine is one engine, in all the versions that can be read.
+type Engine interface {
+	// Recognise returns the engine in a file. It returns nil and no error if the file has none.
+	Recognise(file *objfile.File, frames *unwind.Table) (Binary, error)
+	// Classify sets the category of a native function of the engine or its host, by its symbol.
+	Classify(f *site.Function)
+}
+
+// Binary is a file that holds an engine. Its addresses are the file's own.
+type Binary interface {
+	Engine() profile.Engine
+	Version() string
+	// IsBuiltin reports whether an address is in code that only the engine's reader can step over.
+	IsBuiltin(address uint64) bool
+	// Builtin describes a frame in such code: interrupted at pc, or waiting to return to it.
+	Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) Builtin
+	// FindCopy looks whether an address in anonymous memory lies in a copy of that code.
+	FindCopy(memory *target.Cache, address uint64) (Copy, bool)
+	// DeoptEntry returns the function that every deoptimization calls first, or zero.
+	DeoptEntry() uint64
+	// NewThread starts to read one thread of a process that runs this binary.
+	NewThread(p *Process) Thread
+}
+
+// Builtin is a result of [Binary.Builtin]. The walker only keeps it for [Thread.StepBuiltin].
+type Builtin any
+
+// Copy is a range of a process's addresses, and its distance from the binary's own.
+type Copy struct {
+	Start, End, Bias uint64
+}
+
+// Process is what the walker lends to the readers of one process's threads.
+type Process struct {
+	// Bias is how far the binary was loaded from its own addresses.
+	Bias uint64
+	// Memory is shared by all processes, and turned to this one whenever its readers are called.
+	Memory *target.Cache
+	Files  target.Files
+	Labels *site.Labels
+	// Now reads the clock that samples are stamped with.
+	Now func() time.Duration
+	// IsCode reports whether an address is in the engine's built-ins or its generated code.
+	IsCode IsCode
+	// FindBuiltins reports whether an address that is in no generated code has just turned out to be in a built-in.
+	FindBuiltins func(address uint64) bool
+}
+
+// IsCode reports whether an address is in an engine's code. expected says that this is more than a guess.
+type IsCode func(address uint64, expected bool) bool
+
+// Thread reads the engine's frames on one thread. Each step adds the sites of the
+// frame that the walk is at, and moves to its caller.
+type Thread interface {
+	StepBuiltin(w *Walk, b Builtin) unwind.Outcome
+	StepGenerated(w *Walk) unwind.Outcome
+	// Deoptimized takes a walk that stands at [Binary.DeoptEntry], and adds a finding for it.
+	Deoptimized(w *Walk)
+	// Disturbed reports whether the target has changed so that the last walk must be made again.
+	Disturbed() bool
+	// TakeFindings returns the markers that have come up since the last call.
+	TakeFindings() []Finding
+}
+
+// Finding is a marker and its stack.
+type Finding struct {
+	Marker profile.Marker
+	Site   *site.Site
+}
+
+// Logged steps over the frames of engines that cannot be read, which only their logs can name.
+type Logged interface {
+	// Describe looks at a frame in a file that has no call-frame table for it. function returns the
+	// function at an address, which starts at start, and whether this is the first that is heard of it.
+	Describe(file *objfile.File, pc uint64, interrupted bool, function func(address, start uint64) (*site.Function, bool)) (*site.Site, unwind.Exit)
+	// Step adds a frame, which is unnamed if the log does not know it, and moves to its caller.
+	Step(w *Walk, unnamed *site.Site, generated bool, exit unwind.Exit, isCode IsCode) unwind.Outcome
+}

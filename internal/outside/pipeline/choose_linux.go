@@ -1,0 +1,90 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
+	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
+)
+
+// ErrNoSampler means that the system allows no way of sampling from outside.
+var ErrNoSampler = errors.New("'jsprof doctor' names the fix")
+
+// Request says which sampler is wanted.
+type Request struct {
+	perf.Options
+	// Sampler is "perf" or "ptrace". Any other name asks for the best that is allowed.
+	Sampler string
+	// Wall also samples threads that are waiting.
+	Wall bool
+	// Stops lets perf have a thread stopped when its stacks outgrow the kernel's copy.
+	Stops bool
+	// Prepare, if set, readies a perf sampler, and may still find it denied.
+	Prepare func(*perf.Sampler) error
+}
+
+// Source is an open sampler.
+type Source struct {
+	sampler.Sampler
+	// Poll must be told of a process that perf follows without an Attach.
+	Poll func(pid int) error
+	// note says why the sampler is not the cheapest.
+	note string
+}
+
+// Open opens the sampler that was asked for, or the best that is allowed.
+func (r Request) Open() (Source, error) {
+	var perfErr error
+	if r.Sampler != "ptrace" {
+		var s Source
+		s, perfErr = r.openPerf()
+		if _, denied := errors.AsType[*perf.DeniedError](perfErr); !denied {
+			return s, perfErr
+		}
+		if r.Sampler == "perf" {
+			return Source{}, fmt.Errorf("%w\nLeave out --sampler to fall back to ptrace; %w", perfErr, ErrNoSampler)
+		}
+	}
+	s, err := ptrace.New(r.Period, ptrace.Mode{Running: true, Waiting: r.Wall})
+	switch {
+	case err != nil && perfErr != nil:
+		return Source{}, fmt.Errorf("%w, and %w\n%w", perfErr, err, ErrNoSampler)
+	case err != nil:
+		return Source{}, fmt.Errorf("%w\n%w", err, ErrNoSampler)
+	case perfErr != nil:
+		return Source{Sampler: s, Poll: s.Attach, note: fmt.Sprintf("Sampled with ptrace, because %v. 'jsprof doctor' says how to allow them.", perfErr)}, nil
+	}
+	return Source{Sampler: s, Poll: s.Attach}, nil
+}
+
+func (r Request) openPerf() (Source, error) {
+	s, err := perf.New(r.Options)
+	if err != nil {
+		return Source{}, err
+	}
+	if r.Prepare != nil {
+		err = r.Prepare(s)
+	}
+	var pair *ptrace.Pair
+	if err == nil {
+		pair, err = ptrace.NewPair(s, s.Queue, r.Period, r.Wall)
+	}
+	if err != nil {
+		s.Close()
+		return Source{}, err
+	}
+	pair.Stops = r.Stops && r.Sampler != "perf"
+	return Source{Sampler: pair, Poll: pair.Poll}, nil
+}
+
+// OpenSnapshot opens a sampler that takes one sample of each thread, at Attach.
+func OpenSnapshot() (Source, error) {
+	s, err := ptrace.New(time.Millisecond, ptrace.Mode{Running: true, Waiting: true, Once: true})
+	if err != nil {
+		return Source{}, fmt.Errorf("%w\n%w", err, ErrNoSampler)
+	}
+	return Source{Sampler: s}, nil
+}

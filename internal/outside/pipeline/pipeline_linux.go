@@ -1,0 +1,193 @@
+package pipeline
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/describe"
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/target/live"
+	"github.com/jsprof/jsprof/internal/outside/v8/stripped"
+	"github.com/jsprof/jsprof/internal/outside/walk"
+	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/profile"
+)
+
+const (
+	// handOverEvery is how often the slow stage gets work, and flushEvery how often it saves.
+	// Their sum is what a kill of jsprof can lose.
+	handOverEvery = 100 * time.Millisecond
+	flushEvery    = 500 * time.Millisecond
+	// queuedBatches lets the slow stage spend some seconds on a large source map.
+	queuedBatches = 100
+)
+
+// Options say how to run a pipeline.
+type Options struct {
+	Period time.Duration
+	// Patience is how long samples may wait to be read, if that costs no names.
+	Patience time.Duration
+	// Pause pauses sampling on true and resumes it on false. It may be nil.
+	Pause <-chan bool
+	// Logs, if set, names the frames of the engines that cannot be read.
+	Logs Logs
+}
+
+// Logs joins samples to the logs that engines write. It runs in the slow stage.
+type Logs interface {
+	// Describe adds a batch through the describer.
+	Describe(d *describe.Describer, batch *site.Batch)
+	// Finish reports whether any engine wrote a log.
+	Finish() bool
+}
+
+// Pipeline runs the fast stage on the calling goroutine and the slow stage on another.
+type Pipeline struct {
+	Walker *walk.Walker
+
+	opts     Options
+	sampler  sampler.Sampler
+	rec      *sink.Recording
+	pausedAt time.Duration
+}
+
+// NewWalker returns a walker for this machine's processes.
+func NewWalker() *walk.Walker {
+	return walk.New(walk.Options{System: live.System{}, Engines: Engines()})
+}
+
+// New returns a pipeline from a sampler to a recording.
+func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
+	meta := &rec.Builder().Meta
+	meta.Sampler = s.Name()
+	if meta.Start.IsZero() {
+		meta.Start = time.Now()
+	}
+	w := NewWalker()
+	w.Start, w.Controls, w.PollsMappings = sampler.At(meta.Start), s.Sampler, s.Name() == "ptrace"
+	if opts.Logs != nil {
+		w.Logged = stripped.Frames{}
+	}
+	if s.note != "" {
+		w.Note(s.note)
+	}
+	return &Pipeline{Walker: w, sampler: s.Sampler, rec: rec, opts: opts}
+}
+
+// SetPeriod moves every sampled process to another period, and keeps all that was learnt about them.
+// failed is told of a process that is no longer sampled. Only the function given to Run may call it.
+func (p *Pipeline) SetPeriod(period time.Duration, failed func(pid int, err error)) {
+	p.Walker.NextRound()
+	p.sampler.Drain(p.Walker.Handle, false)
+	p.sampler.SetPeriod(period)
+	for _, pid := range p.Walker.Processes() {
+		if err := p.sampler.Attach(pid); err != nil {
+			p.Walker.Forget(pid)
+			failed(pid, err)
+		}
+	}
+}
+
+// Run samples until ctx is done. each, if set, is called after every round.
+func (p *Pipeline) Run(ctx context.Context, each func()) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var waker sync.WaitGroup
+	waker.Go(func() {
+		<-ctx.Done()
+		p.sampler.Wake()
+	})
+	defer waker.Wait()
+	defer cancel()
+
+	batches, spare, result := make(chan *site.Batch, queuedBatches), make(chan *site.Batch, 2), make(chan error)
+	go func() {
+		err := p.describe(batches, spare)
+		cancel()
+		for range batches { //nolint:revive // the fast stage must not block on a slow stage that has failed
+		}
+		result <- err
+	}()
+
+	pace := newPace(p.sampler.Name(), p.opts.Period, p.opts.Patience)
+	handedOver := sampler.Now()
+	for last := false; !last; {
+		last = ctx.Err() != nil
+		p.Walker.NextRound()
+		events := p.sampler.Drain(p.Walker.Handle, last)
+		if last {
+			p.Walker.Finish()
+		}
+		if each != nil && !last {
+			each()
+		}
+		p.followPause(last)
+		if now := sampler.Now(); last || now-handedOver >= handOverEvery && (!p.Walker.Batch.Empty() || now-handedOver >= flushEvery) {
+			batches <- p.Walker.Batch
+			select {
+			case p.Walker.Batch = <-spare:
+			default:
+				p.Walker.Batch = &site.Batch{}
+			}
+			handedOver = now
+		}
+		if !last {
+			p.sampler.Wait(pace.next(events, p.Walker.Urgent, p.Walker.Stale, sampler.Now()-p.Walker.NewestProcess()))
+		}
+	}
+	close(batches)
+	return <-result
+}
+
+func (p *Pipeline) followPause(last bool) {
+	paused := p.pausedAt != 0 && !last
+	select {
+	case paused = <-p.opts.Pause:
+		paused = paused && !last
+	default:
+	}
+	switch now := sampler.Now(); {
+	case paused && p.pausedAt == 0:
+		p.pausedAt = now
+		p.sampler.SetPaused(true)
+	case !paused && p.pausedAt != 0:
+		p.Walker.Batch.Add(site.Event{Time: p.pausedAt - p.Walker.Start, Marker: &profile.Marker{Kind: profile.MarkerPause, Duration: now - p.pausedAt}})
+		p.pausedAt = 0
+		p.sampler.SetPaused(false)
+	}
+}
+
+// describe is the slow stage.
+func (p *Pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch) error {
+	describer := describe.New(p.rec)
+	var flushed time.Duration
+	flush := func() error {
+		flushed = sampler.Now() - p.Walker.Start
+		meta := &p.rec.Builder().Meta
+		meta.Duration = max(meta.Duration, flushed)
+		return p.rec.Flush()
+	}
+	for batch := range batches {
+		if p.opts.Logs != nil {
+			p.opts.Logs.Describe(describer, batch)
+		} else {
+			describer.Add(batch)
+		}
+		batch.Reset()
+		select {
+		case spare <- batch:
+		default:
+		}
+		if len(batches) == 0 && sampler.Now()-p.Walker.Start-flushed >= flushEvery-handOverEvery/2 {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	describer.Finish()
+	if sawLog := p.opts.Logs != nil && p.opts.Logs.Finish(); !sawLog && !p.Walker.SawEngine {
+		p.rec.Builder().Note("No JavaScript engine that jsprof can read was seen, so there are only native frames.")
+	}
+	return flush()
+}

@@ -1,0 +1,2 @@
+// Package live is the [target.System] of this machine's running processes.
+package live

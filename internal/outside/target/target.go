@@ -1,0 +1,47 @@
+// Package target is all that the walker and the engines' readers know of the world. They make no
+// system call themselves, so they run on a live process and on a saved capture alike, on any platform.
+package target
+
+import (
+	"io/fs"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/objfile"
+	"github.com/jsprof/jsprof/internal/system/proc"
+)
+
+// System is a set of processes and their clock.
+type System interface {
+	// Process returns a process, which may have exited. Its answers are then empty.
+	Process(pid int) Target
+	// Now reads the clock that samples are stamped with.
+	Now() time.Duration
+}
+
+// Target is one process.
+type Target interface {
+	Memory
+	// Mappings returns the executable ranges, in address order.
+	Mappings() []Mapping
+	Threads() []int
+	// ThreadName reports false if the thread has exited.
+	ThreadName(tid int) (name string, exists bool)
+	// Executable returns the path of the program, or "".
+	Executable() string
+	// Binary opens the executable or library behind a mapping.
+	Binary(m Mapping) (*objfile.File, error)
+	// Files returns what opens the files that the process names. It outlives the process.
+	Files() Files
+}
+
+// Memory is another process's address space.
+type Memory interface {
+	// ReadAt fills as much of p as is mapped from the address on, and returns how much that was.
+	ReadAt(p []byte, at uint64) int
+}
+
+// Mapping is a range of executable memory.
+type Mapping = proc.Mapping
+
+// Files opens a file as a process would see it.
+type Files = func(path string) (fs.File, error)

@@ -1,0 +1,174 @@
+package walk
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// This file follows the threads and processes that come and go.
+
+type thread struct {
+	number   uint64
+	identity *profile.Thread
+	process  *process
+	// reader is nil until the thread is seen in an engine's code.
+	reader  engine.Thread
+	focused bool
+	// forked is set in a child process until it runs exec.
+	forked   bool
+	lastTime time.Duration
+	loop     eventLoop
+	// waiting is the stack with which it was last found waiting.
+	waiting []*site.Site
+	deep    deepStack
+	debt    debt
+	memo    memo
+}
+
+func (t *thread) task() sampler.Task { return sampler.Task{PID: t.identity.PID, TID: t.identity.TID} }
+
+// identify changes a copy of the identity, since the slow stage may be reading the old one.
+func (t *thread) identify(change func(*profile.Thread)) {
+	identity := *t.identity
+	change(&identity)
+	t.identity = &identity
+}
+
+// Follows reports whether a process is being sampled.
+func (w *Walker) Follows(pid int) bool { return w.processes[pid] != nil }
+
+// Processes returns those that are being sampled.
+func (w *Walker) Processes() []int { return slices.Collect(maps.Keys(w.processes)) }
+
+// Forget drops a process that is no longer sampled, and whose exit will not be reported.
+func (w *Walker) Forget(pid int) {
+	for tid, t := range w.threads {
+		if t.identity.PID == pid {
+			w.removeThread(tid)
+		}
+	}
+}
+
+func (w *Walker) newProcess(pid int, name string) *process {
+	return &process{Target: w.System.Process(pid), now: w.System.Now, name: name}
+}
+
+// process returns a process, which is read from the system if its start was not seen.
+func (w *Walker) process(pid int) *process {
+	p := w.processes[pid]
+	if p == nil {
+		p = w.newProcess(pid, "")
+		if program := p.Executable(); program != "" {
+			p.name = path.Base(program)
+		} else {
+			p.name, _ = p.ThreadName(pid)
+		}
+		p.reread()
+		w.processes[pid] = p
+	}
+	return p
+}
+
+func (w *Walker) thread(task sampler.Task) *thread {
+	if t := w.threads[task.TID]; t != nil && t.identity.PID == task.PID {
+		return t
+	}
+	p := w.process(task.PID)
+	name, _ := p.ThreadName(task.TID)
+	return w.addThread(task, p, name)
+}
+
+func (w *Walker) newThread(p *process, identity profile.Thread) *thread {
+	w.threadCount++
+	return &thread{number: w.threadCount, process: p, identity: &identity}
+}
+
+func (w *Walker) addThread(task sampler.Task, p *process, name string) *thread {
+	p.threads++
+	w.removeThread(task.TID)
+	w.processes[task.PID] = p
+	t := w.newThread(p, profile.Thread{PID: task.PID, TID: task.TID, Name: name, Process: p.name})
+	w.threads[task.TID] = t
+	return t
+}
+
+func (w *Walker) removeThread(tid int) {
+	t := w.threads[tid]
+	if t == nil {
+		return
+	}
+	w.addOwed(t)
+	delete(w.stopping, t)
+	delete(w.threads, tid)
+	if t.lastTime != 0 {
+		w.Batch.Add(site.Event{Thread: t.number, Exited: true})
+	}
+	t.process.threads--
+	if t.process.threads == 0 && w.processes[t.identity.PID] == t.process {
+		delete(w.processes, t.identity.PID)
+	}
+}
+
+// focus asks for the full rate, which is for main threads and those that run JavaScript.
+func (w *Walker) focus(t *thread) {
+	if !t.focused && w.Controls != nil {
+		t.focused = true
+		w.Controls.Focus(t.task())
+	}
+}
+
+func (w *Walker) attached(pid int) {
+	w.lastExec = w.System.Now()
+	for _, tid := range w.System.Process(pid).Threads() {
+		// After a change of the rate, the sampler has forgotten what it was asked for.
+		if t := w.thread(sampler.Task{PID: pid, TID: tid}); tid == pid || t.focused {
+			t.focused = false
+			w.focus(t)
+		}
+	}
+}
+
+func (w *Walker) started(child, parent sampler.Task) {
+	// A thread that was attached to as it started is known already.
+	if t := w.threads[child.TID]; t != nil && t.identity.PID == child.PID {
+		return
+	}
+	creator := w.thread(parent)
+	p := creator.process
+	if child.PID != parent.PID {
+		p = w.newProcess(child.PID, p.name)
+		p.regions = slices.Clone(creator.process.regions)
+	}
+	// Until it runs exec, a child is a copy of its parent's heap, which is not worth reading again.
+	t := w.addThread(child, p, creator.identity.Name)
+	t.forked = child.PID != parent.PID && !w.Browser
+}
+
+func (w *Walker) execed(task sampler.Task, name string) {
+	w.lastExec = w.System.Now()
+	if task.PID == w.Target {
+		w.Note(fmt.Sprintf("Process %d replaced its program with %s, and the recording went on with that.", task.PID, name))
+	}
+	w.addThread(task, w.newProcess(task.PID, name), name)
+}
+
+func (w *Walker) lost(at time.Duration, count int64) {
+	w.Batch.Add(site.Event{Time: at - w.Start, Marker: &profile.Marker{Kind: profile.MarkerLost, Count: count}})
+	// Exits and execs may be among what was lost.
+	for tid, t := range w.threads {
+		// A forked process is read from the system when it is next seen.
+		if _, exists := t.process.ThreadName(tid); t.forked || !exists {
+			w.removeThread(tid)
+		} else {
+			t.process.stale = true
+		}
+	}
+}
