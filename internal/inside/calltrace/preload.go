@@ -29,6 +29,7 @@ type config struct {
 	Secret      string         `json:"secret"`
 	Option      string         `json:"option"`
 	StackOption string         `json:"stackOption"`
+	Cache       string         `json:"cache"`
 	Timed       bool           `json:"timed"`
 	Include     string         `json:"include"`
 	Exclude     string         `json:"exclude"`
@@ -56,6 +57,11 @@ func installPreload(options Options, changesUser bool) (*preload, error) {
 		Secret: rand.Text(), StackOption: stackOption(), Timed: options.Timed,
 		Include: expression(options.Include), Exclude: expression(options.Exclude),
 	}}
+	// Without a cache, each script is parsed again.
+	if cache, err := logdir.PrivateFolder("parsed"); err == nil {
+		p.Cache = cache
+		go pruneCache(cache, maxCacheSize)
+	}
 	if p.dir, err = filepath.Abs(dir); err == nil {
 		err = p.listen()
 	}

@@ -47,6 +47,16 @@ func lastingFolder(public bool) (string, error) {
 	return folder, os.Chmod(folder, 0o711)
 }
 
+// PrivateFolder returns a lasting folder that only this user can read.
+func PrivateFolder(name string) (string, error) {
+	root, err := lastingFolder(false)
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(root, name)
+	return folder, errors.Join(os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700))
+}
+
 // Install makes sure that a folder holds these files, given by name, and returns its path.
 // It stays for good, since a process that outlives jsprof may load them at any time.
 // changesUser says that the command will run as another user, as root's children always may.

@@ -33,11 +33,7 @@ const tokenPrefix = "jsprof"
 
 // Create prepares the folder.
 func Create() (*Spool, error) {
-	root, err := lastingFolder(false)
-	logs := filepath.Join(root, "logs")
-	if err == nil {
-		err = errors.Join(os.MkdirAll(logs, 0o700), os.Chmod(logs, 0o700))
-	}
+	logs, err := PrivateFolder("logs")
 	if err != nil {
 		return nil, fmt.Errorf("making a folder for the engine's log: %w", err)
 	}

@@ -12,6 +12,7 @@ const EDIT = / \/\*\$jp([^*]*)\*\/.*?(?:\/\*jp\$\*\/|$)/g;
 const Rank = { expressionEnd: 0, statementEnd: 1, start: 2 };
 
 /** @typedef {{at: number, rank: number, order: number, code: string, replaces: string}} Edit */
+/** @typedef {{at: number[], code: string[], replaces: string[]}} Sorted all the edits of a script, in the order of its text */
 
 /** Edits to one script. What is inside a construct must be edited before the construct is. */
 class Edits {
@@ -46,17 +47,41 @@ class Edits {
     return [this.add(start, Rank.start, before), this.add(end, rank, after)];
   }
 
-  /** @param {string} source */
-  apply(source) {
-    this.list.sort((a, b) => a.at - b.at || a.rank - b.rank || a.order - b.order);
-    let text = '';
-    let copied = 0;
-    for (const { at, code, replaces } of this.list) {
-      text += `${source.slice(copied, at)}${OPEN}${replaces}*/${code}${CLOSE}`;
-      copied = at + replaces.length;
-    }
-    return text + source.slice(copied);
+  /** @returns {Sorted} */
+  sorted() {
+    const list = this.list.sort((a, b) => a.at - b.at || a.rank - b.rank || a.order - b.order);
+    return { at: list.map(({ at }) => at), code: list.map(({ code }) => code), replaces: list.map(({ replaces }) => replaces) };
   }
+}
+
+/** Stands on both sides of a function's number in an edit's code, which has at most one. */
+const ID = '@';
+
+/**
+ * Returns code for a function's id. Ids depend on the order of loading, so they are filled in last.
+ * @param {number} index of the function in its script
+ */
+const idOf = (index) => ID + index + ID;
+
+/**
+ * @param {string} source
+ * @param {Sorted} edits
+ * @param {number} firstID of the top level; the script's functions follow it
+ */
+function applyEdits(source, edits, firstID) {
+  let text = '';
+  let copied = 0;
+  for (let i = 0; i < edits.at.length; i++) {
+    let code = edits.code[i];
+    const open = code.indexOf(ID);
+    if (open >= 0) {
+      const close = code.indexOf(ID, open + 1);
+      code = code.slice(0, open) + (firstID + +code.slice(open + 1, close)) + code.slice(close + 1);
+    }
+    text += `${source.slice(copied, edits.at[i])}${OPEN}${edits.replaces[i]}*/${code}${CLOSE}`;
+    copied = edits.at[i] + edits.replaces[i].length;
+  }
+  return text + source.slice(copied);
 }
 
 /** @param {string} text */
@@ -68,4 +93,4 @@ const isEdited = (text) => text.includes('$jp') && text.includes(OPEN); // the f
  */
 const original = (text) => (isEdited(text) ? text.replace(EDIT, '$1') : text);
 
-module.exports = { Edits, Rank, isEdited, original };
+module.exports = { Edits, Rank, applyEdits, idOf, isEdited, original };

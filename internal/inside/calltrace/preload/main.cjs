@@ -14,6 +14,7 @@ const { getEnvironmentData, setEnvironmentData } = require('node:worker_threads'
  * @property {string} secret opens each connection
  * @property {string} option loads this file, in NODE_OPTIONS
  * @property {string} stackOption makes up for the probes' room on the stack; may be empty
+ * @property {string} cache a folder; may be empty
  * @property {boolean} timed
  * @property {string} include
  * @property {string} exclude
@@ -30,30 +31,36 @@ const { getEnvironmentData, setEnvironmentData } = require('node:worker_threads'
  * @property {() => number} clockTime in milliseconds since 1970
  */
 
-/** @param {string} name */
-const read = (name) => readFileSync(join(__dirname, name), 'utf8');
+/** The modules that run in a context of their own. */
+const ISOLATED = ['./edits.cjs', './names.cjs', './parser.cjs', './rewrite.cjs', './scripts.cjs', './skim.cjs'];
 
-/** Returns a function that runs CommonJS modules, all in one new context. */
-function isolatedLoader() {
+/**
+ * Returns a function that runs CommonJS modules, all in one new context.
+ * @param {Record<string, string>} sources by name
+ */
+function isolatedLoader(sources) {
+  const { compileFunction } = vm;
   const parsingContext = vm.createContext(Object.create(null), { name: 'jsprof' });
   // A vm context's globals are slow to look up.
-  const globals = ['Object', 'Array', 'String', 'RegExp', 'Map', 'Set'];
+  const globals = ['Object', 'Array', 'String', 'RegExp', 'Map', 'Set', 'JSON'];
   const values = vm.runInContext(`[${globals}]`, parsingContext);
-  /** @type {Map<string, unknown>} */
-  const loaded = new Map();
+  // A module may be loaded after the program has changed the built-ins of its own context.
+  const parameters = ['module', 'exports', 'require', ...globals];
+  /** @type {Record<string, unknown>} */
+  const loaded = Object.create(null);
   /**
    * @param {string} name
-   * @param {string} [source]
    * @returns {any}
    */
-  return function load(name, source) {
-    if (!loaded.has(name)) {
+  return function load(name) {
+    if (!(name in loaded)) {
       const module = { exports: {} };
-      const parameters = ['module', 'exports', 'require', ...globals];
-      vm.compileFunction(source ?? read(name), parameters, { parsingContext, filename: join(__dirname, name) })(module, module.exports, load, ...values);
-      loaded.set(name, module.exports);
+      const options = { __proto__: null, parsingContext, filename: join(__dirname, name) };
+      const run = compileFunction(sources[name], parameters, options);
+      run(module, module.exports, load, ...values);
+      loaded[name] = module.exports;
     }
-    return loaded.get(name);
+    return loaded[name];
   };
 }
 
@@ -96,10 +103,13 @@ function start(config) {
   const events = createEvents(ring, now, config.timed);
   events.send(JSON.stringify({ type: 'thread', ...describeThread() }));
 
-  const load = isolatedLoader();
-  const acorn = load('acorn', internalBinding('builtins').natives['internal/deps/acorn/acorn/dist/acorn']);
+  const load = isolatedLoader({
+    ...Object.fromEntries(ISOLATED.map((name) => [name, readFileSync(join(__dirname, name), 'utf8')])),
+    acorn: internalBinding('builtins').natives['internal/deps/acorn/acorn/dist/acorn'],
+  });
+  const cached = require('./cache.cjs')(config.cache);
   /** @type {Tracer['scripts']} */
-  const scripts = load('./scripts.cjs')(acorn, { ...config, trailer, firstID: FIRST_ID, send: events.send });
+  const scripts = load('./scripts.cjs')(() => load('acorn'), { ...config, cached, trailer, firstID: FIRST_ID, send: events.send });
   const { timeOrigin } = performance;
   /** @type {Tracer} */
   const tracer = {

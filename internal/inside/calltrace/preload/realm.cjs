@@ -8,8 +8,10 @@ const { apply, originalOf, patch } = require('./patch.cjs');
 const { getPrototypeOf } = Object;
 const { stringify } = JSON;
 
-// Variables made with let are not properties of the global object, so the program cannot list them.
-const declareProbes = new Script('let $jp_, $jpEnter, $jpLeave; (a, b, c) => { $jp_ = a; $jpEnter = b; $jpLeave = c; }');
+// Variables made with let or const are not properties of the global object, so the program cannot list them.
+// The probes are constants, which compiled code does not have to load and check.
+const passProbes = new Script('let $jpGiven; (probes) => { $jpGiven = probes; }');
+const declareProbes = new Script('const { 0: $jp_, 1: $jpEnter, 2: $jpLeave } = $jpGiven;');
 const findConsole = new Script('this.console ?? {}');
 
 /**
@@ -48,8 +50,11 @@ module.exports = function createRealms({ events, probes, scripts, clockTime }) {
     if (prepared.has(context ?? globalThis)) return;
     prepared.add(context ?? globalThis);
     const realm = count++;
-    const assign = context ? declareProbes.runInContext(context) : declareProbes.runInThisContext();
-    assign(...probes);
+    /** @param {Script} script */
+    const run = (script) => (context ? script.runInContext(context) : script.runInThisContext());
+    const assign = run(passProbes);
+    assign(probes);
+    run(declareProbes);
     patch(getPrototypeOf(assign), 'toString', (toString, receiver) => scripts.original(apply(toString, originalOf(receiver) ?? receiver, [])));
     if (context === null) {
       traceTitles(console, realm);

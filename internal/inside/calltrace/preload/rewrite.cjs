@@ -6,7 +6,7 @@
 // and one that can suspend keeps a Frame, which it pauses around each await and yield.
 // probes.cjs has the other half.
 
-const { Edits, Rank } = require('./edits.cjs');
+const { Edits, Rank, idOf } = require('./edits.cjs');
 const inferName = require('./names.cjs');
 const fastParser = require('./parser.cjs');
 const skim = require('./skim.cjs');
@@ -14,6 +14,7 @@ const skim = require('./skim.cjs');
 /** @typedef {import('./names.cjs').Node} Node */
 /** @typedef {'commonjs' | 'script' | 'module' | 'function'} Kind 'function' is a function's body on its own */
 /** @typedef {{name: string, offset: number}} Row a function; its offset is that of its parameters */
+/** @typedef {{kind: Kind, names: string[], offsets: number[], edits: import('./edits.cjs').Sorted}} Plan a script's functions and probes */
 
 const PAUSE = '$jp_f.pause(';
 const RESUME = '$jp_f.resume();';
@@ -80,13 +81,11 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
     /**
      * @param {string} source
      * @param {Kind} kind
-     * @param {number} firstID
      */
-    constructor(source, kind, firstID) {
+    constructor(source, kind) {
       const inFunction = kind === 'commonjs' || kind === 'function';
       super({ ecmaVersion: 'latest', sourceType: kind === 'module' ? kind : 'script', preserveParens: true }, source);
       if (inFunction) this.scopeStack[0].flags = 2; // acorn's SCOPE_FUNCTION; older versions have no option for it
-      this.firstID = firstID;
       this.edits = new Edits();
       /** @type {Row[]} */
       this.rows = [{ name: kind === 'module' ? '(module)' : '(program)', offset: 0 }];
@@ -94,17 +93,16 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
     }
 
     /** @param {Kind} kind */
-    rewrite(kind) {
+    addProbes(kind) {
       const { body: statements } = this.parse();
-      if (statements.length === 0) return this.input;
+      if (statements.length === 0) return;
       const { start } = statements[0];
       const { end } = statements.at(-1);
       if (kind === 'module') {
-        this.edits.wrap(start, end, `const $jp_f=$jp_.beginModule(${this.firstID});`, `;${PAUSE});`, Rank.statementEnd);
+        this.edits.wrap(start, end, `const $jp_f=$jp_.beginModule(${idOf(0)});`, `;${PAUSE});`, Rank.statementEnd);
       } else if (kind === 'function') {
-        this.probeBlock(statements, start, end, this.hoist(statements), this.probes(this.firstID, start, end));
+        this.probeBlock(statements, start, end, this.hoist(statements), this.probes(idOf(0), start, end));
       }
-      return this.edits.apply(this.input);
     }
 
     /** @param {Node} node */
@@ -123,7 +121,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
     parseFunctionBody(node, isArrow, isMethod, forInit) {
       const { body: outer, start, lastTokStart: parametersEnd } = this;
       const editsBefore = this.edits.list.length;
-      const id = this.firstID + this.rows.length;
+      const id = idOf(this.rows.length);
       node.traced = { name: node.id?.name ?? '', offset: node.parametersAt ?? node.start };
       this.rows.push(node.traced);
       this.body = new Body(node, this.currentScope(), skims);
@@ -197,7 +195,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
     }
 
     /**
-     * @param {number} id
+     * @param {string} id
      * @param {number} start of the body
      * @param {number} end
      * @param {boolean} [counted] whether the call was counted before the body runs
@@ -226,7 +224,7 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
      * A generator's body does not run until it is first resumed, if ever. Its parameters do, so
      * the call is counted by one more, unless that would change what the function means.
      * @param {Node} node
-     * @param {number} id
+     * @param {string} id
      * @param {number} parametersEnd
      */
     countAtCall({ params, body, parametersAt, start }, id, parametersEnd) {
@@ -375,10 +373,12 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
    * Throws acorn's SyntaxError for a script that does not parse.
    * @param {string} source
    * @param {Kind} kind
-   * @param {number} firstID of the top level; the script's functions follow it
+   * @returns {Plan}
    */
-  return function rewrite(source, kind, firstID) {
-    const rewriter = new Rewriter(source, kind, firstID);
-    return { text: rewriter.rewrite(kind), rows: rewriter.rows };
+  return function plan(source, kind) {
+    const rewriter = new Rewriter(source, kind);
+    rewriter.addProbes(kind);
+    const { rows, edits } = rewriter;
+    return { kind, names: rows.map(({ name }) => name), offsets: rows.map(({ offset }) => offset), edits: edits.sorted() };
   };
 };

@@ -3,8 +3,7 @@
 // context of their own, out of reach of what the program does to built-ins, and leave
 // its RegExp.$1 alone.
 
-const { isEdited, original } = require('./edits.cjs');
-const createRewriter = require('./rewrite.cjs');
+const { applyEdits, isEdited, original } = require('./edits.cjs');
 
 /** @typedef {import('./rewrite.cjs').Kind} Kind */
 /**
@@ -25,20 +24,23 @@ const createRewriter = require('./rewrite.cjs');
  * @property {string} exclude
  * @property {string} trailer text to add to each script that names no source map
  * @property {number} firstID
+ * @property {import('./cache.cjs').Cached} cached
  * @property {(json: string, text?: string) => void} send
  */
 
 const LINE_BREAK = /\r\n?|[\n\u2028\u2029]/;
+const IS_FILE = /^(?:[A-Za-z]:)?\//;
 
 /** @param {string} url */
 const pathOf = (url) => (url.startsWith('file://') ? decodeURIComponent(url.slice('file://'.length).replace(/[?#].*/, '')) : url);
 
 /**
- * @param {any} acorn
+ * @param {() => any} loadAcorn
  * @param {Options} options
  */
-module.exports = function createScripts(acorn, options) {
-  const rewrite = createRewriter(acorn, options.timed);
+module.exports = function createScripts(loadAcorn, options) {
+  /** @type {ReturnType<typeof import('./rewrite.cjs')> | undefined} not loaded while all scripts are in the cache */
+  let plan;
   const include = new RegExp(options.include);
   const exclude = new RegExp(options.exclude || '(?!)');
   /** @type {Map<string, Script>} the latest script of each URL */
@@ -55,21 +57,49 @@ module.exports = function createScripts(acorn, options) {
   }
 
   /**
+   * Throws the first kind's error if none fits.
+   * @param {string} source
+   * @param {Kind[]} kinds to try, in order
+   */
+  function parse(source, kinds) {
+    plan ??= require('./rewrite.cjs')(loadAcorn(), options.timed);
+    let failure;
+    for (let i = 0; i < kinds.length; i++) {
+      try {
+        return plan(source, kinds[i]);
+      } catch (error) {
+        failure ??= error;
+      }
+    }
+    throw failure;
+  }
+
+  /**
+   * @param {string} source
+   * @param {Kind[]} kinds
+   */
+  function recallOrParse(source, kinds) {
+    /** @type {import('./rewrite.cjs').Plan | undefined} */
+    let parsed;
+    const variant = `${kinds[0]} ${kinds[1]} ${options.timed}`;
+    const json = options.cached(source, variant, () => JSON.stringify((parsed = parse(source, kinds))));
+    return parsed ?? JSON.parse(json);
+  }
+
+  /**
    * @param {string} url
    * @param {string} source
-   * @param {Kind} kind
+   * @param {import('./rewrite.cjs').Plan} found
    * @param {Place} place
    */
-  function add(url, source, kind, { lineOffset, columnOffset }) {
-    const { text, rows } = rewrite(source, kind, nextID);
+  function add(url, source, { kind, names, offsets, edits }, { lineOffset, columnOffset }) {
+    const text = applyEdits(source, edits, nextID);
     const trailer = text === source || kind === 'function' || source.includes('sourceMappingURL=') ? '' : options.trailer;
     const mapURL = /\/\/[#@] sourceMappingURL=(\S+)\s*$/.exec(source.slice(source.lastIndexOf('sourceMappingURL=') - 4))?.[1];
-    const names = rows.map(({ name }) => name);
-    const offsets = rows.map(({ offset }) => offset);
     options.send(JSON.stringify({ type: 'script', url, mapURL, firstID: nextID, names, offsets, lineOffset, columnOffset }), source);
     /** @type {Script} */
     const script = { id: nextID, source, text: text + trailer, kind, place: { lineOffset, columnOffset } };
-    nextID += rows.length;
+    nextID += names.length;
     latest.set(url, script);
     return script;
   }
@@ -87,16 +117,13 @@ module.exports = function createScripts(acorn, options) {
     url = /\/\/[#@] sourceURL=(\S+)\s*$/.exec(source.slice(-1000))?.[1] ?? url;
     const known = latest.get(url);
     if (known?.source === source && known.kind === kinds[0]) return known;
-    let failure;
-    for (let i = 0; i < kinds.length; i++) {
-      try {
-        return add(url, source, kinds[i], place);
-      } catch (error) {
-        failure ??= error;
-      }
+    try {
+      // Text that is made on the spot is seldom seen again.
+      return add(url, source, IS_FILE.test(path) ? recallOrParse(source, kinds) : parse(source, kinds), place);
+    } catch (error) {
+      giveUp(url, error);
+      return undefined;
     }
-    giveUp(url, failure);
-    return undefined;
   }
 
   /**

@@ -3,12 +3,16 @@ const fs = require('node:fs');
 const path = require('node:path');
 const vm = require('node:vm');
 const createRewriter = require('../preload/rewrite.cjs');
-const { original } = require('../preload/edits.cjs');
+const { applyEdits, original } = require('../preload/edits.cjs');
 
 const acorn = {};
 new Function('exports', 'module', process.binding('natives')['internal/deps/acorn/acorn/dist/acorn'])(acorn, {});
-const skimming = createRewriter(acorn, false);
-const parsing = createRewriter(acorn, false, false);
+const rewriter = (plan) => (source, kind, firstID) => {
+  const { names, offsets, edits } = plan(source, kind);
+  return { text: applyEdits(source, edits, firstID), rows: names.map((name, i) => [name, offsets[i]]) };
+};
+const skimming = rewriter(createRewriter(acorn, false));
+const parsing = rewriter(createRewriter(acorn, false, false));
 const withoutRedeclarations = (text) => text.replace(/try\{(var [^;]*;)(?!\$jp_\d)/g, 'try{');
 
 let functions = 0;
