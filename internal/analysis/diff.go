@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,8 +19,15 @@ type Change struct {
 	CallsBefore, CallsAfter int64
 	// Significant is set if noise does not explain the difference.
 	Significant bool
+	// Moved is set for a significant change that others make up for, and Undecided for
+	// a large one that may as well be the machine's.
+	Moved, Undecided bool
+	// WentTo splits the change of a row of own code.
+	WentTo Parts
 
 	variance [2]float64
+	// sides are the function in each run; one may be empty.
+	sides [2]*function
 }
 
 // Delta returns how much the function grew.
@@ -32,7 +40,17 @@ type Diff struct {
 	Rows []Change
 	// Drift is the factor by which unchanged functions grew, as when the machine was slower.
 	Drift float64
-	Notes []string
+	// Growth is the sum of the significant changes, less the time that only moved; 0 if noise explains it.
+	Growth int64
+	// Undecided is a change of the total that the machine's speed could explain as well as the program.
+	Undecided int64
+	// Dominant is set if one row holds nearly all the weight, so that nothing shows the machine's speed.
+	Dominant *Change
+	// Own compares the user's functions, each with all that it calls. It is nil if the runs have none.
+	Own *Diff
+	// Paired is set if the profiles merge runs that were recorded in turn.
+	Paired *Paired
+	Notes  []string
 	// Warnings tell of a run that crashed or lost samples.
 	Warnings []string
 
@@ -40,15 +58,31 @@ type Diff struct {
 }
 
 // Compare matches the functions of two runs and tells their changes from noise.
-func Compare(before, after *profile.Profile) (*Diff, error) {
+func Compare(before, after *profile.Profile) (*Diff, error) { return compare(before, after, nil) }
+
+// Compare is like the function, and also compares the user's own code. paired may be nil.
+func (o Own) Compare(before, after *profile.Profile, paired *Paired) (*Diff, error) {
+	d, err := compare(before, after, paired)
+	if err == nil && o.Has(before) && o.Has(after) && attrValues(after, AttrWentTo) == nil && d.Before.Type != profile.Calls {
+		d.Own, err = compare(o.Fold(Fold(before)), o.Fold(Fold(after)), paired)
+	}
+	return d, err
+}
+
+func compare(before, after *profile.Profile, paired *Paired) (*Diff, error) {
 	before, after, note, err := inOneUnit(before, after)
 	if err != nil {
 		return nil, err
 	}
 	old, current := newRun(before), newRun(after)
-	d := &Diff{Before: old.totals, After: current.totals, Drift: 1, runs: [2]run{old, current}}
+	d := &Diff{Before: old.totals, After: current.totals, Drift: 1, Paired: paired, runs: [2]run{old, current}}
 	if note != "" {
 		d.Notes = append(d.Notes, note)
+	}
+	for side, name := range []string{"BEFORE", "AFTER"} {
+		for _, warning := range d.runs[side].totals.Warnings(&d.runs[side].profile.Meta) {
+			d.Warnings = append(d.Warnings, name+": "+warning)
+		}
 	}
 	pairFunctions(old.functions, current.functions)
 	for _, f := range current.functions {
@@ -63,43 +97,52 @@ func Compare(before, after *profile.Profile) (*Diff, error) {
 		return cmp.Or(cmp.Compare(abs(b.Delta()), abs(a.Delta())),
 			cmp.Compare(abs(b.CallsAfter-b.CallsBefore), abs(a.CallsAfter-a.CallsBefore)), a.Compare(&b.Place))
 	})
-	switch t := d.Before.Type; {
-	case t.Unit == profile.Nanoseconds:
-		d.Drift = judge(d.Rows, float64(time.Millisecond))
-	case t == profile.SampleCount:
-		d.Drift = judge(d.Rows, 1)
-	case t != profile.Calls:
-		d.Drift = judge(d.Rows, 0)
-	}
+	d.Drift = d.judge(d.Rows)
 	if d.Before.Traced && d.After.Traced {
 		for i := range d.Rows {
 			row := &d.Rows[i]
 			row.Significant = row.Significant || row.CallsBefore != row.CallsAfter
 		}
 	}
+	d.findGrowth()
+	d.findUndecided()
 	return d, nil
+}
+
+// judge marks the rows that are significant, and returns the likeliest drift as a factor.
+func (d *Diff) judge(rows []Change) float64 {
+	drift := usualDrift
+	if d.Paired != nil {
+		drift = d.Paired.drift()
+	}
+	switch t := d.Before.Type; {
+	case t.Unit == profile.Nanoseconds:
+		return judge(rows, float64(time.Millisecond), drift)
+	case t == profile.SampleCount:
+		return judge(rows, 1, drift)
+	case t != profile.Calls:
+		return judge(rows, 0, drift)
+	}
+	for i := range rows {
+		rows[i].Significant = rows[i].Delta() != 0
+	}
+	return 1
 }
 
 func abs(n int64) int64 { return max(n, -n) }
 
 func (d *Diff) add(place Place, before, after *function) {
-	if before.self != 0 || after.self != 0 || before.calls != 0 || after.calls != 0 {
-		d.Rows = append(d.Rows, Change{
-			Place: place, Before: before.self, After: after.self, CallsBefore: before.calls, CallsAfter: after.calls,
-			variance: [2]float64{before.variance, after.variance},
-		})
+	if before.self == 0 && after.self == 0 && before.calls == 0 && after.calls == 0 {
+		return
 	}
-}
-
-// Regressions returns the significant increases of more than percent of the earlier total.
-func (d *Diff) Regressions(percent float64) []Change {
-	var rows []Change
-	for _, row := range d.Rows {
-		if row.Significant && row.Name != profile.NameIdle && 100*float64(row.Delta()) > percent*float64(abs(d.Before.Weight)) {
-			rows = append(rows, row)
-		}
+	row := Change{
+		Place: place, Before: before.self, After: after.self, CallsBefore: before.calls, CallsAfter: after.calls,
+		WentTo: maps.Clone(after.wentTo), variance: [2]float64{before.variance, after.variance}, sides: [2]*function{before, after},
 	}
-	return rows
+	for name, weight := range before.wentTo {
+		row.WentTo.Add(name, -weight)
+	}
+	d.Rows = append(d.Rows, row)
 }
 
 // inOneUnit gives both profiles a weight of one unit.
@@ -136,6 +179,7 @@ func weighedBy(p *profile.Profile, t profile.ValueType) *profile.Profile {
 type function struct {
 	Place
 	self, calls int64
+	wentTo      Parts
 	// variance is what sampling alone gives self.
 	variance float64
 	// text returns how the function's source starts, if that is known.
@@ -147,11 +191,12 @@ type run struct {
 	profile   *profile.Profile
 	totals    Totals
 	functions []*function
+	byID      map[profile.FunctionID]*function
 }
 
 func newRun(p *profile.Profile) run {
 	table := Weigh(MergeRealms(p)).Table(ByFunction)
-	r := run{profile: p, totals: table.Totals}
+	r := run{profile: p, totals: table.Totals, byID: map[profile.FunctionID]*function{}}
 	variances, sources := samplingVariances(p), NewSources(p)
 	byPlace := map[Place]*function{}
 	for i := range table.Rows {
@@ -163,6 +208,10 @@ func newRun(p *profile.Profile) run {
 			byPlace[row.Place], r.functions = f, append(r.functions, f)
 		}
 		f.self, f.calls, f.variance = f.self+row.Self, f.calls+row.Calls, f.variance+variances[row.Function]
+		r.byID[row.Function] = f
+		for name, weight := range row.WentTo {
+			f.wentTo.Add(name, weight)
+		}
 	}
 	return r
 }

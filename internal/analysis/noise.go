@@ -30,6 +30,9 @@ const (
 	fewestSamples = 12
 )
 
+// timingBound are the rows that get engineScatter.
+var timingBound = []string{profile.NameGC, NameCompiler, NameNative, "(file I/O)", "(DNS)", "(node:)"}
+
 // scatters are relative standard deviations, each with the share of programs that show it.
 var scatters = []struct{ deviation, share float64 }{{0.01, 0.7}, {0.03, 0.27}, {0.06, 0.025}, {0.12, 0.001}, {0.24, 0.00001}}
 
@@ -42,13 +45,14 @@ type conditions struct {
 	support float64
 }
 
-func plausibleConditions() []conditions {
+// plausibleConditions scales the drifts that it tries to the usual one.
+func plausibleConditions(usual float64) []conditions {
 	var all []conditions
 	steps := int(maxDrift / driftStep)
 	for step := -steps; step <= steps; step++ {
-		drift := float64(step) * driftStep
+		drift := float64(step) * driftStep * usual / usualDrift
 		// Student's t with four degrees of freedom, since a busy machine is no rarity.
-		prior := -2.5 * math.Log1p(drift*drift/(4*usualDrift*usualDrift))
+		prior := -2.5 * math.Log1p(drift*drift/(4*usual*usual))
 		for _, s := range scatters {
 			all = append(all, conditions{drift, s.deviation, math.Exp(drift), prior + math.Log(s.share)})
 		}
@@ -136,7 +140,7 @@ func observe(rows []Change, millisecond float64) (observations []observation, we
 		}
 		if o.before/o.grain[0]+o.after/o.grain[1] >= fewestSamples {
 			o.luck = luck((o.before+o.after)/2, (weights[0]+weights[1])/2, millisecond)
-			if row.Name == profile.NameGC || row.Name == NameCompiler || row.Name == NameNative {
+			if slices.Contains(timingBound, row.Name) {
 				o.scatter = engineScatter
 			}
 			observations = append(observations, o)
@@ -147,10 +151,10 @@ func observe(rows []Change, millisecond float64) (observations []observation, we
 }
 
 // judge marks the rows that are significant, and returns the likeliest drift as a factor.
-// millisecond is the weight of about that much time, or 0 if weights are no times.
-func judge(rows []Change, millisecond float64) float64 {
+// millisecond is the weight of about that much time, or 0 if weights are no times. drift is the usual one.
+func judge(rows []Change, millisecond, drift float64) float64 {
 	observations, weight := observe(rows, millisecond)
-	all := plausibleConditions()
+	all := plausibleConditions(drift)
 	for c := range all {
 		for i := range observations {
 			all[c].support += observations[i].fit(&all[c])

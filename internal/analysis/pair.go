@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/jsprof/jsprof/profile"
 )
 
 // pairFunctions sets the partner of each function that is in both runs, though its
@@ -24,6 +26,12 @@ func pairFunctions(before, after []*function) {
 			}
 		})
 	inFiles(before, after, moved)
+
+	// A function that was renamed still starts with the same text.
+	pairUnique(unpaired(before), unpaired(after), func(f *function) (string, bool) {
+		text := f.text()
+		return text, text != "" && f.Kind == profile.KindJS
+	}, pair)
 }
 
 func pair(a, b *function) { a.partner, b.partner = b, a }

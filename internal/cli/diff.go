@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -42,50 +43,89 @@ func (f *percentFlag) Set(text string) error {
 	return nil
 }
 
+var sideNames = [2]string{"BEFORE", "AFTER"}
+
 func diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff BEFORE AFTER",
 		Short: "Show which functions changed between two runs by more than noise",
+		Long: "Show which functions changed between two runs by more than noise.\n\n" +
+			"BEFORE and AFTER are profiles or, with --runs, command lines to record in turn.",
 		Example: `  jsprof diff main.jsprof branch.jsprof
-  jsprof diff main.jsprof branch.jsprof --markdown --fail-above 2`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return fmt.Errorf("name two profiles, BEFORE and AFTER, not %d", len(args))
-			}
-			if args[0] == "-" && args[1] == "-" {
-				return errors.New("standard input can be read only once")
-			}
-			return nil
-		},
+  jsprof diff main.jsprof branch.jsprof --markdown --fail-above 2
+  jsprof diff --runs 20 'node main/bench.js' 'node branch/bench.js' --fail-above 2`,
 	}
 	var limit percentFlag
-	command.Flags().Var(&limit, "fail-above", "exit with status 3 if a function's significant increase exceeds this share of BEFORE's total")
+	command.Flags().Var(&limit, "fail-above", "exit with status 3 if a significant increase exceeds this share of BEFORE's total")
+	most := command.Flags().Int("runs", 0, "record two commands in turn, each up to `N` times, and stop once the answer is clear")
+	command.Args = func(c *cobra.Command, args []string) error {
+		switch records := c.Flags().Changed("runs"); {
+		case records && (len(args) != 2 || strings.TrimSpace(args[0]) == "" || strings.TrimSpace(args[1]) == ""):
+			return errors.New("give two commands, each in quotes: --runs 20 'node old.js' 'node new.js'")
+		case records && *most < 2:
+			return errors.New("--runs must be at least 2; 20 finds most changes of 5%")
+		case len(args) != 2:
+			return fmt.Errorf("name two profiles, BEFORE and AFTER, not %d", len(args))
+		case args[0] == "-" && args[1] == "-":
+			return errors.New("standard input can be read only once")
+		default:
+			return nil
+		}
+	}
 	out, in := addOutputFlags(command, 20), addInputFlags(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
+	command.RunE = func(c *cobra.Command, args []string) (err error) {
+		var runs [2]*profile.Profile
+		var paired *analysis.Paired
 		in.readFor(out)
-		runs, err := in.loadPair(args)
+		if *most > 0 {
+			runs, paired, err = in.recordInTurn(c.Context(), args, *most, cmp.Or(limit.value, worthFinding))
+		} else {
+			runs, err = in.loadPair(args)
+		}
 		if err != nil {
 			return err
 		}
-		d, err := analysis.Compare(runs[0], runs[1])
+		d, err := in.filter.Own.Compare(runs[0], runs[1], paired)
 		if err != nil {
 			return err
 		}
-		for i, name := range []string{"BEFORE", "AFTER"} {
-			for _, note := range runs[i].Notes {
+		for side, name := range sideNames {
+			for _, note := range runs[side].Notes {
 				d.Notes = append(d.Notes, name+": "+note)
 			}
 		}
 		if err := report.WriteDiff(os.Stdout, d, out.rows(), out.style()); err != nil {
 			return err
 		}
-		if worse := d.Regressions(limit.value); limit.set && len(worse) > 0 {
-			return &exitError{exitRegression, fmt.Errorf("%s grew by %.1f%% of BEFORE's total, which is above the limit of %s",
-				worse[0].Name, 100*float64(worse[0].Delta())/float64(d.Before.Weight), &limit)}
-		}
-		return nil
+		return gate(d, runs, &limit)
 	}
 	return command
+}
+
+// gate returns the error that a comparison ends with.
+func gate(d *analysis.Diff, runs [2]*profile.Profile, limit *percentFlag) error {
+	for side, name := range sideNames {
+		// A run that stops early looks faster.
+		if crash := runs[side].Meta.Crash; crash != "" {
+			return fmt.Errorf("%s crashed (%s), so the comparison says nothing of its speed; record it again", name, crash)
+		}
+	}
+	if !limit.set {
+		return nil
+	}
+	share := func(weight int64) float64 { return 100 * float64(weight) / float64(max(d.Before.Weight, 1)) }
+	if worse := d.Regressions(limit.value); len(worse) > 0 {
+		return &exitError{status: exitRegression, cause: fmt.Errorf("%s grew by %.1f%% of BEFORE's total, which is above the limit of %s",
+			worse[0].Name, share(worse[0].Delta()), limit)}
+	}
+	if d.Paired != nil && d.Paired.Exceeds(limit.value) {
+		change, _, _ := d.Paired.Change()
+		return &exitError{status: exitRegression, cause: fmt.Errorf("the total grew by %.1f%%, which is above the limit of %s", change, limit)}
+	}
+	if share(d.Undecided) > limit.value {
+		printError(fmt.Errorf("undecided: the total grew by %.1f%%, and two files cannot tell whether the program or the machine was slower; --runs can", share(d.Undecided)))
+	}
+	return nil
 }
 
 func (in *input) loadPair(args []string) (runs [2]*profile.Profile, err error) {
@@ -99,14 +139,20 @@ func (in *input) loadPair(args []string) (runs [2]*profile.Profile, err error) {
 	if err := readers.Wait(); err != nil {
 		return runs, err
 	}
+	var unmatched error
 	for i, arg := range args {
 		// An empty recording would pass every limit.
 		if runs[i].Samples.Len() == 0 {
 			return runs, fmt.Errorf("%s has no samples to compare", arg)
 		}
-		if runs[i], err = in.apply(runs[i]); err != nil {
+		kept, err := in.apply(runs[i])
+		// The function in focus may be new, or gone.
+		if _, lacks := errors.AsType[*analysis.NoMatchError](err); lacks && unmatched == nil {
+			unmatched, kept = err, profile.NewBuilder(runs[i].Meta).Profile
+		} else if err != nil {
 			return runs, fmt.Errorf("%s: %w", arg, err)
 		}
+		runs[i] = kept
 	}
 	return runs, nil
 }

@@ -42,7 +42,11 @@ func psCommand() *cobra.Command {
 			if p.Engine != "" {
 				p.Runtime += " (V8 " + p.Engine + ")"
 			}
-			fmt.Fprintf(table, "%d\t%s\t%.0f%%\t%s\t%s\t%s\n", p.PID, safetext.Line(p.User), p.CPU, p.Runtime, attach, safetext.Line(cmp.Or(p.Script, p.Executable)))
+			program := cmp.Or(p.Script, p.Executable)
+			if p.Worker != "" {
+				program += " (" + p.Worker + ")"
+			}
+			fmt.Fprintf(table, "%d\t%s\t%.0f%%\t%s\t%s\t%s\n", p.PID, safetext.Line(p.User), p.CPU, p.Runtime, attach, safetext.Line(program))
 		}
 		return table.Flush()
 	}

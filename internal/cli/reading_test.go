@@ -109,6 +109,12 @@ func TestExitStatusOfCommandsThatRead(t *testing.T) {
 		{"jsprof diff before.jsprof after.jsprof --fail-above 29% --json", 3, "parse grew by 30.0%"},
 		{"jsprof diff before.jsprof after.jsprof --fail-above 0 --thread worker", 0, ""},
 		{"jsprof diff after.jsprof before.jsprof --fail-above 0", 0, ""},
+		{"jsprof diff before.jsprof after.jsprof --focus pares", 1, `nearest names are ["parse"]`},
+		{"jsprof diff --runs 1 true true", 2, "at least 2"},
+		{"jsprof diff --runs 5 true ' '", 2, "two commands"},
+		{"jsprof report before.jsprof --sort name", 2, "self or total"},
+		{"jsprof report before.jsprof --summary --json", 2, "summary"},
+		{"jsprof report before.jsprof --label state", 2, "KEY=VALUE"},
 		{"jsprof top", 2, "--pid"},
 	} {
 		if result := dir.shell(t, c.line); result.Status != c.status || !strings.Contains(result.Stderr, c.says) {

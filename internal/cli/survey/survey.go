@@ -14,6 +14,8 @@ type Process struct {
 	Executable string  `json:"executable,omitzero"`
 	// Script is the only argument that is shown, since others may be secrets.
 	Script string `json:"script,omitzero"`
+	// Worker tells apart the processes that pm2 or a cluster runs from one script.
+	Worker string `json:"worker,omitzero"`
 	// Attachable says whether record, top and dump work on it, and Problem why not.
 	Attachable bool   `json:"attachable"`
 	Problem    string `json:"problem,omitzero"`

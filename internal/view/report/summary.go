@@ -51,7 +51,7 @@ func (c *contents) writeSummary(w io.Writer) error {
 	if len(findings) == 0 {
 		head.paragraph("No function, module or pause stands out.")
 	}
-	sources, shown := analysis.NewSources(c.profile), 0
+	sources, shown := analysis.NewSources(cmp.Or(c.loading, c.profile)), 0
 	for i := range findings {
 		text := c.describe(&findings[i], shown+1, sources)
 		if head.out.Len()+len(text)+tail.out.Len() < summaryBytes && shown < c.atMost(findingsShown) {
@@ -116,8 +116,8 @@ func (c *contents) ownFindings() (found []finding) {
 	}
 	lines := c.own.Table(analysis.ByLine).Rows
 	for _, r := range first(c.digest.Own, findingsShown) {
-		f := c.functionFinding(c.own, &r, lines)
-		f.what, f.wentTo, f.flags = "is your code, with all that it calls.", wentToCell(&r, c.scale), f.flags+" --tree"
+		f := c.functionFinding(c.own, &r, lines, "--tree")
+		f.what, f.wentTo = "is your code, with all that it calls.", wentToCell(&r, c.scale)
 		found = append(found, f)
 	}
 	return found
@@ -129,23 +129,22 @@ func (c *contents) otherFindings() (found []finding) {
 	rows := slices.DeleteFunc(rest.Table(analysis.ByFunction).Rows, func(r analysis.Row) bool { return r.Kind == profile.KindLabel || r.Kind == profile.KindKernel })
 	lines := rest.Table(analysis.ByLine).Rows
 	for _, r := range first(rows, findingsShown) {
-		f := c.functionFinding(rest, &r, lines)
-		f.what, f.flags = "takes this time itself"+when(c.own != nil, ", with none of your code among its callers")+".", f.flags+" --by line"
+		f := c.functionFinding(rest, &r, lines, "--by line")
+		f.what = "takes this time itself"+when(c.own != nil, ", with none of your code among its callers")+"."
 		found = append(found, f)
 	}
 	return found
 }
 
-func (c *contents) functionFinding(w *analysis.Weights, r *analysis.Row, lines []analysis.Row) finding {
+func (c *contents) functionFinding(w *analysis.Weights, r *analysis.Row, lines []analysis.Row, view string) finding {
 	p := w.Profile
 	f := finding{weight: r.Self, name: analysis.ShortName(p, &p.Functions[r.Function]), at: &r.Place}
 	if hottest := slices.IndexFunc(lines, func(line analysis.Row) bool { return line.Function == r.Function && line.Line != 0 }); hottest >= 0 {
 		f.at = &lines[hottest].Place
 	}
-	// A module with no samples of its own is not among the profile's scripts.
-	if int(r.Source) < len(c.profile.Sources) {
-		f.source, f.flags = r.Source, "--focus "+shellWord(c.focusOn(r))
-	} else {
+	f.source, f.flags = r.Source, "--focus "+shellWord(c.focusOn(r))+" "+view
+	// A module that only imports others has no samples to focus on.
+	if int(r.Function) >= len(c.profile.Functions) {
 		f.flags = "--by module"
 	}
 	var steps []string

@@ -9,6 +9,7 @@ type changeAnswer struct {
 	Before      int64              `json:"before"`
 	After       int64              `json:"after"`
 	Significant bool               `json:"significant"`
+	Undecided   bool               `json:"undecided"`
 }
 
 type changesAnswer struct {
@@ -29,7 +30,7 @@ func (d *document) compared(path string, q query) any {
 	}
 	a := &changesAnswer{Before: o.Before.Weight, After: o.After.Weight, Notes: o.Notes}
 	for i, row := range o.Rows {
-		a.Rows = append(a.Rows, changeAnswer{o.Functions[i], row.Before, row.After, row.Significant})
+		a.Rows = append(a.Rows, changeAnswer{Function: o.Functions[i], Before: row.Before, After: row.After, Significant: row.Significant, Undecided: row.Undecided})
 	}
 	return a
 }

@@ -160,6 +160,7 @@ export interface Change {
   before: number;
   after: number;
   significant: boolean;
+  undecided: boolean;
 }
 
 export interface Changes {

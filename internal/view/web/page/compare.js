@@ -54,7 +54,7 @@ const table = new Table(
     { title: 'Self after', width: '96px', numeric: true, key: (row) => row.after, cell: (row) => weight(row.after) },
     { title: 'Change', width: '96px', numeric: true, key: (row) => row.after - row.before, cell: (row) => el('span', direction(row), difference(row)) },
     { title: '', width: '64px', numeric: true, cell: (row) => el('span', direction(row), ratio(row)) },
-    { title: 'Verdict', width: '110px', key: (row) => String(!row.significant), cell: (row) => el('span', direction(row), row.significant ? 'significant' : 'within noise') },
+    { title: 'Verdict', width: '110px', key: (row) => String(!row.significant), cell: (row) => el('span', direction(row), row.significant ? 'significant' : row.undecided ? 'undecided' : 'within noise') },
     { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => functionLabel(row.fn) },
   ],
   (/** @type {Change} */ row) => update({ fn: row.fn }),
