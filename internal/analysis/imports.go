@@ -64,7 +64,8 @@ func (x *moduleIndex) module(url string) profile.SourceID {
 // text returns a module's text or, if the profile has none, at least its start.
 func (x *moduleIndex) text(module profile.SourceID) string {
 	source := &x.out.Sources[module]
-	text, size := source.Text, int64(len(source.Text))
+	text := source.Content()
+	size := int64(len(text))
 	if text == "" && x.files != nil {
 		text, size = x.files.Head(source.URL)
 	}
@@ -99,7 +100,7 @@ func (x *moduleIndex) importers(parent profile.StackID, module profile.SourceID)
 func (x *moduleIndex) requiredAt(at site) profile.SourceID {
 	source := x.in.Functions[at.function].Source
 	importer, sources := x.in.Sources[source], x.sources
-	if importer.Text == "" {
+	if !importer.HasText() {
 		importer.Text = x.text(source)
 		sources, source = NewSources(&profile.Profile{Sources: []profile.Source{importer}}), 0
 	}

@@ -194,7 +194,7 @@ func (n *loadNamer) keep(s profile.StackID) profile.StackID {
 		if !outer.inModule {
 			parent = n.modules.importers(parent, n.in.FunctionOf(s).Source)
 		}
-	case n.states[s].start != 0 && role != roleScript:
+	case n.states[s].start != 0 && role != roleScript && n.in.FunctionOf(s).Name != profile.NameUnknown:
 		return parent
 	}
 	return n.stacks.Stack(parent, stack.Frame)

@@ -120,7 +120,8 @@ func (o Own) Fold(p *profile.Profile) *profile.Profile {
 	functionOf := func(s profile.StackID) profile.FunctionID { return p.Frames[p.Stacks[s].Frame].Function }
 	for s := profile.StackID(1); int(s) < len(p.Stacks); s++ {
 		stack := p.Stacks[s]
-		if own[functionOf(s)] {
+		// What is missing from a stack may be own code.
+		if name := p.FunctionOf(s).Name; own[functionOf(s)] || name == profile.NameTruncated || name == profile.NameUnknown {
 			f.kept[s] = f.stacks.Stack(f.kept[stack.Parent], stack.Frame)
 			continue
 		}
@@ -161,8 +162,7 @@ func (o Own) Without(p *profile.Profile, loaders bool) *profile.Profile {
 type rank uint8
 
 const (
-	rankOther rank = iota
-	rankBuiltin
+	rankBuiltin rank = iota
 	rankRegExp
 	rankLabel
 	rankRuntime
@@ -171,8 +171,6 @@ const (
 
 func rankOf(p *profile.Profile, f *profile.Function) rank {
 	switch file := p.File(f); {
-	case f.Name == profile.NameTruncated, f.Name == profile.NameUnknown:
-		return rankOther
 	case f.Kind == profile.KindRegExp:
 		return rankRegExp
 	case f.Kind == profile.KindLabel && f.Mapping != 0:
@@ -209,7 +207,7 @@ func (f *ownFolder) finish(s profile.StackID) profile.StackID {
 	}
 	frame := f.in.Frames[f.in.Stacks[f.via[s]].Frame]
 	function := &f.in.Functions[frame.Function]
-	if function.Source == 0 && (function.Kind == profile.KindLabel || function.Kind == profile.KindKernel || function.Name == profile.NameUnknown) {
+	if function.Source == 0 && (function.Kind == profile.KindLabel || function.Kind == profile.KindKernel) {
 		return f.doing(f.stacks.Stack(0, f.in.Stacks[f.via[s]].Frame), f.categories[s])
 	}
 	return f.label(0, "("+strings.Trim(f.packageName(&frame), "()")+")", f.categories[s])

@@ -40,6 +40,7 @@ func TestOwnCodeIsChargedWithWhatItCalls(t *testing.T) {
 		audit + "update@node:internal/crypto/hash:9:1;up kind=host": "audit 1 (node:crypto 1)",
 		audit + "secret":                                            "audit 1 (generated code 1)",
 		"run@node:internal/main:9:1;" + lodash:                      "(lodash) 1",
+		"(truncated);" + lodash:                                     "(truncated) 1 (lodash 1)",
 		"run@node:internal/main:9:1":                                "(node:) 1",
 		"Job kind=native category=compile;f":                        "(no file) 1",
 	} {

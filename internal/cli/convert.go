@@ -46,6 +46,7 @@ func convertCommand() *cobra.Command {
 		if in.filter.Frames == "" && !slices.Contains(foldedFormats, name) {
 			in.filter.Frames = analysis.AllFrames
 		}
+		in.shared = !*withSources && in.filter.Frames == analysis.OwnFrames
 		p, err := in.load(args...)
 		if err != nil {
 			return err

@@ -98,11 +98,22 @@ func (in *input) read(args ...string) (*profile.Profile, error) {
 }
 
 func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {
-	p, err := in.filter.Apply(p)
-	if err == nil && in.shared {
-		p = share.Quotable(p)
+	if !in.shared {
+		return in.filter.Apply(p)
 	}
-	return p, err
+	// Charging to own code copies names, so it comes after they are hidden.
+	filter := in.filter
+	if filter.Frames == analysis.OwnFrames {
+		filter.Frames = analysis.JSFrames
+	}
+	p, err := filter.Apply(p)
+	if err != nil {
+		return nil, err
+	}
+	if p = share.Quotable(p); in.filter.Frames == analysis.OwnFrames {
+		p = filter.FoldOwn(p)
+	}
+	return p, nil
 }
 
 func (in *input) readEach(args ...string) ([]*profile.Profile, error) {

@@ -51,11 +51,12 @@ type contents struct {
 // Write reports on a profile.
 func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	opts.By = cmp.Or(opts.By, analysis.ByFunction)
-	if opts.By == analysis.ByModule || opts.By == analysis.ByPackage && opts.foldsToJS() {
+	if opts.By == analysis.ByModule || (opts.By == analysis.ByPackage || opts.Tree) && opts.foldsToJS() {
 		p = analysis.NameLoading(p, opts.Filter.Files)
 	}
 	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
 	c.tabulate()
+	c.table.Rows = slices.DeleteFunc(c.table.Rows, func(r analysis.Row) bool { return r.Module != nil && r.Name == analysis.NameNotLoading })
 	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
 	analysis.NameClasses(p, c.rows)
 	if opts.Filter.Focus != "" {
@@ -69,7 +70,7 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	}
 	out := &page{Style: opts.Style}
 	c.header(out)
-	if len(c.rows) > 0 {
+	if len(c.rows) > 0 || c.By == analysis.ByModule && c.table.Samples > 0 {
 		c.body(out)
 	} else {
 		out.gap()
@@ -121,6 +122,9 @@ func (c *contents) body(out *page) {
 		return
 	case c.By == analysis.ByModule:
 		c.mainTable(out)
+		if rest := c.table.Weight - selfSum(c.table.Rows); rest != 0 {
+			out.indented(gutter, fmt.Sprintf("%s (%s) is outside the loading and the top level of any module.", c.scale.amount(rest), c.scale.share(rest)))
+		}
 		c.importChains(out, c.rows)
 		c.estimates = slices.ContainsFunc(c.rows, isEstimate)
 		return

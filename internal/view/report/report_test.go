@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -95,6 +96,11 @@ func everything(t *testing.T, p, later *profile.Profile, focus string, style Sty
 	for _, by := range analysis.Groupings {
 		parts = append(parts, reportOn(t, p, Options{Style: style, By: analysis.By(by), Top: 6}))
 	}
+	parts = append(parts, reportOn(t, p, Options{Style: style, Top: 6, Tree: true}), reportOn(t, p, Options{Style: style, Top: 2, ByTotal: true}),
+		reportOn(t, p, Options{Style: style, Top: 3, Filter: analysis.Filter{Frames: analysis.OwnFrames}}))
+	if style.Format == Markdown {
+		parts = append(parts, reportOn(t, p, Options{Style: style, Summary: true}))
+	}
 	parts = append(parts, reportOn(t, p, Options{Style: style, Top: 2, Filter: analysis.Filter{Focus: focus}}),
 		deoptsOf(t, p, style), diffOf(t, p, later, style))
 	return strings.Join(parts, "\n====\n")
@@ -105,6 +111,7 @@ func TestGolden(t *testing.T) {
 	for name, got := range map[string]string{
 		"shop.txt":    everything(t, shop(0), shop(600), "price", Style{Dir: dir}),
 		"shop.md":     reportOn(t, shop(0), Options{Style: Style{Format: Markdown}, Top: 3}) + deoptsOf(t, shop(0), Style{Format: Markdown}) + diffOf(t, shop(0), shop(600), Style{Format: Markdown}),
+		"summary.md":  reportOn(t, shop(0), Options{Style: Style{Format: Markdown}, Summary: true, Arguments: []string{"a shop.jsprof"}}),
 		"report.json": reportOn(t, shop(0), Options{Style: Style{Format: JSON}, Top: 2, Filter: analysis.Filter{Focus: "price"}}),
 		"code.json":   reportOn(t, shop(0), Options{Style: Style{Format: JSON}, Top: 1, By: analysis.ByBytecode, Filter: analysis.Filter{To: analysis.At(time.Second)}}),
 		"deopts.json": deoptsOf(t, shop(0), Style{Format: JSON}),
@@ -205,6 +212,78 @@ func TestNoDeoptsIsToldFromNoneRecorded(t *testing.T) {
 		if out := deoptsOf(t, b.Profile, Style{}); !strings.Contains(out, c.want) || !strings.Contains(out, c.note) {
 			t.Errorf("%+v: %s", c, out)
 		}
+	}
+}
+
+func TestASummaryFitsWhateverItsNames(t *testing.T) {
+	long := strings.Repeat("<長@", 500)
+	b := analysistest.New()
+	for i := range 20 {
+		file := fmt.Sprintf("/app/%d.js", i)
+		b.Texts[file] = long
+		b.Run(10, fmt.Sprintf("outer@%s:1:2;inner@%s:1:3 line=1", file, file)).Note(fmt.Sprint(i, long))
+	}
+	for i := range b.Functions[1:] {
+		b.Functions[i+1].Name += long
+	}
+	b.Meta.Program = long
+	if out := reportOn(t, b.Profile, Options{Style: Style{Format: Markdown}, Summary: true}); len(out) > 6000 || !strings.Contains(out, "1. **5.0%**") {
+		t.Errorf("%d bytes:\n%s", len(out), out)
+	}
+}
+
+func TestTopBoundsEveryListInJSON(t *testing.T) {
+	var longest func(any) int
+	longest = func(value any) (n int) {
+		switch value := value.(type) {
+		case []any:
+			n = len(value)
+			for _, item := range value {
+				n = max(n, longest(item))
+			}
+		case map[string]any:
+			for _, item := range value {
+				n = max(n, longest(item))
+			}
+		}
+		return n
+	}
+	for _, by := range analysis.Groupings {
+		var decoded any
+		out := reportOn(t, shop(0), Options{Style: Style{Format: JSON}, By: analysis.By(by), Top: 1, Filter: analysis.Filter{Focus: "total"}})
+		if err := json.Unmarshal([]byte(out), &decoded); err != nil || longest(decoded) != 1 {
+			t.Errorf("by %s: %v:\n%s", by, err, out)
+		}
+	}
+}
+
+func TestACrashAndLostSamplesAreTold(t *testing.T) {
+	p := shop(0)
+	p.Meta.Crash, p.Markers = "SIGSEGV", append(p.Markers, profile.Marker{Kind: profile.MarkerLost, Count: 500})
+	for _, format := range []Format{Text, Markdown, JSON} {
+		style := Style{Format: format}
+		for _, out := range []string{reportOn(t, p, Options{Style: style, Summary: format == Markdown}), diffOf(t, shop(0), p, style)} {
+			if !strings.Contains(out, "crashed (SIGSEGV)") || !strings.Contains(out, "20% of the samples were lost") {
+				t.Error(out)
+			}
+		}
+	}
+}
+
+func TestOneHotFunctionIsNeverCalledNoise(t *testing.T) {
+	out := diffOf(t, analysistest.New().Run(2000, "hot").Profile, analysistest.New().Run(2240, "hot").Profile, Style{})
+	if !strings.Contains(out, "Undecided: +12.0% of the total is in hot") || !strings.Contains(out, "--runs") || strings.Contains(out, "noise") {
+		t.Error(out)
+	}
+}
+
+func TestDumpFoldsIdleHelpers(t *testing.T) {
+	b := analysistest.New(profile.WallTime)
+	b.Next.Attrs = b.AttrSet(profile.Waiting)
+	b.Run(1, "(idle)").On(2, "V8Worker").Run(1, "(native)").On(3, "V8Worker").Run(1, "(native)").On(4, "libuv-worker").Run(1, "(DNS)")
+	out := render(t, func(w io.Writer) error { return WriteDump(w, b.Profile, true, Style{}) })
+	if strings.Count(out, "Thread ") != 2 || !strings.Contains(out, "(DNS)") || !strings.Contains(out, "Idle: 2 other threads (V8Worker ×2)") {
+		t.Error(out)
 	}
 }
 

@@ -64,8 +64,8 @@ func (c *contents) writeSummary(w io.Writer) error {
 }
 
 func (c *contents) describe(f *finding, number int, sources *analysis.Sources) string {
-	text := fmt.Sprintf("%d. **%s** (%s) %s\n", number, c.scale.share(f.weight), c.scale.amount(f.weight),
-		join(" ", markdownCode(clip(f.name, longestLine)), markdownText(f.what)))
+	share := when(f.weight != 0, "**"+c.scale.share(f.weight)+"** ("+c.scale.amount(f.weight)+")")
+	text := fmt.Sprintf("%d. %s\n", number, join(" ", share, markdownCode(clip(f.name, longestLine)), markdownText(f.what)))
 	detail := func(title, markdown string) {
 		if markdown != "" {
 			text += "   - " + title + ": " + markdown + "\n"
@@ -105,7 +105,8 @@ func (c *contents) findings() []finding {
 	}
 	all = slices.DeleteFunc(all, func(f finding) bool { return f.weight < c.leastFinding() })
 	slices.SortStableFunc(all, func(a, b finding) int { return cmp.Compare(b.weight, a.weight) })
-	return all
+	stall := c.stallFinding()
+	return append(all[:min(len(all), findingsShown-len(stall))], stall...)
 }
 
 func (c *contents) leastFinding() int64 { return max(1, (c.scale.whole-c.table.Waiting)/findingParts) }
@@ -123,15 +124,23 @@ func (c *contents) ownFindings() (found []finding) {
 	return found
 }
 
-// otherFindings are the hottest functions among the samples that the user's code did not lead to.
+// otherFindings are the hottest functions and packages among the samples that the user's code did not lead to.
 func (c *contents) otherFindings() (found []finding) {
 	rest := analysis.Weigh(c.Filter.Own.Without(c.profile, c.loading != nil))
 	rows := slices.DeleteFunc(rest.Table(analysis.ByFunction).Rows, func(r analysis.Row) bool { return r.Kind == profile.KindLabel || r.Kind == profile.KindKernel })
-	lines := rest.Table(analysis.ByLine).Rows
+	lines, outside := rest.Table(analysis.ByLine).Rows, when(c.own != nil, ", with none of your code among its callers")
 	for _, r := range first(rows, findingsShown) {
 		f := c.functionFinding(rest, &r, lines, "--by line")
-		f.what = "takes this time itself"+when(c.own != nil, ", with none of your code among its callers")+"."
-		found = append(found, f)
+		f.what = "takes this time itself" + outside + "."
+		// What only the runtime calls is its own start, which nobody can change.
+		if r.Source != 0 || f.path != "" || !slices.Contains(analysis.ScriptThreads(c.profile), true) {
+			found = append(found, f)
+		}
+	}
+	for _, r := range first(rest.Table(analysis.ByPackage).Rows, findingsShown) {
+		if r.Self >= 3*c.leastFinding() && !strings.HasPrefix(r.Name, "(") && !strings.HasSuffix(r.Name, ":") {
+			found = append(found, finding{weight: r.Self, name: r.Name, what: "is a package that takes this time in all" + outside + ".", flags: "--by package"})
+		}
 	}
 	return found
 }
@@ -160,7 +169,7 @@ func (c *contents) functionFinding(w *analysis.Weights, r *analysis.Row, lines [
 
 // focusOn returns the value of --focus that selects a function.
 func (c *contents) focusOn(r *analysis.Row) string {
-	if r.Line == 0 || !strings.HasPrefix(r.Name, "(") {
+	if r.Line == 0 || !strings.HasPrefix(r.Name, "(") && len(r.Name) <= longestLine {
 		return r.Name
 	}
 	return regexp.QuoteMeta(r.File[strings.LastIndexAny(r.File, `/\`)+1:]) + ":" + strconv.Itoa(int(r.Line)) + "$"
@@ -197,19 +206,23 @@ func (c *contents) engineFindings() (found []finding) {
 		row := &d.Rows[0]
 		found = append(found, finding{weight: row.Slowed, name: row.Name, what: "ran unoptimized: " + clip(reasonCell(row), longestLine) + ".", at: &row.Place, source: row.Source, command: "deopts"})
 	}
-	if stalls := analysis.FindEvents(c.profile, profile.MarkerStall, 1); stalls.Count > 0 && c.table.Type.Unit == profile.Nanoseconds {
-		longest := &stalls.Longest[0]
-		f := finding{
-			weight: min(int64(stalls.Total), c.scale.whole),
-			what:   fmt.Sprintf("The event loop stalled %s, at most for %s.", times(stalls.Count), duration(longest.Duration)),
-			flags:  fmt.Sprintf("--from %dms --to %dms", longest.Time.Milliseconds(), (longest.Time+longest.Duration).Milliseconds()+1),
-		}
-		var steps []string
-		for _, frame := range slices.Backward(withoutDispatch(analysis.Positions(c.profile, longest.Stack))) {
-			steps = append(steps, clip(frame.Name, longestLine/2))
-		}
-		f.path = arrows(steps)
-		found = append(found, f)
-	}
 	return found
+}
+
+// stallFinding has no weight, since stalls are in wall time and made of what the other findings name.
+func (c *contents) stallFinding() []finding {
+	stalls := analysis.FindEvents(c.profile, profile.MarkerStall, 1)
+	if stalls.Count == 0 {
+		return nil
+	}
+	longest := &stalls.Longest[0]
+	var steps []string
+	for _, frame := range slices.Backward(withoutDispatch(analysis.Positions(c.profile, longest.Stack))) {
+		steps = append(steps, clip(frame.Name, longestLine/2))
+	}
+	return []finding{{
+		what:  fmt.Sprintf("The event loop stalled %s, at most for %s.", times(stalls.Count), duration(longest.Duration)),
+		path:  arrows(steps),
+		flags: fmt.Sprintf("--from %dms --to %dms", longest.Time.Milliseconds(), (longest.Time+longest.Duration).Milliseconds()+1),
+	}}
 }

@@ -68,7 +68,7 @@ func (c *contents) causeTitle(cause *analysis.Cause) string {
 		details = append(details, fmt.Sprintf("%s, the longest %s", plural(pauses.Count, "pause"), duration(pauses.Longest[0].Duration)))
 	}
 	if cause.Background > 0 && len(cause.Sites) > 0 {
-		details = append(details, c.scale.amount(cause.Background)+" with no JavaScript running")
+		details = append(details, c.scale.amount(cause.Background)+when(c.Filter.Frames == analysis.OwnFrames, " outside your code")+when(c.Filter.Frames != analysis.OwnFrames, " with no JavaScript running"))
 	}
 	return causeNames[cause.Category] + when(details != nil, " ("+strings.Join(details, "; ")+")")
 }

@@ -213,6 +213,19 @@ func TestNativeFramesCanBeShown(t *testing.T) {
 	b.shows(card("Hottest functions"), "Scavenge 50.0 ms")
 }
 
+func TestOwnCodeCanBeShown(t *testing.T) {
+	b := view(t, analysistest.New().Run(75, "audit@/app/a.js:1:5;each@/app/node_modules/lodash/each.js:1:5").Run(25, "audit@/app/a.js:1:5").Profile)
+	b.click("label", "Own code")
+	b.shows(card("Hottest functions"), "lodash 75.0%")
+	b.lacks(card("Hottest functions"), "each")
+}
+
+func TestACrashIsTold(t *testing.T) {
+	p := app().Profile
+	p.Meta.Crash = "SIGABRT"
+	view(t, p).shows(".warning", "crashed (SIGABRT)")
+}
+
 func TestFiltersApply(t *testing.T) {
 	b := open(t, serve(t, save(t, app().Profile, "app.jsprof"), "--focus", "parse", "--frames", "all"))
 	b.shows(card("Hottest functions"), "Scavenge 50.0 ms 10.0%")
