@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/jsprof/jsprof/internal/share"
+	"github.com/jsprof/jsprof/internal/system/filelock"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -62,7 +63,7 @@ func WithoutSources(p *profile.Profile) *profile.Profile { return share.Profile(
 
 // WriteFile is [Write] to a file, or to standard output if path is "-". A path
 // that ends in ".gz" or ".zst" is compressed. A regular file gets mode 0600 and
-// replaces the old one only once it is complete.
+// replaces the old one only once it is complete, and never while jsprof records to that.
 func WriteFile(path string, p *profile.Profile, name string, opts Options) error {
 	if path == "-" {
 		return Write(os.Stdout, p, name, opts)
@@ -99,6 +100,12 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
+	// A recorder would go on writing to a file that has no name any more.
+	old, err := lockOld(path)
+	if err != nil {
+		return err
+	}
+	old.Close()
 	file, err := os.CreateTemp(filepath.Dir(path), ".jsprof-*")
 	if err != nil {
 		return fmt.Errorf("cannot create %s: %w", path, errors.Unwrap(err))
@@ -107,5 +114,18 @@ func replaceFile(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(file), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	if old, err = lockOld(path); err != nil {
+		return err
+	}
+	return filelock.Replace(old, file.Name(), path)
+}
+
+// lockOld keeps recorders off the file that is to be replaced. It returns nil, which can be closed, if there is none.
+func lockOld(path string) (*os.File, error) {
+	old, _ := os.Open(path)
+	if old != nil && !filelock.TryShared(old) {
+		old.Close()
+		return nil, fmt.Errorf("cannot write %s: %w", path, filelock.ErrRecording)
+	}
+	return old, nil
 }

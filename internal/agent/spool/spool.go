@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/jsprof/jsprof/internal/system/filelock"
 )
 
 const (
@@ -205,7 +207,7 @@ func (r *Request) load() (err error) {
 	if r.lock, err = os.Open(r.path); err != nil {
 		return err
 	}
-	if !tryLock(r.lock) {
+	if !filelock.Try(r.lock) {
 		return errTaken
 	}
 	// Whoever held the lock may have sent and removed it.

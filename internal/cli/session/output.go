@@ -7,11 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/internal/share"
+	"github.com/jsprof/jsprof/internal/system/filelock"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -56,6 +58,9 @@ func (o Output) open() (*file, error) {
 			err = f.openExisting()
 		}
 	}
+	if err == nil && (f.created || f.stale) {
+		err = f.lock()
+	}
 	if err == nil {
 		var to io.Writer = f.handle
 		if o.Export != nil && !f.created && !f.stale {
@@ -71,6 +76,22 @@ func (o Output) open() (*file, error) {
 		return nil, fmt.Errorf("cannot write %s: %w; name another file with -o", f.path, withoutPath(err))
 	}
 	return f, nil
+}
+
+// lock keeps other recordings and exports off the file until it is closed.
+func (f *file) lock() error {
+	locked := filelock.Try(f.handle)
+	// One that was just finishing may have replaced or removed it since it was opened.
+	opened, err := f.handle.Stat()
+	named, _ := os.Stat(f.path)
+	if err == nil && (!locked || !os.SameFile(opened, named)) {
+		f.created = false // it is the other's by now
+		return filelock.ErrRecording
+	}
+	if err == nil && f.created && opened.Size() > 0 {
+		f.created, f.stale = false, true
+	}
+	return err
 }
 
 func withoutPath(err error) error {
@@ -157,10 +178,12 @@ func (f *file) fail(err error) {
 
 // abandon leaves things as they were before open, as far as it can.
 func (f *file) abandon() {
+	// It is removed while it is still locked, where the system allows that.
+	removed := !f.created || os.Remove(f.path) == nil
 	if f.handle != nil {
 		f.handle.Close()
 	}
-	if f.created {
+	if !removed {
 		os.Remove(f.path)
 	}
 }
@@ -169,8 +192,8 @@ func (f *file) finish() error {
 	if f.err == nil {
 		f.fail(f.writer.Close())
 	}
-	if f.buffer != nil {
-		// The reader of a pipe must not see its end before the export has opened it.
+	if f.Export != nil {
+		// The lock must last, and the reader of a pipe must not see its end before the export has opened it.
 		defer f.handle.Close()
 	} else {
 		f.fail(f.handle.Close())
@@ -191,10 +214,28 @@ func (f *file) export() error {
 	}
 	p, err := format.ReadFileWith(f.path, format.ReadOptions{PackedTexts: true})
 	if err == nil {
-		err = f.Export(f.path, p)
+		err = f.replaceBy(p)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\n%s still holds the whole recording, in jsprof's own format; jsprof convert reads it", err, f.path)
 	}
 	return nil
+}
+
+// replaceBy exports under another name first, since no export replaces a file that is locked.
+func (f *file) replaceBy(p *profile.Profile) error {
+	path, err := filepath.EvalSymlinks(f.path)
+	if err != nil {
+		return err
+	}
+	// The extension says how to compress it.
+	next, err := os.CreateTemp(filepath.Dir(path), ".jsprof-*"+filepath.Ext(f.path))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(next.Name())
+	if err := errors.Join(next.Close(), f.Export(next.Name(), p)); err != nil {
+		return err
+	}
+	return filelock.Replace(f.handle, next.Name(), path)
 }

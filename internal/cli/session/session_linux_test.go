@@ -20,6 +20,7 @@ import (
 	"github.com/jsprof/jsprof/format/jsprof"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/system/filelock"
 	"github.com/jsprof/jsprof/internal/system/launch"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
@@ -264,5 +265,34 @@ func TestStatusStaysOffTheScreenOfALaunchedProgram(t *testing.T) {
 		_ = command.Process.Signal(syscall.SIGTERM)
 		_ = command.Wait()
 		terminal.Close()
+	}
+}
+
+func TestASecondRecordingToOneFileIsRefusedBeforeItStartsAnything(t *testing.T) {
+	for _, name := range []string{"out", "out.folded"} {
+		dir := t.TempDir()
+		path, link := filepath.Join(dir, name), filepath.Join(dir, "link")
+		first := recorder(dir, path, "0")
+		start(t, first)
+		awaitSamples(t, path)
+		if err := os.Symlink(path, link); err != nil {
+			t.Fatal(err)
+		}
+		for _, other := range []string{path, link} {
+			second := testenv.Run(t, recorder(dir, other, "0", "touch", "started"))
+			if _, err := os.Stat(filepath.Join(dir, "started")); err == nil || second.Status != 1 || !strings.Contains(second.Stderr, "another jsprof is recording") {
+				t.Errorf("the second recording to %s: %+v", other, second)
+			}
+			if err := format.WriteFile(other, read(t, path), "pprof", format.Options{}); !errors.Is(err, filelock.ErrRecording) {
+				t.Errorf("an export onto %s: %v", other, err)
+			}
+		}
+		_ = first.Process.Signal(os.Interrupt)
+		if err, p := first.Wait(), read(t, path); err != nil || p.Samples.Len() == 0 || len(p.Notes) > 0 {
+			t.Errorf("the first recording: %v, %+v", err, p)
+		}
+		if third := testenv.Run(t, recorder(dir, path, "0", "true")); third.Status != 0 {
+			t.Errorf("a later recording: %+v", third)
+		}
 	}
 }
