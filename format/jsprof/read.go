@@ -21,7 +21,7 @@ const (
 	// maxUnpacked bounds them in Read.
 	maxUnpacked = 4 << 30
 	// unpackedAnyway is how much of them ReadPacked unpacks, which in most recordings is all.
-	unpackedAnyway = 16 << 20
+	unpackedAnyway = 4 << 20
 )
 
 type segment struct {

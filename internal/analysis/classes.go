@@ -26,8 +26,9 @@ func NameClasses(p *profile.Profile, rows []Row) {
 		}
 		o := outlines[f.Source]
 		if o == nil {
-			if o = (&outline{}); strings.Contains(source.Text, "class") {
-				o.lines, o.functions = jstext.IndexLines(source.Text), jstext.FindFunctions(source.Text)
+			o = &outline{}
+			if text := source.Content(); strings.Contains(text, "class") {
+				o.lines, o.functions = jstext.IndexLines(text), jstext.FindFunctions(text)
 			}
 			outlines[f.Source] = o
 		}

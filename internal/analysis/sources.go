@@ -9,8 +9,9 @@ import (
 
 // Sources finds positions in the scripts of a profile.
 type Sources struct {
-	profile *profile.Profile
-	scripts map[profile.SourceID]*script
+	profile  *profile.Profile
+	scripts  map[profile.SourceID]*script
+	unpacked profile.SourceID
 }
 
 type script struct {
@@ -21,7 +22,7 @@ type script struct {
 
 // NewSources indexes each script when it is first used.
 func NewSources(p *profile.Profile) *Sources {
-	return &Sources{p, map[profile.SourceID]*script{}}
+	return &Sources{profile: p, scripts: map[profile.SourceID]*script{}}
 }
 
 // SplitLines ends a line wherever JavaScript does.
@@ -35,12 +36,17 @@ func SplitLines(text string) []string {
 // Line returns a line of a script, cut in two before a column. Both are empty if it is unknown.
 func (s *Sources) Line(id profile.SourceID, line, column int32) (before, after string) {
 	source := &s.profile.Sources[id]
-	if source.Text == "" {
+	if !source.HasText() {
 		return "", ""
 	}
 	sc := s.scripts[id]
 	if sc == nil {
-		sc = &script{lines: SplitLines(source.Text)}
+		if source.Packed != nil {
+			// There may be thousands of these, so only the latest stays unpacked.
+			delete(s.scripts, s.unpacked)
+			s.unpacked = id
+		}
+		sc = &script{lines: SplitLines(source.Content())}
 		s.scripts[id] = sc
 	}
 	index, units := int(line)-int(source.LineOffset)-1, int(column)-1

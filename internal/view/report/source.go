@@ -58,7 +58,7 @@ func (c *contents) hotFunctions() []*hotFunction {
 	for _, focused := range []bool{true, false} {
 		for i := range c.table.Rows {
 			r := &c.table.Rows[i]
-			if r.Line == 0 || c.profile.Sources[r.Source].Text == "" || focused != (c.focus != nil && c.focus[r.Function]) {
+			if r.Line == 0 || !c.profile.Sources[r.Source].HasText() || focused != (c.focus != nil && c.focus[r.Function]) {
 				continue
 			}
 			hot := focused || i < len(c.rows) && r.Self != 0

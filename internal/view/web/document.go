@@ -52,9 +52,7 @@ func newDocument(input Input) (*document, error) {
 	}
 	d.whole = sync.OnceValue(func() *selection { return d.newSelection(d.Profile, analysis.Span{To: d.Meta.Duration}) })
 	d.packages, d.timeline = sync.OnceValue(d.rankPackages), sync.OnceValue(d.drawTimeline)
-	for i := range d.Sources {
-		d.listings = append(d.listings, sync.OnceValue(func() *listing { return newListing(&d.Sources[i]) }))
-	}
+	d.listings = listingsOf(d.Sources)
 	return d, nil
 }
 

@@ -22,6 +22,8 @@ const (
 	exportFunctions = 300
 	// exportWork bounds the stacks and samples that are read, once for each function and file.
 	exportWork = 40_000_000
+	// exportVersions bounds the text of the further versions of reloaded scripts, of which the hottest are kept.
+	exportVersions = 4 << 20
 )
 
 // Export writes the page with its answers about the whole profile inside it.
@@ -36,12 +38,26 @@ func Export(w io.Writer, p *profile.Profile) error {
 	}
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
+	d.dropColdVersions()
 	answers := d.exportedAnswers()
 	if err := errors.Join(json.MarshalWrite(packer, answers, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)), packer.Close()); err != nil {
 		return err
 	}
 	_, err = w.Write(page.HTML(packed.Bytes()))
 	return err
+}
+
+func (d *document) dropColdVersions() {
+	room := exportVersions
+	for _, row := range d.whole().fileTable().Rows {
+		switch source := &d.Sources[row.File]; {
+		case source.Packed == nil:
+		case room > 0:
+			room -= len(source.Content())
+		default:
+			d.listings[row.File] = func() *listing { return newListing(&profile.Source{}) }
+		}
+	}
 }
 
 func (d *document) exportedAnswers() map[string]any {

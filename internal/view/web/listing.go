@@ -32,13 +32,39 @@ type listingRow struct {
 	continues    bool
 }
 
+// listingsOf makes each listing when it is first needed. Of the packed versions of scripts, which may be thousands, it keeps only the latest.
+func listingsOf(sources []profile.Source) []func() *listing {
+	var (
+		mutex    sync.Mutex
+		latest   *listing
+		latestOf *profile.Source
+	)
+	listings := make([]func() *listing, len(sources))
+	for i := range sources {
+		source := &sources[i]
+		if source.Packed == nil {
+			listings[i] = sync.OnceValue(func() *listing { return newListing(source) })
+			continue
+		}
+		listings[i] = func() *listing {
+			mutex.Lock()
+			defer mutex.Unlock()
+			if latestOf != source {
+				latest, latestOf = newListing(source), source
+			}
+			return latest
+		}
+	}
+	return listings
+}
+
 func newListing(source *profile.Source) *listing {
 	l := &listing{}
 	l.tokens = sync.OnceValue(func() []token { return highlight(l.text) })
-	if source.Text == "" {
+	if !source.HasText() {
 		return l
 	}
-	lines := analysis.SplitLines(source.Text)
+	lines := analysis.SplitLines(source.Content())
 	l.text, l.rows = strings.Join(lines, "\n"), make([]listingRow, 0, len(lines))
 	row := listingRow{line: source.LineOffset + 1, column: source.ColumnOffset + 1}
 	for _, line := range lines {

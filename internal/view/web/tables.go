@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
@@ -77,7 +78,8 @@ func (s *selection) linesOf(rows []analysis.Row, n int, keep func(*analysis.Row)
 	var out []lineAnswer
 	for i := 0; i < len(rows) && len(out) < n; i++ {
 		if row := &rows[i]; row.Line > 0 && keep(row) {
-			text := s.doc.listings[row.Source]().excerpt(row.Line, &s.doc.Functions[row.Function])
+			// A copy does not keep the whole text alive.
+			text := strings.Clone(s.doc.listings[row.Source]().excerpt(row.Line, &s.doc.Functions[row.Function]))
 			out = append(out, lineAnswer{rowOf(row.Function, &row.Sums), row.Line, text})
 		}
 	}
