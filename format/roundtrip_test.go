@@ -225,3 +225,17 @@ func TestDeepStacks(t *testing.T) {
 		})
 	}
 }
+
+func TestQualityTravelsWithAnExport(t *testing.T) {
+	b := analysistest.New().Run(9, "a@/a.js:1:1").Mark(profile.Marker{Kind: profile.MarkerLost, Count: 7}, "")
+	b.AddMarker(profile.Marker{Kind: profile.MarkerLost, Count: 4}) // of no thread
+	b.Meta.Crash = "SIGABRT, out of memory"
+	for _, name := range []string{"jsprof", "firefox", "gecko", "chrome-trace", "cpuprofile", "speedscope", "pprof"} {
+		if p := roundTrip(t, b.Profile, name); p.Meta.Crash != b.Meta.Crash || p.Lost() != 11 {
+			t.Errorf("%s: crash %q and %d lost samples", name, p.Meta.Crash, p.Lost())
+		}
+	}
+	if want := "crashed (SIGABRT, out of memory), 11 of 20 samples lost"; !bytes.Contains(export(t, b.Profile, "svg"), []byte(want)) {
+		t.Errorf("the flame graph does not say %q", want)
+	}
+}

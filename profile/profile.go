@@ -273,6 +273,16 @@ func (p *Profile) File(f *Function) string {
 	return p.Mappings[f.Mapping].Path
 }
 
+// Lost returns how many samples were taken but never arrived.
+func (p *Profile) Lost() (count int64) {
+	for i := range p.Markers {
+		if m := &p.Markers[i]; m.Kind == MarkerLost {
+			count += m.Count
+		}
+	}
+	return count
+}
+
 // Column returns the sample values of one type, or nil if the profile has none.
 func (p *Profile) Column(t ValueType) []int64 {
 	for i, have := range p.Meta.ValueTypes {

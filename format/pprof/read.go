@@ -188,7 +188,7 @@ func (rd *reader) readMeta(data []byte) {
 	rd.Builder = profile.NewBuilder(meta)
 	for _, comment := range comments {
 		if text := rd.String(comment); text != "" {
-			rd.Builder.Note(text)
+			addComment(rd.Builder, text)
 		}
 	}
 }

@@ -130,7 +130,7 @@ func (wr *writer) writeMeta() {
 	period := locations.PeriodType(meta)
 	wr.out.Ints(profilePeriodType, wr.String(period.Name), wr.String(period.Unit))
 	wr.out.Int(profilePeriod, uint64(meta.Period))
-	for _, note := range wr.profile.Notes {
+	for _, note := range comments(wr.profile) {
 		wr.out.Int(profileComment, wr.String(note))
 	}
 	wr.out.Int(profileDefaultSampleType, wr.String(weight.Name))

@@ -47,6 +47,12 @@ func Write(w io.Writer, p *profile.Profile) error {
 	layout := layOut(weights)
 	height := top + max(1, layout.Rows())*rowHeight + margin
 	title := fmt.Sprintf("%s: %s", cmp.Or(p.Meta.Program, "Flame graph"), report.WeightPhrase(weights.Type, weights.Weight))
+	if p.Meta.Crash != "" {
+		title += ", until it crashed (" + p.Meta.Crash + ")"
+	}
+	if lost := weights.Quality.Lost; lost > 0 {
+		title += fmt.Sprintf(", %d of %d samples lost", lost, lost+weights.Samples)
+	}
 	if layout.Partial {
 		title += " (the deepest rows are left out)"
 	}

@@ -153,13 +153,7 @@ func (w *Weights) quality() Quality {
 		}
 		return n
 	}
-	q := Quality{Truncated: count(profile.NameTruncated), Unresolved: count(profile.NameUnknown)}
-	for i := range p.Markers {
-		if m := &p.Markers[i]; m.Kind == profile.MarkerLost {
-			q.Lost += m.Count
-		}
-	}
-	return q
+	return Quality{Lost: p.Lost(), Truncated: count(profile.NameTruncated), Unresolved: count(profile.NameUnknown)}
 }
 
 // Warnings tell a reader of a crash, and of lost samples from one in a hundred.

@@ -13,6 +13,8 @@ import (
 	_ "github.com/jsprof/jsprof/format/svg"  // adds the format
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/text/safetext"
+	"github.com/jsprof/jsprof/internal/view/report"
+	"github.com/jsprof/jsprof/profile"
 )
 
 // foldedFormats default to --frames js, because their viewers cannot hide native frames.
@@ -59,12 +61,23 @@ func convertCommand() *cobra.Command {
 			p = analysis.Trim(p, in.filter.Span(&p.Meta))
 		}
 		// Most formats have no room for notes, and one may say that the input was cut.
-		for _, note := range p.Notes {
+		for _, note := range slices.Concat(qualityNotes(p), p.Notes) {
 			fmt.Fprintln(os.Stderr, "jsprof: note:", safetext.Line(note))
 		}
 		return format.WriteFile(path, p, name, format.Options{WithSources: true})
 	}
 	return command
+}
+
+// qualityNotes tell of a crash and of any lost sample, since the viewers of other tools will not.
+func qualityNotes(p *profile.Profile) (notes []string) {
+	if note := p.Meta.CrashNote(); note != "" {
+		notes = append(notes, note)
+	}
+	if p.Lost() > 0 {
+		notes = append(notes, "The profile has "+report.QualityPhrase(&analysis.Weigh(p).Totals)+".")
+	}
+	return notes
 }
 
 func outputFormat(path, name string) (string, error) {

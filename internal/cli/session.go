@@ -53,7 +53,7 @@ func (f *sessionFlags) run(what target, meta profile.Meta, opts route.Options, p
 	}
 	meta.Program = what.program()
 	s := &session.Session{
-		Target: what.kind(), Output: f.outputFor(what), Duration: f.duration, Meta: meta,
+		Target: what.kind(), PID: what.pid, Output: f.outputFor(what), Duration: f.duration, Meta: meta,
 		Own: f.own, Finished: f.finish, Failed: printError,
 	}
 	if what.script != nil {

@@ -2,11 +2,15 @@ package share_test
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,6 +46,18 @@ func folder(t *testing.T) string {
 
 // revealed returns a file's bytes and, since it may be compressed, all that reading it gives.
 func revealed(t *testing.T, data string) string {
+	if strings.HasPrefix(data, "<!doctype html>") {
+		packed := regexp.MustCompile(`H4sI[A-Za-z0-9+/=]{100,}`).FindString(data) // gzip in base64
+		unpacker, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		answers, err := io.ReadAll(unpacker)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return data + string(answers)
+	}
 	p, err := format.Read(bytes.NewReader([]byte(data)))
 	if err != nil {
 		return data

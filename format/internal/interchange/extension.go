@@ -23,6 +23,7 @@ type Extension struct {
 	// scale is how many nanoseconds in the file stand for one unit of weight.
 	scale int64
 	notes []string
+	lost  int64
 }
 
 // ReadExtension reads what [Weights.WriteExtension] wrote.
@@ -46,6 +47,10 @@ func ReadExtension(s *jsonscan.Scanner) *Extension {
 			e.meta.Period = time.Duration(s.Int())
 		case "untimed":
 			e.meta.Untimed = s.Int() != 0
+		case "crash":
+			e.meta.Crash = s.Text()
+		case "lost":
+			e.lost = s.Int()
 		case "notes":
 			e.notes = s.Texts()
 		}
@@ -61,6 +66,11 @@ func (e *Extension) Restore(b *profile.Builder) {
 	}
 	m := &b.Meta
 	m.Program, m.Start, m.Uptime, m.Period, m.Untimed = e.meta.Program, e.meta.Start, 0, e.meta.Period, e.meta.Untimed
+	m.Crash = e.meta.Crash
+	// A format that has markers has brought these back already.
+	if missing := e.lost - b.Lost(); missing > 0 {
+		b.AddMarker(profile.Marker{Kind: profile.MarkerLost, Count: missing})
+	}
 	m.Duration = max(m.Duration, e.meta.Duration)
 	if i := slices.Index(m.ValueTypes, e.weight); i > 0 {
 		m.ValueTypes, b.Samples.Values = slices.Delete(m.ValueTypes, i, i+1), slices.Delete(b.Samples.Values, i, i+1)
@@ -158,5 +168,11 @@ func (w *Weights) WriteExtension(out *jsonwrite.Writer) {
 		out.Raw(`,"start":`).Int(m.Start.UnixNano())
 	}
 	out.Raw(`,"duration":`).Int(int64(m.Duration)).Raw(`,"period":`).Int(int64(m.Period)).Raw(`,"untimed":`).Bool(m.Untimed)
+	if m.Crash != "" {
+		out.Raw(`,"crash":`).Text(m.Crash)
+	}
+	if lost := w.p.Lost(); lost > 0 {
+		out.Raw(`,"lost":`).Int(lost)
+	}
 	out.Raw(`,"notes":`).Array(len(w.p.Notes), func(i int) { out.Text(w.p.Notes[i]) }).Raw("}")
 }

@@ -5,6 +5,7 @@ package session
 import (
 	"context"
 	"errors"
+	"math/bits"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/share"
 	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/system/ending"
 	"github.com/jsprof/jsprof/internal/system/launch"
 	"github.com/jsprof/jsprof/internal/text/jsimport"
 	"github.com/jsprof/jsprof/profile"
@@ -35,6 +37,8 @@ const (
 // Session is one recording.
 type Session struct {
 	Target Target
+	// PID is the process of an Attached target, if it runs on this machine.
+	PID    int
 	Output Output
 	// Duration ends the recording, but not the program; 0 is no limit.
 	Duration time.Duration
@@ -47,14 +51,17 @@ type Session struct {
 	// Failed is told at once of an error, since Run returns only when the program ends.
 	Failed func(error)
 
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	pause    chan bool
-	file     *file
-	totals   tally.Totals
-	progress progress
-	process  *launch.Process
-	script   <-chan int
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	pause     chan bool
+	file      *file
+	totals    tally.Totals
+	saves     uint
+	progress  progress
+	process   *launch.Process
+	script    <-chan int
+	watch     *ending.Watch
+	wasPaused atomic.Bool
 	// programEnd is when the program exited or the recording was told to stop.
 	programEnd atomic.Pointer[time.Time]
 	signals    chan os.Signal
@@ -91,8 +98,14 @@ func (s *Session) Run(way route.Route) (status int) {
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	stopSignals := s.watchSignals()
+	if s.PID != 0 {
+		s.watch = ending.Of(s.PID)
+	}
 	if status, err = s.record(way); err != nil {
 		s.Failed(err)
+	}
+	if s.watch != nil {
+		s.watch.Close()
 	}
 	if s.process != nil {
 		status = s.process.Wait()
@@ -141,12 +154,15 @@ func (s *Session) record(way route.Route) (status int, err error) {
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
+	meta := &rec.Builder().Meta
+	if meta.Crash = s.crash(rec.Builder().Profile); err == nil {
+		err = s.missedWork(rec.Builder().Profile)
+	}
 	if err != nil && s.progress.samples.Load() == 0 && rec.Builder().Samples.Len() == 0 && s.file.err == nil {
 		s.file.abandon()
 		return status, err
 	}
 	s.file.claim()
-	meta := &rec.Builder().Meta
 	meta.Duration = max(meta.Duration, s.programEnd.Load().Sub(meta.Start))
 	if flushErr := rec.Flush(); err == nil {
 		err = flushErr
@@ -154,11 +170,12 @@ func (s *Session) record(way route.Route) (status int, err error) {
 	if fileErr := s.file.finish(); fileErr != nil {
 		return status, fileErr
 	}
-	notes := s.totals.Notes
+	table := s.totals.Table()
+	notes := append(table.Warnings(meta), s.totals.Notes...)
 	if s.file.sharing.Hid {
 		notes = append(notes, share.Note)
 	}
-	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: notes, Table: s.totals.Table()})
+	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: notes, Table: table})
 	return status, err
 }
 
@@ -173,7 +190,7 @@ func (s *Session) stop(cause error) {
 }
 
 func (s *Session) launched(process *launch.Process) {
-	s.process = process
+	s.process, s.watch = process, ending.Of(process.PID)
 	s.watchers.Go(func() {
 		select {
 		case <-process.Done():
@@ -193,6 +210,11 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 		(*Session)(s).stop(err)
 	}
 	s.progress.samples.Add(s.totals.Add(p))
+	// It cannot be asked once the process is gone. Asking reads all of /proc, so it is done ever more rarely.
+	s.saves++
+	if s.PID != 0 && s.progress.samples.Load() == 0 && bits.OnesCount(s.saves) == 1 {
+		s.watch.CPUTime()
+	}
 	if restart {
 		s.totals.Settle()
 	}

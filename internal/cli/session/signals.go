@@ -58,6 +58,7 @@ func (s *Session) togglePause(toggles <-chan os.Signal) {
 		select {
 		case s.pause <- paused:
 			s.progress.paused.Store(paused)
+			s.wasPaused.Store(true)
 		case <-s.ctx.Done():
 			return
 		}

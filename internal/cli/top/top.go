@@ -17,6 +17,7 @@ import (
 	"github.com/jsprof/jsprof/internal/cli/tally"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/system/ending"
 	"github.com/jsprof/jsprof/internal/view/report"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -46,6 +47,8 @@ const printedRows = 15
 func Run(ctx context.Context, route route.Route, opts Options, in, out *os.File) error {
 	sampling, stop := context.WithCancel(ctx)
 	defer stop()
+	watch := ending.Of(opts.PID)
+	defer watch.Close()
 	parts, ended := make(chan tally.Part, backlog), make(chan error, 1)
 	go func() {
 		opts.Meta.Start = time.Now()
@@ -68,7 +71,9 @@ func Run(ctx context.Context, route route.Route, opts Options, in, out *os.File)
 	if err := <-ended; err != nil && !errors.Is(err, ctx.Err()) && !errors.Is(err, context.Canceled) {
 		return err
 	}
-	if targetEnded {
+	if crash := watch.Crash(); targetEnded && crash != "" {
+		_, shown = fmt.Fprintf(out, "Process %d has crashed (%s).\n", opts.PID, crash)
+	} else if targetEnded {
 		_, shown = fmt.Fprintf(out, "Process %d has exited.\n", opts.PID)
 	}
 	return shown

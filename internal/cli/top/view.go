@@ -67,7 +67,8 @@ func (m *model) header() []string {
 		fmt.Sprintf("%s: %.0f%% CPU now; %s in the last %s", title, 100*m.busy, report.Overview(totals), m.window.Length().Round(time.Second)),
 		report.QualityPhrase(totals) + "; from " + m.Meta.Sampler,
 	}
-	for _, note := range m.weights.Profile.Notes[:min(len(m.weights.Profile.Notes), 2)] {
+	notes := append(totals.Warnings(&m.Meta), m.weights.Profile.Notes...)
+	for _, note := range notes[:min(len(notes), 2)] {
 		lines = append(lines, "Note: "+note)
 	}
 	for i := range lines {
