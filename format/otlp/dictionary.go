@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/format/internal/locations"
+	"github.com/jsprof/jsprof/format/internal/wire"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -18,25 +19,35 @@ type dictionary struct {
 	// An attribute whose value is an array is several of the model's.
 	attributes, links [][]profile.Attr
 	stackRows         [][]byte
-	stacks            []profile.StackID
+	usedStacks        []bool
 	scratch           []uint64
 }
 
 func (d *dictionary) read(message []byte, size int) {
+	var rows [dictionaryStack + 1]int
 	for f := d.Fields(message); f.Next(); {
-		d.CountRow()
+		if d.CountRow(); int(f.Number) < len(rows) {
+			rows[f.Number]++
+		}
 	}
+	if d.Err != nil {
+		return
+	}
+	d.Strings, d.stackRows = make([]string, 0, rows[dictionaryString]), make([][]byte, 0, rows[dictionaryStack])
+	d.Locations, d.Functions = make([]locations.Location, 0, rows[dictionaryLocation]), make([]locations.Function, 0, rows[dictionaryFunction])
 	// Rows refer to strings and attributes, which may come after them.
+	var attributes [][]byte
 	for f := d.Fields(message); f.Next(); {
-		if f.Number == dictionaryString {
+		switch f.Number {
+		case dictionaryString:
 			d.Strings = append(d.Strings, string(f.Bytes))
+		case dictionaryAttribute:
+			attributes = append(attributes, f.Bytes)
 		}
 	}
 	d.Allow(size)
-	for f := d.Fields(message); f.Next(); {
-		if f.Number == dictionaryAttribute {
-			d.attributes = append(d.attributes, d.readAttribute(f.Bytes))
-		}
+	for _, attribute := range attributes {
+		d.attributes = append(d.attributes, d.readAttribute(attribute))
 	}
 	for f := d.Fields(message); f.Next(); {
 		switch f.Number {
@@ -53,7 +64,8 @@ func (d *dictionary) read(message []byte, size int) {
 			d.stackRows = append(d.stackRows, f.Bytes)
 		}
 	}
-	d.stacks = make([]profile.StackID, len(d.stackRows))
+	d.usedStacks = make([]bool, len(d.stackRows))
+	d.Builder.Grow(len(d.stackRows))
 	d.Prepare()
 }
 
@@ -189,17 +201,37 @@ func (d *dictionary) readLink(message []byte) {
 	d.links = append(d.links, attrs)
 }
 
-func (d *dictionary) stack(index uint64) profile.StackID {
-	stack := locations.Row(d.Decoder, "stack", d.stacks, index)
-	if stack == 0 && index < uint64(len(d.stacks)) {
-		d.scratch = d.scratch[:0]
-		for f := d.Fields(d.stackRows[index]); f.Next(); {
-			if f.Number == stackLocations {
-				d.scratch = f.Varints(d.scratch)
-			}
-		}
-		stack = d.Stack(d.scratch)
-		d.stacks[index], d.stackRows[index] = stack, nil
+// useStack checks an index into the table of stacks, and returns it to stand in for its stack.
+func (d *dictionary) useStack(index uint64) profile.StackID {
+	if index >= uint64(len(d.usedStacks)) {
+		locations.Row(d.Decoder, "stack", d.usedStacks, index)
+		return 0
 	}
-	return stack
+	d.usedStacks[index] = true
+	return profile.StackID(index)
+}
+
+// readStacks returns the stacks that are used, by their indexes.
+func (d *dictionary) readStacks() []profile.StackID {
+	stacks := make([]profile.StackID, max(1, len(d.stackRows)))
+	for i, row := range d.stackRows {
+		if d.usedStacks[i] {
+			stacks[i] = d.readStack(row)
+		}
+	}
+	return stacks
+}
+
+func (d *dictionary) readStack(row []byte) profile.StackID {
+	d.scratch = d.scratch[:0]
+	for f := d.Fields(row); f.Next(); {
+		if f.Number != stackLocations {
+			continue
+		}
+		if len(row) == wire.SizeOfBytes(len(f.Bytes)) && f.Bytes != nil {
+			return d.PackedStack(f.Bytes) // it is the only field, as it nearly always is
+		}
+		d.scratch = f.Varints(d.scratch)
+	}
+	return d.Stack(d.scratch)
 }

@@ -3,6 +3,7 @@ package otlp_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 	"go.opentelemetry.io/collector/pdata/pprofile/pprofileotlp"
+	"pgregory.net/rapid"
 
 	"github.com/jsprof/jsprof/format/internal/formattest"
 	"github.com/jsprof/jsprof/format/otlp"
@@ -133,6 +135,44 @@ func TestReadsOtherWriters(t *testing.T) {
 	p := read.Must(t, foreign(t, func(pprofile.Sample) {}))
 	formattest.Equal(t, formattest.Timeline(p), []string{"2ms 1 handle", "5ms 1 handle"})
 	formattest.Equal(t, p.FunctionOf(p.Samples.Stack[0]).Kind, profile.KindJS)
+}
+
+// Stacks are read and written by what their bytes share with others, so their indexes must have mixed lengths.
+func TestStacksSurviveTheCollector(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := profile.NewBuilder(profile.Meta{ValueTypes: []profile.ValueType{profile.CPUTime}})
+		stacks, want := []profile.StackID{0}, map[string]int64{}
+		add := func(parent profile.StackID, function int) {
+			stack := b.Stack(parent, b.Label(fmt.Sprint("f", function), profile.CategoryOther))
+			stacks = append(stacks, stack)
+			b.AddSample(profile.Sample{Time: time.Duration(len(stacks)), Stack: stack}, int64(function+1))
+			want[formattest.Stack(b.Profile, stack, formattest.Name)] += int64(function + 1)
+		}
+		for function := range 300 {
+			add(0, function)
+		}
+		// The two bytes of location 129 or 257 end as the one of location 1 or 2 does.
+		functions := rapid.SampledFrom([]int{0, 1, 127, 128, 129, 255, 256, 257})
+		for range rapid.IntRange(1, 60).Draw(t, "stacks") {
+			parent := stacks[len(stacks)-1]
+			for up := rapid.IntRange(0, 3).Draw(t, "returns"); up > 0; up-- {
+				parent = b.Stacks[parent].Parent
+			}
+			for range rapid.IntRange(1, 4).Draw(t, "calls") {
+				parent = b.Stack(parent, b.Label(fmt.Sprint("f", functions.Draw(t, "caller")), profile.CategoryOther))
+			}
+			add(parent, functions.Draw(t, "function"))
+		}
+		request := pprofileotlp.NewExportRequest()
+		if err := request.UnmarshalProto(otlp.Marshal(b.Profile, otlp.Options{})); err != nil {
+			t.Fatal(err)
+		}
+		data, _ := request.MarshalProto()
+		got, err := otlp.Read(bytes.NewReader(data))
+		if err != nil || !maps.Equal(formattest.Weights(got, formattest.Name), want) {
+			t.Fatalf("the stacks changed; error %v", err)
+		}
+	})
 }
 
 func TestRefusals(t *testing.T) {

@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/locations"
@@ -48,29 +50,33 @@ func Read(r io.Reader) (*profile.Profile, error) {
 	if len(rd.Builder.Meta.ValueTypes) == 0 {
 		rd.Fail(errors.New("it holds no profile"))
 	}
+	if rd.Err == nil {
+		rd.finish()
+	}
 	if rd.Err != nil {
 		return nil, rd.Err
 	}
-	rd.finish()
 	return rd.Builder.Profile, rd.Builder.Validate()
 }
 
 type reader struct {
 	dictionary
-	// rows have times since 1970. A column may be shorter than rows, the rest being zero.
-	rows       []profile.Sample
+	// rows have times since 1970, and the stacks of the file. A column may be shorter than rows, the rest being zero.
+	rows       profile.Samples
 	columns    [][]int64
 	start, end time.Duration
 
 	process  profile.Thread
 	contexts map[string]profile.Sample
 
-	key                    wire.Message
+	// lastContext is that of lastKey, which most samples share with the one before them.
+	lastContext            profile.Sample
+	key, lastKey           wire.Message
 	indexes, values, times []uint64
 }
 
 func (rd *reader) readResource(message []byte) {
-	rd.process, rd.contexts = profile.Thread{}, map[string]profile.Sample{}
+	rd.process, rd.contexts, rd.lastKey = profile.Thread{}, map[string]profile.Sample{}, nil
 	for f := rd.Fields(message); f.Next(); {
 		if f.Number == resourceDescription {
 			for pair := rd.Fields(f.Bytes); pair.Next(); {
@@ -84,7 +90,7 @@ func (rd *reader) readResource(message []byte) {
 		if f.Number != resourceScope {
 			continue
 		}
-		first := len(rd.rows)
+		first := rd.rows.Len()
 		for inner := rd.Fields(f.Bytes); inner.Next(); {
 			if inner.Number == scopeProfile {
 				rd.readProfile(inner.Bytes, first)
@@ -158,21 +164,31 @@ func (rd *reader) readProfile(message []byte, first int) {
 		meta.ValueTypes, rd.columns = append(meta.ValueTypes, sampleType), append(rd.columns, nil)
 	}
 
-	before := len(rd.rows)
-	// A sample with a time takes at least this much of the message.
+	before := rd.rows.Len()
+	// A sample with a time and a value of a millisecond takes at least this much of the message.
 	const sampleBytes = 11
 	values := make([]int64, 0, len(message)/sampleBytes)
-	rd.rows = slices.Grow(rd.rows, cap(values))
+	rd.rows.Grow(cap(values))
 	for f := rd.Fields(message); f.Next(); {
 		if f.Number == profileSample {
 			values = rd.readSample(f.Bytes, start, factor, values)
 		}
 	}
 	// Profiles of one scope that list the same samples measure them in different ways.
-	if len(rd.columns[column]) <= first && slices.Equal(rd.rows[first:before], rd.rows[before:]) {
-		rd.rows, before = rd.rows[:before], first
+	if s := &rd.rows; len(rd.columns[column]) <= first &&
+		repeats(s.Time, first, before) && repeats(s.Stack, first, before) && repeats(s.Thread, first, before) && repeats(s.Attrs, first, before) {
+		s.Time, s.Stack, s.Thread, s.Attrs, before = s.Time[:before], s.Stack[:before], s.Thread[:before], s.Attrs[:before], first
 	}
-	rd.columns[column] = append(padded(rd.columns[column], before), values...)
+	if before == 0 {
+		rd.columns[column] = values
+	} else {
+		rd.columns[column] = append(padded(rd.columns[column], before), values...)
+	}
+}
+
+// repeats reports whether the rows from second on equal those from first up to second.
+func repeats[T comparable](column []T, first, second int) bool {
+	return slices.Equal(column[first:second], column[second:])
 }
 
 func padded(column []int64, length int) []int64 {
@@ -197,7 +213,7 @@ func (rd *reader) readSample(message []byte, start time.Duration, factor int64, 
 		}
 	}
 	sample := rd.context(rd.indexes, link)
-	sample.Stack, sample.Time = rd.stack(stack), start
+	sample.Stack = rd.useStack(stack)
 	if len(rd.times) > 0 && len(rd.values) > 0 && len(rd.times) != len(rd.values) {
 		rd.Fail(fmt.Errorf("a sample has %d values for %d timestamps", len(rd.values), len(rd.times)))
 		return values
@@ -209,18 +225,31 @@ func (rd *reader) readSample(message []byte, start time.Duration, factor int64, 
 		}
 		rd.values = rd.values[:1]
 	}
-	for i := range max(len(rd.values), len(rd.times)) {
-		value := int64(1)
-		if len(rd.values) > 0 {
-			value = int64(rd.values[i])
-		}
-		if len(rd.times) > 0 {
-			sample.Time = time.Duration(rd.times[i])
-			rd.start, rd.Builder.Meta.Untimed = min(rd.start, sample.Time), false
-		}
-		rd.rows, values = append(rd.rows, sample), append(values, value*factor)
+	s, n := &rd.rows, max(len(rd.values), len(rd.times))
+	s.Stack, s.Thread, s.Attrs = appendCopies(s.Stack, sample.Stack, n), appendCopies(s.Thread, sample.Thread, n), appendCopies(s.Attrs, sample.Attrs, n)
+	if len(rd.values) == 0 {
+		values = appendCopies(values, factor, n)
 	}
+	for _, value := range rd.values {
+		values = append(values, int64(value)*factor)
+	}
+	if len(rd.times) == 0 {
+		s.Time = appendCopies(s.Time, start, n)
+		return values
+	}
+	times, earliest := s.Time, rd.start
+	for _, t := range rd.times {
+		times, earliest = append(times, time.Duration(t)), min(earliest, time.Duration(t))
+	}
+	s.Time, rd.start, rd.Builder.Meta.Untimed = times, earliest, false
 	return values
+}
+
+func appendCopies[T any](column []T, value T, n int) []T {
+	for range n {
+		column = append(column, value)
+	}
+	return column
 }
 
 func (rd *reader) context(attributes []uint64, link uint64) profile.Sample {
@@ -228,6 +257,9 @@ func (rd *reader) context(attributes []uint64, link uint64) profile.Sample {
 	rd.key.Varint(link)
 	for _, index := range attributes {
 		rd.key.Varint(index)
+	}
+	if bytes.Equal(rd.key, rd.lastKey) {
+		return rd.lastContext
 	}
 	sample, ok := rd.contexts[string(rd.key)]
 	if !ok {
@@ -237,25 +269,30 @@ func (rd *reader) context(attributes []uint64, link uint64) profile.Sample {
 		sample = profile.Sample{Thread: rd.Builder.Thread(thread), Attrs: rd.Builder.AttrSet(attrs...)}
 		rd.contexts[string(rd.key)] = sample
 	}
+	rd.key, rd.lastKey, rd.lastContext = rd.lastKey, rd.key, sample
 	return sample
 }
 
-// finish puts the samples, which come grouped by stack, in time order.
+// finish puts the samples, which come grouped by stack, in time order, and meanwhile reads their stacks.
 func (rd *reader) finish() {
 	b := rd.Builder
 	if rd.start > 0 {
 		b.Meta.Start = time.Unix(0, int64(rd.start))
 	}
-	b.Meta.Duration = max(rd.end-rd.start, 0)
-	b.Samples.Values = make([][]int64, len(rd.columns))
-	s, n := &b.Samples, len(rd.rows)
-	s.Time, s.Thread, s.Stack, s.Attrs = make([]time.Duration, n), make([]profile.ThreadID, n), make([]profile.StackID, n), make([]profile.AttrSetID, n)
-	for i, row := range rd.rows {
-		s.Time[i], s.Thread[i], s.Stack[i], s.Attrs[i] = row.Time-rd.start, row.Thread, row.Stack, row.Attrs
-		b.Meta.Duration = max(b.Meta.Duration, s.Time[i])
+	b.Samples = rd.rows
+	duration := max(rd.end-rd.start, 0)
+	for i, t := range b.Samples.Time {
+		b.Samples.Time[i], duration = t-rd.start, max(duration, t-rd.start)
 	}
-	for i, column := range rd.columns {
-		b.Samples.Values[i] = padded(column, len(rd.rows))
+	b.Meta.Duration = duration
+	for _, column := range rd.columns {
+		b.Samples.Values = append(b.Samples.Values, padded(column, b.Samples.Len()))
 	}
-	b.Samples.SortByTime()
+	var sorting sync.WaitGroup
+	sorting.Go(b.Samples.SortByTime)
+	stacks := rd.readStacks()
+	sorting.Wait()
+	for i, index := range b.Samples.Stack {
+		b.Samples.Stack[i] = stacks[index]
+	}
 }

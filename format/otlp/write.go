@@ -3,8 +3,9 @@ package otlp
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"math"
 	"slices"
@@ -26,28 +27,45 @@ type Options struct {
 
 // Write writes a request with the default options.
 func Write(w io.Writer, p *profile.Profile) error {
-	_, err := w.Write(Marshal(p, Options{}))
-	return err
+	for _, part := range encode(p, Options{}) {
+		if _, err := w.Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Marshal encodes a request with one resource for each process, and in it one
 // profile for each value type, the weight first.
-func Marshal(p *profile.Profile, opts Options) []byte {
+func Marshal(p *profile.Profile, opts Options) []byte { return bytes.Join(encode(p, opts), nil) }
+
+func encode(p *profile.Profile, opts Options) (request wire.Parts) {
 	wr := writer{
 		Exporter: locations.NewExporter(p, true), profile: p, Options: opts,
 		attributes: newTable(nil), paths: make([]profile.StackID, 1),
 		links: newTable(link(make([]byte, traceIDSize), make([]byte, spanIDSize))),
 	}
 	wr.Aggregate = wr.Aggregate || p.Meta.Untimed
-	var request wire.Parts
-	for _, process := range wr.group() {
-		var resource wire.Parts
+	wr.group()
+	// The stacks and the samples share nothing that changes.
+	stacks := make(chan wire.Message, 1)
+	go func() { stacks <- wr.encodeStacks() }()
+	columns := wr.columns()
+	stackRows := <-stacks
+	for i, process := range wr.processes {
+		var description wire.Message
+		var resource, scope wire.Parts
+		description.Bytes(scopeName, []byte("jsprof"))
+		scope.Add(scopeDescription, description)
+		for _, c := range columns {
+			scope.Add(scopeProfile, wr.encodeProfile(process, &c, c.samples[i])...)
+		}
 		resource.Add(resourceDescription, wr.describe(process))
-		resource.Add(resourceScope, wr.scope(process)...)
+		resource.Add(resourceScope, scope...)
 		request.Add(requestResource, resource...)
 	}
-	request.Add(requestDictionary, wr.dictionary()...)
-	return bytes.Join(request, nil)
+	request.Add(requestDictionary, wr.dictionary(), stackRows)
+	return request
 }
 
 type writer struct {
@@ -56,6 +74,12 @@ type writer struct {
 	profile           *profile.Profile
 	attributes, links table
 	paths             []profile.StackID
+	processes         []*process
+	// contexts holds the encoded attributes and link of samples.
+	contexts []wire.Message
+	// recordOf gives each sample one of records, which are the series.
+	recordOf []uint32
+	records  int
 }
 
 // table interns encoded rows.
@@ -78,59 +102,45 @@ type process struct {
 
 // series is the samples that share a stack and a context.
 type series struct {
-	stack uint64
-	// context is the encoded attributes and link.
-	context wire.Message
-	samples []uint32
+	record, stack, context uint32
 }
 
-func (wr *writer) group() []*process {
+func (wr *writer) group() {
 	type processKey struct {
 		pid  int
 		name string
 	}
 	type known struct {
 		owner   *process
-		encoded wire.Message
+		context uint32
 	}
 	records, recordOf := wr.Records()
-	ends := make([]uint32, len(records)+1)
-	for _, record := range recordOf {
-		ends[record+1]++
-	}
-	for i := range records {
-		ends[i+1] += ends[i]
-	}
-	samples := make([]uint32, len(recordOf))
-	for i, record := range recordOf {
-		samples[ends[record]] = uint32(i)
-		ends[record]++
-	}
-
-	var processes []*process
+	wr.recordOf, wr.records = recordOf, len(records)
 	byKey, contexts := map[processKey]*process{}, map[locations.Context]known{}
-	stackOf, start := make([]uint64, len(wr.profile.Stacks)), uint32(0)
+	stackOf := make([]uint32, len(wr.profile.Stacks))
+	var c known
 	for i, r := range records {
-		c, ok := contexts[r.Context]
-		if !ok {
+		if i == 0 || r.Context != records[i-1].Context {
+			c = contexts[r.Context]
+		}
+		if c.owner == nil {
 			thread := wr.profile.Threads[r.Thread]
-			key := processKey{thread.PID, thread.Process}
+			key := processKey{pid: thread.PID, name: thread.Process}
 			if byKey[key] == nil {
 				byKey[key] = &process{pid: key.pid, name: key.name}
-				processes = append(processes, byKey[key])
+				wr.processes = append(wr.processes, byKey[key])
 			}
-			c = known{byKey[key], wr.context(r.Context)}
-			contexts[r.Context] = c
+			c = known{owner: byKey[key], context: uint32(len(wr.contexts))}
+			contexts[r.Context], wr.contexts = c, append(wr.contexts, wr.context(r.Context))
 		}
 		if r.Path != 0 && stackOf[r.Path] == 0 {
-			stackOf[r.Path], wr.paths = uint64(len(wr.paths)), append(wr.paths, r.Path)
+			stackOf[r.Path], wr.paths = uint32(len(wr.paths)), append(wr.paths, r.Path)
 		}
-		c.owner.series, start = append(c.owner.series, series{stackOf[r.Path], c.encoded, samples[start:ends[i]]}), ends[i]
+		c.owner.series = append(c.owner.series, series{record: uint32(i), stack: stackOf[r.Path], context: c.context})
 	}
-	if len(processes) == 0 {
-		return []*process{{}}
+	if len(wr.processes) == 0 {
+		wr.processes = []*process{{}}
 	}
-	return processes
 }
 
 // context encodes a sample's attributes and link.
@@ -231,83 +241,66 @@ func (wr *writer) describe(p *process) (description wire.Message) {
 	return description
 }
 
-func (wr *writer) scope(p *process) (scope wire.Parts) {
-	var description wire.Message
-	description.Bytes(scopeName, []byte("jsprof"))
-	scope.Add(scopeDescription, description)
-	meta := &wr.profile.Meta
+// column is one value type, with the encoded samples of each process.
+type column struct {
+	profile.ValueType
+	samples  [][]byte
+	duration time.Duration
+}
+
+func (wr *writer) columns() (columns []column) {
+	meta, duration := &wr.profile.Meta, wr.duration()
+	add := func(t profile.ValueType, values []int64) {
+		columns = append(columns, column{ValueType: t, samples: wr.encodeSamples(values), duration: duration})
+	}
 	for i, t := range meta.ValueTypes {
-		scope.Add(scopeProfile, wr.column(p, t, wr.profile.Samples.Values[i]))
+		add(t, wr.profile.Samples.Values[i])
 	}
 	// Adding samples up would otherwise lose their number.
 	if wr.Aggregate && !meta.Untimed && !slices.Contains(meta.ValueTypes, profile.SampleCount) {
-		scope.Add(scopeProfile, wr.column(p, profile.SampleCount, slices.Repeat([]int64{1}, wr.profile.Samples.Len())))
+		add(profile.SampleCount, slices.Repeat([]int64{1}, wr.profile.Samples.Len()))
 	}
-	return scope
+	return columns
 }
 
-func (wr *writer) column(p *process, t profile.ValueType, values []int64) (out wire.Message) {
+func (wr *writer) encodeProfile(p *process, c *column, samples []byte) wire.Parts {
 	meta := &wr.profile.Meta
-	var start, end time.Duration
-	if !meta.Start.IsZero() {
-		start = time.Duration(meta.Start.UnixNano())
-	}
-	out.Ints(profileSampleType, wr.String(t.Name), wr.String(t.Unit))
-	const seriesBytes, sampleBytes = 24, 12
-	size := 0
-	for _, s := range p.series {
-		if size += seriesBytes + len(s.context); !wr.Aggregate {
-			size += sampleBytes * len(s.samples)
-		}
-	}
-	out = slices.Grow(out, size)
-	var sample, list, times wire.Message
-	for _, s := range p.series {
-		list, times = list[:0], times[:0]
-		var sum int64
-		for _, i := range s.samples {
-			if sum += values[i]; !wr.Aggregate {
-				at := wr.profile.Samples.Time[i]
-				list.Varint(uint64(values[i]))
-				times = binary.LittleEndian.AppendUint64(times, uint64(start+at))
-				// Times must lie before the end.
-				end = max(end, at+1)
-			}
-		}
-		if wr.Aggregate {
-			list.Varint(uint64(sum))
-		}
-		sample = sample[:0]
-		sample.Int(sampleStack, s.stack)
-		sample = append(sample, s.context...)
-		sample.Bytes(sampleValues, list)
-		if len(times) > 0 {
-			sample.Bytes(sampleTimes, times)
-		}
-		out.Bytes(profileSample, sample)
-	}
-	out.Fixed64(profileTime, uint64(start))
-	out.Int(profileDuration, uint64(max(end, meta.Duration)))
+	var head, tail wire.Message
+	head.Ints(profileSampleType, wr.String(c.Name), wr.String(c.Unit))
+	tail.Fixed64(profileTime, uint64(wr.start()))
+	tail.Int(profileDuration, uint64(c.duration))
 	period := locations.PeriodType(meta)
-	out.Ints(profilePeriodType, wr.String(period.Name), wr.String(period.Unit))
-	out.Int(profilePeriod, uint64(meta.Period))
-	// An id made from the content is the same when a request is sent again.
-	hash := sha256.New()
-	hash.Write(out)
-	hash.Write(intValue(p.pid))
-	out.Bytes(profileID, hash.Sum(nil)[:traceIDSize])
-	return out
+	tail.Ints(profilePeriodType, wr.String(period.Name), wr.String(period.Unit))
+	tail.Int(profilePeriod, uint64(meta.Period))
+	// An id made from the content is the same when a request is sent again. Two
+	// checksums stand in for the samples, on which SHA-256 would take ten times as long.
+	sums := []uint32{crc32.ChecksumIEEE(samples), crc32.Checksum(samples, crc32.MakeTable(crc32.Castagnoli))}
+	id := sha256.Sum256(fmt.Appendln(nil, head, tail, p.pid, len(samples), sums))
+	tail.Bytes(profileID, id[:traceIDSize])
+	return wire.Parts{head, samples, tail}
 }
 
-func (wr *writer) dictionary() wire.Parts {
-	var out, stacks, row, list wire.Message
-	for _, path := range wr.paths {
-		row, list = row[:0], list[:0]
-		if wr.AppendPath(&list, path); len(list) > 0 {
-			row.Bytes(stackLocations, list)
-		}
-		stacks.Bytes(dictionaryStack, row)
+func (wr *writer) encodeStacks() (stacks wire.Message) {
+	lists, size := make([][]byte, len(wr.paths)), 0
+	for i, path := range wr.paths {
+		lists[i] = wr.Path(path)
+		size += wire.SizeOfBytes(wire.SizeOfBytes(len(lists[i])))
 	}
+	stacks = make(wire.Message, 0, size)
+	for _, list := range lists {
+		if len(list) == 0 {
+			stacks.Bytes(dictionaryStack, nil)
+			continue
+		}
+		stacks.Header(dictionaryStack, wire.SizeOfBytes(len(list)))
+		stacks.Bytes(stackLocations, list)
+	}
+	return stacks
+}
+
+// dictionary encodes all tables but the stacks, which must be encoded first.
+func (wr *writer) dictionary() (out wire.Message) {
+	var row wire.Message
 	out.Bytes(dictionaryMapping, nil)
 	for _, m := range wr.Mappings[1:] {
 		row = row[:0]
@@ -345,7 +338,7 @@ func (wr *writer) dictionary() wire.Parts {
 	for _, attribute := range wr.attributes.rows {
 		out.Bytes(dictionaryAttribute, []byte(attribute))
 	}
-	return wire.Parts{out, stacks}
+	return out
 }
 
 func (wr *writer) detail(d locations.Detail) (list wire.Message) {

@@ -43,9 +43,7 @@ func encode(w io.Writer, p *profile.Profile) error {
 	var sample, list wire.Message
 	for i, r := range records {
 		sample, list = sample[:0], list[:0]
-		wr.AppendPath(&list, r.Path)
-		sample.Bytes(sampleLocation, list)
-		list = list[:0]
+		sample.Bytes(sampleLocation, wr.Path(r.Path))
 		for _, sum := range sums[i*len(columns):][:len(columns)] {
 			list.Varint(uint64(sum))
 		}

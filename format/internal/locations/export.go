@@ -27,7 +27,12 @@ type Exporter struct {
 	paths   *profile.Builder
 	pathOf  []profile.StackID
 	pending []profile.StackID
+	// lists holds every packed list so far, and listOf the range of each path in it. A caller's list ends its callee's.
+	lists  wire.Message
+	listOf []extent
 }
+
+type extent struct{ from, to int }
 
 type chainKey struct {
 	outer            profile.FrameID
@@ -96,8 +101,17 @@ func (e *Exporter) Records() (records []Record, recordOf []uint32) {
 	recordOf = make([]uint32, s.Len())
 	// Most paths occur in one context, so only their later ones need the map.
 	firstOf, others := make([]uint32, len(e.profile.Stacks)), map[Record]uint64{}
+	// lastOf holds one more than the record of each stack's latest sample.
+	lastOf := make([]uint32, len(e.profile.Stacks))
+	records = make([]Record, 0, min(len(e.profile.Stacks), s.Len()))
+	e.paths.Grow(len(e.profile.Stacks))
 	for i, stack := range s.Stack {
-		r := Record{e.path(stack), Context{s.Thread[i], s.Attrs[i]}}
+		context := Context{Thread: s.Thread[i], Attrs: s.Attrs[i]}
+		if last := lastOf[stack]; last != 0 && records[last-1].Context == context {
+			recordOf[i] = last - 1
+			continue
+		}
+		r := Record{Path: e.path(stack), Context: context}
 		first := &firstOf[r.Path]
 		if *first == 0 {
 			records = append(records, r)
@@ -106,6 +120,7 @@ func (e *Exporter) Records() (records []Record, recordOf []uint32) {
 		if recordOf[i] = *first - 1; records[*first-1] != r {
 			recordOf[i] = uint32(Intern(others, &records, r))
 		}
+		lastOf[stack] = recordOf[i] + 1
 	}
 	return records, recordOf
 }
@@ -174,9 +189,17 @@ func (e *Exporter) describe(frame *profile.Frame) chainKey {
 	return key
 }
 
-// AppendPath appends the indexes of a path's locations, innermost first, as a packed list.
-func (e *Exporter) AppendPath(list *wire.Message, path profile.StackID) {
-	for ; path != 0; path = e.paths.Stacks[path].Parent {
+// Path returns the indexes of a path's locations, innermost first, as a packed list.
+// It copies the frames that an earlier list has, instead of walking them.
+func (e *Exporter) Path(path profile.StackID) []byte {
+	if e.listOf == nil {
+		const usualList = 64
+		e.listOf, e.lists = make([]extent, len(e.paths.Stacks)), make(wire.Message, 0, usualList*len(e.paths.Stacks))
+	}
+	e.pending = e.pending[:0]
+	from := len(e.lists)
+	for ; path != 0 && e.listOf[path].to == 0; path = e.paths.Stacks[path].Parent {
+		e.pending, e.listOf[path].from = append(e.pending, path), len(e.lists)
 		c := &e.chains[e.paths.Stacks[path].Frame]
 		if c.location == 0 {
 			lines := append(make([]Line, 0, c.length), c.line)
@@ -186,6 +209,15 @@ func (e *Exporter) AppendPath(list *wire.Message, path profile.StackID) {
 			c.location = uint64(len(e.Locations))
 			e.Locations = append(e.Locations, Location{c.mapping, c.address, lines, c.detail})
 		}
-		list.Varint(c.location)
+		e.lists.Varint(c.location)
 	}
+	known := e.lists[e.listOf[path].from:e.listOf[path].to]
+	if len(e.pending) == 0 {
+		return known
+	}
+	e.lists = append(e.lists, known...)
+	for _, path := range e.pending {
+		e.listOf[path].to = len(e.lists)
+	}
+	return e.lists[from:]
 }

@@ -18,16 +18,21 @@ type Importer struct {
 	*wire.Decoder
 	Builder *profile.Builder
 
-	frames     [][]profile.FrameID // by location, outermost first
-	previous   []step              // the last stack, outermost first
-	hasScripts bool
-	budget     int
-	rows       int
+	frames   [][]profile.FrameID // by location, outermost first
+	previous []step              // the last stack, outermost first
+	// previousList is that stack as a packed list, if it came as one.
+	previousList []byte
+	scratch      []uint64
+	hasScripts   bool
+	budget       int
+	rows         int
 }
 
 type step struct {
 	location uint64
 	stack    profile.StackID
+	// tail is how many bytes this step and its callers take at the end of previousList.
+	tail int32
 }
 
 // Allow sets what [Importer.Spend] allows for a file of size bytes.
@@ -89,15 +94,66 @@ func Row[R any](d *wire.Decoder, what string, table []R, index uint64) (row R) {
 func (im *Importer) String(index uint64) string { return Row(im.Decoder, "string", im.Strings, index) }
 
 // Stack returns the stack for indexes of locations, innermost first.
-func (im *Importer) Stack(locations []uint64) (stack profile.StackID) {
+func (im *Importer) Stack(locations []uint64) profile.StackID {
 	// Neighbours in a file tend to share their outer frames.
 	shared := 0
 	for shared < min(len(locations), len(im.previous)) && im.previous[shared].location == locations[len(locations)-1-shared] {
-		stack = im.previous[shared].stack
 		shared++
 	}
-	im.previous = im.previous[:shared]
-	for _, index := range slices.Backward(locations[:len(locations)-shared]) {
+	im.previous, im.previousList = im.previous[:shared], nil
+	return im.extend(locations[:len(locations)-shared])
+}
+
+// PackedStack is [Importer.Stack] for a packed list. It does not even decode the shared frames.
+func (im *Importer) PackedStack(list []byte) profile.StackID {
+	same, shared := commonSuffix(list, im.previousList), len(im.previous)
+	// The last byte of a number is below 0x80, so only after such a byte does one start.
+	startsNumber := func(tail int) bool { return tail == len(list) || list[len(list)-tail-1] < 0x80 }
+	tail := 0
+	for ; shared > 0; shared-- {
+		if size := int(im.previous[shared-1].tail); same > 0 && size <= same && startsNumber(size) {
+			tail = size
+			break
+		}
+	}
+	fresh := list[:len(list)-tail]
+	im.scratch = im.Varints(im.scratch[:0], fresh)
+	im.previous, im.previousList = im.previous[:shared], nil
+	stack := im.extend(im.scratch)
+	if im.Err != nil {
+		return 0
+	}
+	for at := len(fresh) - 1; at >= 0; at-- {
+		if startsNumber(len(list) - at) {
+			im.previous[shared].tail = int32(len(list) - at)
+			shared++
+		}
+	}
+	im.previousList = list
+	return stack
+}
+
+func commonSuffix(a, b []byte) (n int) {
+	const word = 8
+	for limit := min(len(a), len(b)); n < limit; {
+		switch {
+		case n+word <= limit && [word]byte(a[len(a)-n-word:]) == [word]byte(b[len(b)-n-word:]):
+			n += word
+		case a[len(a)-n-1] == b[len(b)-n-1]:
+			n++
+		default:
+			return n
+		}
+	}
+	return n
+}
+
+// extend adds callees, innermost first, to the previous stack.
+func (im *Importer) extend(locations []uint64) (stack profile.StackID) {
+	if len(im.previous) > 0 {
+		stack = im.previous[len(im.previous)-1].stack
+	}
+	for _, index := range slices.Backward(locations) {
 		frames := Row(im.Decoder, "location", im.frames, index)
 		if frames == nil {
 			frames = im.describe(Row(im.Decoder, "location", im.Locations, index))
@@ -111,7 +167,7 @@ func (im *Importer) Stack(locations []uint64) (stack profile.StackID) {
 		for _, frame := range frames {
 			stack = im.Builder.Stack(stack, frame)
 		}
-		im.previous = append(im.previous, step{index, stack})
+		im.previous = append(im.previous, step{location: index, stack: stack})
 	}
 	return stack
 }
