@@ -65,7 +65,7 @@ func codecs() []codec {
 
 		// JSON formats.
 		{name: "cpuprofile", extensions: []string{".cpuprofile"}, jsonPaths: cpuprofile.JSONPaths(), read: cpuprofile.Read, readTotals: cpuprofile.ReadTotals, write: cpuprofile.Write},
-		{name: "chrome-trace", extensions: []string{".trace.json", ".trace", ".chrome.json"}, jsonPaths: chrometrace.JSONPaths(), read: chrometrace.Read, write: chrometrace.Write},
+		{name: "chrome-trace", extensions: []string{".trace.json", ".trace", ".chrome.json"}, jsonPaths: chrometrace.JSONPaths(), read: chrometrace.Read, readTotals: chrometrace.ReadTotals, write: chrometrace.Write},
 		{name: "firefox", extensions: []string{".firefox.json", ".json"}, jsonPaths: firefox.JSONPaths(), read: firefox.Read, write: firefox.Write},
 		{name: "gecko", extensions: []string{".gecko.json", ".gecko"}, jsonPaths: gecko.JSONPaths(), read: gecko.Read, write: gecko.Write},
 		{name: "speedscope", extensions: []string{".speedscope.json", ".speedscope"}, jsonPaths: speedscope.JSONPaths(), read: speedscope.Read, write: speedscope.Write},

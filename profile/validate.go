@@ -55,8 +55,9 @@ func (p *Profile) validateSamples() error {
 			return errors.New("sample columns differ in length")
 		}
 	}
-	for i := range s.Len() {
-		if !inRange(s.Thread[i], p.Threads) || !inRange(s.Stack[i], p.Stacks) || !inRange(s.Attrs[i], p.AttrSets) {
+	threads, attrs, threadRows, stackRows, attrRows := s.Thread[:len(s.Stack)], s.Attrs[:len(s.Stack)], p.Threads, p.Stacks, p.AttrSets
+	for i, stack := range s.Stack {
+		if !inRange(threads[i], threadRows) || !inRange(stack, stackRows) || !inRange(attrs[i], attrRows) {
 			return fmt.Errorf("sample %d names a thread, stack or attribute set that does not exist", i)
 		}
 	}

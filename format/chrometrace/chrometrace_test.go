@@ -171,3 +171,15 @@ func TestSourceMapsSavedWithATrace(t *testing.T) {
 	sourcemap.Apply(p, nil)
 	formattest.Equal(t, formattest.Weights(p, formattest.Function), map[string]int64{"total js https://host/src/cart.ts:3:15": 7000})
 }
+
+func TestTotalsMatchSamples(t *testing.T) {
+	chunk := func(pid int, samples string) string {
+		return fmt.Sprintf(`{"name":"CpuProfile","ph":"I","pid":%d,"ts":9,"args":{"data":{"cpuProfile":{"samples":[%s],"timeDeltas":[7,7,8,9],"nodes":[
+			{"id":1,"callFrame":{"functionName":"f","url":"a.js"}},{"id":2,"parent":1,"callFrame":{"functionName":"g","url":"a.js"}}]},"lines":[3,4,3,3]}}}`, pid, samples)
+	}
+	text := "[" + chunk(1, "1,2,2,9") + "," + chunk(2, "2,1,2,2")
+	each, totals := read.Must(t, text), formattest.Reader(chrometrace.ReadTotals).Must(t, text)
+	formattest.Equal(t, formattest.Weights(totals, formattest.Frame), formattest.Weights(each, formattest.Frame))
+	formattest.Equal(t, totals.Meta.Duration, each.Meta.Duration)
+	formattest.Equal(t, totals.Column(profile.SampleCount), []int64{1, 1, 1, 1, 3, 1})
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -22,6 +23,7 @@ func (th *thread) spans() []event {
 	for _, e := range th.events {
 		last = max(last, e.end)
 		if e.phase == 'B' || e.phase == 'E' || e.phase == 'b' || e.phase == 'e' {
+			e.end = e.start
 			edges = append(edges, e)
 		} else {
 			spans = append(spans, e)
@@ -34,32 +36,32 @@ func (th *thread) spans() []event {
 		}
 	}
 	if len(edges) > 0 {
-		sortStably(edges, func(a, b event) int { return cmp.Compare(a.start, b.start) })
+		sortStably(edges)
 		spans = append(pair(edges, last), spans...)
 	}
-	sortStably(spans, func(a, b event) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		return cmp.Compare(b.end, a.end)
-	})
+	sortStably(spans)
 	return spans
+}
+
+// precedes puts parents first. An edge has no length, so edges keep their order within one time.
+func (e *event) precedes(other *event) bool {
+	return e.start < other.start || e.start == other.start && e.end > other.end
 }
 
 // sortStably is a merge sort, which on events that are nearly in order is
 // several times as fast as the standard library's, which works in place.
-func sortStably(events []event, compare func(a, b event) int) {
+func sortStably(events []event) {
 	var spare []event
 	for width := 1; width < len(events); width *= 2 {
 		for mid := width; mid < len(events); mid += 2 * width {
 			// Only the left events that follow the first on the right have to move.
 			at, right, end := mid, mid, min(mid+width, len(events))
-			for at > mid-width && compare(events[at-1], events[mid]) > 0 {
+			for at > mid-width && events[mid].precedes(&events[at-1]) {
 				at--
 			}
 			spare = append(spare[:0], events[at:mid]...)
 			for left := spare; len(left) > 0; at++ {
-				if right < end && compare(events[right], left[0]) < 0 {
+				if right < end && events[right].precedes(&left[0]) {
 					events[at], right = events[right], right+1
 				} else {
 					events[at], left = left[0], left[1:]
@@ -132,7 +134,7 @@ func (t *trace) addDurations() (origin int64, err error) {
 			continue
 		}
 		n := nester{b: t.b, frames: frames, thread: t.b.Thread(t.describe(th))}
-		t.b.Samples.Grow(len(th.events))
+		interchange.GrowSamples(&t.b.Samples, len(th.events))
 		for _, span := range th.spans() {
 			if origin = min(origin, span.start); span.phase != 'X' {
 				t.addMarker(n.thread, span)

@@ -47,7 +47,7 @@ func (t *trace) readEvent() {
 		case "name":
 			e.name = t.nameID(s.Bytes())
 		case "cat":
-			byUser = s.Peek() == '"' && isUserCategory(s.Bytes())
+			byUser = s.Peek() == '"' && t.isUserCategory(s.Bytes())
 		case "pid":
 			key.pid, processName = interchange.ReadID(s)
 		case "tid":
@@ -89,7 +89,7 @@ func (t *trace) readEvent() {
 		if e.phase == 'X' && duration < 0 {
 			e.phase = unfinished
 		}
-		e.place = t.placeID(a.place)
+		e.place = t.placeID(e.name, a.place)
 		if byUser {
 			t.userNames[e.name] = true
 		}
@@ -217,6 +217,10 @@ func readOwnArgs(s *jsonscan.Scanner) *ownArgs {
 }
 
 // isUserCategory reports whether the program names the events of a category, as with performance.mark and console.time.
-func isUserCategory(category []byte) bool {
-	return bytes.Contains(category, []byte("user_timing")) || bytes.Contains(category, []byte("usertiming")) || bytes.Contains(category, []byte(".console"))
+func (t *trace) isUserCategory(category []byte) bool {
+	if last := &t.lastCategory; !bytes.Equal(category, last.text) {
+		last.text = append(last.text[:0], category...)
+		last.byUser = bytes.Contains(category, []byte("user_timing")) || bytes.Contains(category, []byte("usertiming")) || bytes.Contains(category, []byte(".console"))
+	}
+	return t.lastCategory.byUser
 }

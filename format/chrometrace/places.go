@@ -1,6 +1,7 @@
 package chrometrace
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -21,15 +22,21 @@ type place struct {
 // placeID indexes trace.places; 0 is none.
 type placeID uint32
 
-func (t *trace) placeID(p place) placeID {
+func (t *trace) placeID(name nameID, p place) placeID {
 	if p.file == 0 {
 		return 0
+	}
+	// Most events are at the same place as the last of their name.
+	recent := &t.recentPlaces[name%nameID(len(t.recentPlaces))]
+	if t.places[*recent] == p {
+		return *recent
 	}
 	id, ok := t.placeIDs[p]
 	if !ok {
 		id = placeID(len(t.places))
 		t.placeIDs[p], t.places = id, append(t.places, p)
 	}
+	*recent = id
 	return id
 }
 
@@ -81,9 +88,14 @@ func (t *trace) completePaths() {
 type eventFrames struct {
 	*trace
 	scripts *interchange.Scripts
-	// plain holds those with no place, by name.
-	plain  []profile.FrameID
-	placed map[placedName]profile.FrameID
+	// recent holds the latest of each name.
+	recent []placedFrame
+	known  map[placedName]profile.FrameID
+}
+
+type placedFrame struct {
+	place placeID
+	frame profile.FrameID
 }
 
 type placedName struct {
@@ -93,33 +105,30 @@ type placedName struct {
 
 func newEventFrames(t *trace) *eventFrames {
 	t.completePaths()
-	return &eventFrames{trace: t, scripts: interchange.NewScripts(t.b), plain: make([]profile.FrameID, len(t.names)), placed: map[placedName]profile.FrameID{}}
+	return &eventFrames{trace: t, scripts: interchange.NewScripts(t.b), recent: make([]placedFrame, len(t.names)), known: map[placedName]profile.FrameID{}}
 }
 
 func (f *eventFrames) of(name nameID, at placeID) profile.FrameID {
-	if at == 0 {
-		if f.plain[name] == 0 {
-			f.plain[name] = f.b.Label(orAnonymous(f.names[name]), categoryOf(f.names[name]))
-		}
-		return f.plain[name]
+	if recent := f.recent[name]; recent.frame != 0 && recent.place == at {
+		return recent.frame
 	}
 	key := placedName{name: name, place: at}
-	if f.placed[key] == 0 {
-		p := f.places[at]
-		source := f.scripts.Source("", profile.Source{URL: f.names[p.file]})
-		function := profile.Function{Name: orAnonymous(f.names[name]), Source: source, Line: p.line, Column: p.column, Kind: profile.KindLabel}
-		category := categoryOf(f.names[name])
-		if p.call {
-			function.Kind, category = profile.KindJS, profile.CategoryJS
-		}
-		f.placed[key] = f.b.Frame(profile.Frame{Function: f.b.Function(function), Category: category})
+	if f.known[key] == 0 {
+		f.known[key] = f.describe(cmp.Or(f.names[name], profile.NameAnonymous), f.places[at])
 	}
-	return f.placed[key]
+	f.recent[name] = placedFrame{place: at, frame: f.known[key]}
+	return f.known[key]
 }
 
-func orAnonymous(name string) string {
-	if name == "" {
-		return profile.NameAnonymous
+func (f *eventFrames) describe(name string, at place) profile.FrameID {
+	category := categoryOf(name)
+	if at.file == 0 {
+		return f.b.Label(name, category)
 	}
-	return name
+	source := f.scripts.Source("", profile.Source{URL: f.names[at.file]})
+	function := profile.Function{Name: name, Source: source, Line: at.line, Column: at.column, Kind: profile.KindLabel}
+	if at.call {
+		function.Kind, category = profile.KindJS, profile.CategoryJS
+	}
+	return f.b.Frame(profile.Frame{Function: f.b.Function(function), Category: category})
 }

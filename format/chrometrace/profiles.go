@@ -71,6 +71,9 @@ func (t *trace) addProfiles() (origin int64, err error) {
 	for _, p := range profiles {
 		origin = min(origin, p.parts[0].Start)
 	}
+	if t.totals {
+		t.b.Meta.ValueTypes, t.b.Samples.Values = append(t.b.Meta.ValueTypes, profile.SampleCount), append(t.b.Samples.Values, nil)
+	}
 	scripts := interchange.NewScripts(t.b)
 	busyUntil := map[profile.ThreadID]time.Duration{}
 	rows := map[*thread]profile.ThreadID{}
@@ -85,10 +88,11 @@ func (t *trace) addProfiles() (origin int64, err error) {
 		}
 		id := rows[th]
 		scripts.NextScope()
-		options := v8cpu.Options{Thread: id, Offset: start, Lenient: true, Translate: t.translator(scripts), Markers: th.own}
+		options := v8cpu.Options{Thread: id, Offset: start, Lenient: true, Totals: t.totals, Translate: t.translator(scripts), Markers: th.own}
 		if busyUntil[id], err = v8cpu.Build(t.b, p.parts, options); err != nil {
 			return 0, err
 		}
+		t.sampled = max(t.sampled, busyUntil[id]-time.Duration(origin))
 		t.addMarkers(th, id, origin)
 		th.own = nil
 	}
@@ -97,9 +101,9 @@ func (t *trace) addProfiles() (origin int64, err error) {
 
 // translator copies frames out of the chunks' tables, numbering scripts within one isolate.
 func (t *trace) translator(scripts *interchange.Scripts) func(profile.FrameID) profile.FrameID {
-	known := map[profile.FrameID]profile.FrameID{}
+	known := make([]profile.FrameID, len(t.chunkTables.Frames))
 	return func(id profile.FrameID) profile.FrameID {
-		if _, ok := known[id]; !ok {
+		if known[id] == 0 {
 			frame := t.chunkTables.Frames[id]
 			function := t.chunkTables.Functions[frame.Function]
 			if function.Source != 0 {

@@ -21,7 +21,12 @@ func JSONPaths() []string {
 // Read reads a trace. Its weights are those of its CPU profiles if it has any,
 // else of its samples, else the self times of its duration events. In the first
 // two cases the events of the sampled threads become markers.
-func Read(r io.Reader) (*profile.Profile, error) {
+func Read(r io.Reader) (*profile.Profile, error) { return read(r, false) }
+
+// ReadTotals is [Read] with one row for each stack of a CPU profile in place of one for each sample.
+func ReadTotals(r io.Reader) (*profile.Profile, error) { return read(r, true) }
+
+func read(r io.Reader, totals bool) (*profile.Profile, error) {
 	t := newTrace(jsonscan.New(r))
 	if t.s.Peek() == '[' {
 		t.s.OpenEnded(t.readEvent)
@@ -36,7 +41,7 @@ func Read(r io.Reader) (*profile.Profile, error) {
 	build := t.addDurations
 	switch {
 	case t.hasProfileSamples():
-		build = t.addProfiles
+		build, t.totals = t.addProfiles, totals
 	case len(t.samples) > 0:
 		build = t.addSamples
 	}
@@ -50,6 +55,8 @@ func Read(r io.Reader) (*profile.Profile, error) {
 	}
 	t.attachSourceMaps()
 	t.own.Restore(t.b)
+	t.b.Meta.Duration = max(t.b.Meta.Duration, t.sampled)
+	t.b.Meta.Untimed = t.b.Meta.Untimed || t.totals
 	return t.b.Profile, t.b.Validate()
 }
 
@@ -59,13 +66,18 @@ type trace struct {
 
 	names []string
 	// userNames are those that the program chose.
-	userNames map[nameID]bool
-	nameIDs   map[string]nameID
-	places    []place
-	placeIDs  map[place]placeID
-	threads   []*thread
-	last      *thread
-	byID      map[threadKey]*thread
+	userNames    map[nameID]bool
+	nameIDs      map[string]nameID
+	places       []place
+	placeIDs     map[place]placeID
+	recentPlaces [8192]placeID
+	lastCategory struct {
+		text   []byte
+		byUser bool
+	}
+	threads []*thread
+	last    *thread
+	byID    map[threadKey]*thread
 	// processes holds the names of processes.
 	processes map[int]string
 	// maps holds the text of source maps, by the URLs of their scripts.
@@ -77,6 +89,9 @@ type trace struct {
 	chunkTables *profile.Builder
 	chunkFrames *v8cpu.Frames
 	chunks      []chunk
+	// totals is set if their samples are added up, which loses the time that they span: sampled.
+	totals  bool
+	sampled time.Duration
 
 	samples     []stackSample
 	stackFrames []stackFrame

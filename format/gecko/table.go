@@ -75,7 +75,18 @@ func readTable(s *jsonscan.Scanner) *table {
 }
 
 func (t *table) readRows(s *jsonscan.Scanner, places *[maxColumns]int) {
+	var cells [maxColumns]int64
+	var scales [maxColumns]int
+	for i, n := range places {
+		if scales[i] = n; n == unread {
+			scales[i] = jsonscan.Seconds // any fraction will do
+		}
+	}
 	for range s.Elements() {
+		if n := s.Row(scales[:], cells[:]); n > 0 {
+			t.addRow(cells[:n], places)
+			continue
+		}
 		for i := range s.Elements() {
 			if i == len(t.columns) && i < maxColumns {
 				t.columns = append(t.columns, column{})
@@ -88,6 +99,28 @@ func (t *table) readRows(s *jsonscan.Scanner, places *[maxColumns]int) {
 	}
 }
 
+func (t *table) addRow(cells []int64, places *[maxColumns]int) {
+	for len(t.columns) < len(cells) {
+		t.columns = append(t.columns, column{})
+	}
+	for i, cell := range cells {
+		if cell != mozilla.None && places[i] != unread {
+			numbers := &t.columns[i].numbers
+			if numbers.Len() < t.rows {
+				t.columns[i].pad(t.rows)
+			}
+			numbers.Append(cell)
+		}
+	}
+	t.rows++
+}
+
+func (c *column) pad(rows int) {
+	for c.numbers.Len() < rows {
+		c.numbers.Append(mozilla.None)
+	}
+}
+
 func (c *column) readCell(s *jsonscan.Scanner, row, places int) {
 	switch s.Peek() {
 	case 'n', '[':
@@ -96,9 +129,7 @@ func (c *column) readCell(s *jsonscan.Scanner, row, places int) {
 	case '{':
 		c.payloads = append(append(c.payloads, make([]*mozilla.Payload, row-len(c.payloads))...), mozilla.ReadPayload(s))
 	default:
-		for c.numbers.Len() < row {
-			c.numbers.Append(mozilla.None)
-		}
+		c.pad(row)
 		if places == windowIDs {
 			c.numbers.Append(mozilla.WindowID(s))
 		} else {
@@ -133,14 +164,14 @@ func (t *table) ints(names ...string) mozilla.Column { return t.column(names...)
 // rowsWith returns the numbers of the rows that have one in the named column.
 func (t *table) rowsWith(name string) *table {
 	required := &t.column(name).numbers
+	if required.Len() == t.rows && !required.HasNull() {
+		return t
+	}
 	kept := &table{schema: t.schema, columns: make([]column, len(t.columns))}
 	for row := range t.rows {
 		if required.At(row) != mozilla.None {
 			kept.rows++
 		}
-	}
-	if kept.rows == t.rows {
-		return t
 	}
 	for i := range t.columns {
 		for row := range t.rows {

@@ -295,7 +295,7 @@ func (t *thread) add(b *profile.Builder, stacks []profile.StackID, scale float64
 		return fmt.Errorf("%d samples have %d weights", len(t.stacks), len(t.weights))
 	}
 	id, now := interchange.NewThread(b, t.Thread), t.start*scale
-	b.Samples.Grow(len(t.stacks))
+	interchange.GrowSamples(&b.Samples, len(t.stacks))
 	for i, stack := range t.stacks {
 		weight, count := t.weights[i]*scale, int64(1)
 		if now += max(0, weight); t.ends != nil && i < len(t.ends) {

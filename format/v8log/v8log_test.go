@@ -214,7 +214,7 @@ timer-event-end,V8.Execute,300
 profiler,end
 `)
 	formattest.Equal(t, formattest.Markers(p, formattest.Name), []string{
-		"event mark| 120µs+0s", "event LoadIC became megamorphic| 140µs+0s inner", "event V8.Execute| 100µs+200µs",
+		"user mark| 120µs+0s", "event LoadIC became megamorphic| 140µs+0s inner", "event V8.Execute| 100µs+200µs",
 	})
 }
 

@@ -2,6 +2,7 @@ package interchange
 
 import (
 	"cmp"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -23,15 +24,19 @@ type Track struct {
 func Tracks(p *profile.Profile) []Track {
 	tracks := make([]Track, len(p.Threads))
 	sizes := make([]int, len(tracks))
-	for _, thread := range p.Samples.Thread {
-		sizes[thread]++
+	for run := range runs(p.Samples.Thread) {
+		sizes[p.Samples.Thread[run.from]] += run.to - run.from
 	}
 	for i := range tracks {
 		tracks[i].Samples = make([]int32, 0, sizes[i])
 	}
-	for i, thread := range p.Samples.Thread {
-		tracks[thread].Samples = append(tracks[thread].Samples, int32(i))
-		tracks[thread].Weight += p.Samples.Values[0][i]
+	for run := range runs(p.Samples.Thread) {
+		t := &tracks[p.Samples.Thread[run.from]]
+		rows, weight := t.Samples, t.Weight
+		for i, value := range p.Samples.Values[0][run.from:run.to] {
+			rows, weight = append(rows, int32(run.from+i)), weight+value
+		}
+		t.Samples, t.Weight = rows, weight
 	}
 	for i := range p.Markers {
 		t := &tracks[p.Markers[i].Thread]
@@ -57,6 +62,22 @@ func Tracks(p *profile.Profile) []Track {
 		processes[t.PID], threads[t.TID] = true, true
 	}
 	return tracks
+}
+
+type run struct{ from, to int }
+
+// runs yields the stretches of rows that have one thread.
+func runs(threads []profile.ThreadID) iter.Seq[run] {
+	return func(yield func(run) bool) {
+		for from, to := 0, 0; from < len(threads); from = to {
+			for thread := threads[from]; to < len(threads) && threads[to] == thread; {
+				to++
+			}
+			if !yield(run{from: from, to: to}) {
+				return
+			}
+		}
+	}
 }
 
 // Numbering numbers the rows of a table that an export uses, in order of first use.

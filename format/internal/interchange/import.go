@@ -149,11 +149,11 @@ func SetStart(meta *profile.Meta, nanoseconds int64) {
 
 // Rebase makes times count from origin. What happened before it is moved up to it.
 func Rebase(p *profile.Profile, origin time.Duration) {
-	p.Meta.Duration = 0
-	for i, t := range p.Samples.Time {
-		p.Samples.Time[i] = max(0, t-origin)
-		p.Meta.Duration = max(p.Meta.Duration, t-origin)
+	times, last := p.Samples.Time, time.Duration(0)
+	for i, t := range times {
+		times[i], last = max(0, t-origin), max(last, t-origin)
 	}
+	p.Meta.Duration = last
 	for i := range p.Markers {
 		m := &p.Markers[i]
 		end := max(0, m.Time+m.Duration-origin)
@@ -190,7 +190,7 @@ const Root = -1
 func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) profile.FrameID) ([]profile.StackID, error) {
 	const unseen, climbing, done = 0, 1, 2
 	stacks, state := make([]profile.StackID, n), make([]uint8, n)
-	b.Stacks = slices.Grow(b.Stacks, n)
+	b.Stacks = Reserved(b.Stacks, n)
 	var path []int
 	for start := range n {
 		at := start
@@ -226,5 +226,5 @@ func Grown[T any](s []T) []T {
 	if len(s) < cap(s) {
 		return s
 	}
-	return append(make([]T, 0, max(4, 2*len(s))), s...)
+	return Reserved(s, max(4, len(s)))
 }

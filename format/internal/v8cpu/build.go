@@ -71,7 +71,7 @@ func (p *Part) FixOldTimes() {
 // Build adds the profile that parts make up, and returns the time of its last sample.
 // The first part has its start.
 func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) {
-	all := joined(parts)
+	all, base := joined(parts), profile.StackID(len(b.Stacks)-1)
 	t, err := newTree(b, all, &o)
 	if err != nil {
 		return 0, err
@@ -93,6 +93,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		b.AddMarker(m.Marker)
 	}
 	line := timeline{b: b, o: o, tree: t, own: parts[0].Own != nil, counted: b.Meta.ValueTypes[0] == profile.SampleCount, gap: -1, latest: math.MinInt64, previous: point{gap: true}}
+	line.base = base
 	line.rests, line.longest = samplerRests(parts[0], t), math.MaxInt64
 	total := 0
 	for _, p := range parts {
@@ -105,7 +106,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		line.gap = t.index(gapNode)
 	}
 	if !o.Totals {
-		b.Samples.Grow(total)
+		interchange.GrowSamples(&b.Samples, total)
 	}
 	for _, p := range parts {
 		if err := line.add(p, parts[0].Start); err != nil {
@@ -140,10 +141,12 @@ type timeline struct {
 	pending              []point
 	// previous is the sample that waits for its end, in jsprof's own exports.
 	previous point
-	totals   []total
-	started  bool
-	buffers  [4][jsonscan.BatchSize]int64
-	unknown  profile.StackID
+	// totals has the empty stack, and then those after base, which are this profile's own.
+	totals  []total
+	base    profile.StackID
+	started bool
+	buffers [4][jsonscan.BatchSize]int64
+	unknown profile.StackID
 	// usual and longest are intervals between samples. unsampled adds up the gaps, which are longer still.
 	usual, longest, unsampled int64
 	rests                     bool
@@ -206,6 +209,12 @@ func (l *timeline) resolve(points []point, ids []int64, p *Part, first int) erro
 			}
 		}
 		node := l.tree.index(id)
+		if uint(node) < uint(len(l.tree.first)) && i < len(lines) && i < len(columns) {
+			if first := &l.tree.first[node]; first.stack != 0 && int64(first.line) == lines[i] && int64(first.column) == columns[i] && lines[i] > 0 {
+				points[i] = point{stack: first.stack}
+				continue
+			}
+		}
 		switch points[i].gap = false; {
 		case node < 0 && !l.o.Lenient:
 			return fmt.Errorf("sample %d names node %d, which does not exist", first+i, id)
@@ -277,12 +286,12 @@ func (l *timeline) flush(n int) {
 		l.start()
 	}
 	if l.o.Totals {
-		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-len(l.totals))...)
+		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-int(l.base)-len(l.totals))...)
 	}
 	points := l.weigh(l.pending[:n])
 	if totals := l.totals; l.o.Totals {
 		for _, p := range points {
-			t := &totals[p.stack]
+			t := &totals[max(p.stack, l.base)-l.base]
 			t.weight, t.count = t.weight+p.weight, t.count+1
 		}
 	} else {
@@ -328,9 +337,12 @@ func (l *timeline) finish(end int64) {
 	for _, t := range l.totals {
 		rows += int(min(1, t.count))
 	}
-	l.b.Samples.Grow(rows)
+	interchange.GrowSamples(&l.b.Samples, rows)
 	for stack, t := range l.totals {
 		if t.count > 0 {
+			if stack > 0 {
+				stack += int(l.base)
+			}
 			l.b.AddSample(profile.Sample{Thread: l.o.Thread, Stack: profile.StackID(stack)}, t.weight, t.count)
 		}
 	}

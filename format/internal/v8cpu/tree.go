@@ -2,7 +2,6 @@ package v8cpu
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/profile"
@@ -22,6 +21,12 @@ type tree struct {
 	// Most nodes run at one position only: first holds it, and placed any others.
 	first  []placedStack
 	placed map[placement]profile.StackID
+	recent [8192]placedFrame
+}
+
+type placedFrame struct {
+	from, to     profile.FrameID
+	line, column int32
 }
 
 const dealt = 1 << 31
@@ -53,7 +58,7 @@ func joined(parts []*Part) *Part {
 	for _, p := range parts {
 		nodes += len(p.nodes)
 	}
-	all.nodes = make([]node, 0, nodes)
+	all.nodes = interchange.Reserved(all.nodes, nodes)
 	for _, p := range parts {
 		for _, n := range p.nodes {
 			n.ticks += uint32(len(all.ticks))
@@ -82,7 +87,7 @@ func newTree(b *profile.Builder, p *Part, o *Options) (*tree, error) {
 		}
 	}
 	var err error
-	b.Stacks = slices.Grow(b.Stacks, len(t.nodes)+len(p.ticks)+1)
+	b.Stacks = interchange.Reserved(b.Stacks, len(t.nodes)+len(p.ticks)+1)
 	t.stacks, err = interchange.Stacks(b, len(t.nodes),
 		func(i int) int { return int(int32(t.nodes[i].parent)) },
 		func(i int) profile.FrameID {
@@ -184,12 +189,18 @@ func (t *tree) leaf(node int) profile.StackID {
 // onLine returns a stack with its innermost frame at a position.
 func (t *tree) onLine(stack profile.StackID, line, column int32) profile.StackID {
 	s := t.b.Stacks[stack]
+	// A function is mostly seen at the position at which it was seen last.
+	recent := &t.recent[s.Frame%profile.FrameID(len(t.recent))]
+	if recent.from == s.Frame && recent.line == line && recent.column == column && recent.to != 0 {
+		return t.b.DistinctStack(s.Parent, recent.to)
+	}
 	frame := t.b.Frames[s.Frame]
 	if t.b.Functions[frame.Function].Source == 0 {
 		return stack // V8 gives the line of the caller
 	}
 	frame.Line, frame.Column = line, column
-	return t.b.DistinctStack(s.Parent, t.b.Frame(frame))
+	*recent = placedFrame{from: s.Frame, to: t.b.Frame(frame), line: line, column: column}
+	return t.b.DistinctStack(s.Parent, recent.to)
 }
 
 // placedLeaf is leaf for a sample that has a position of its own.

@@ -27,9 +27,12 @@ type Export struct {
 	p       *profile.Profile
 	weights *interchange.Weights
 	// calls is the tree of functions, whose ids stand in for frames; callOf maps each stack to it.
-	calls      []profile.Stack
-	callOf     []profile.StackID
-	nodes      *interchange.StackNumbering
+	calls  []profile.Stack
+	callOf []profile.StackID
+	nodes  *interchange.StackNumbering
+	// nodeOf remembers [Export.Node] for the stacks in numbered.
+	nodeOf     []uint32
+	numbered   []profile.StackID
 	callFrames [][]byte
 	urls       []string
 	disabled   map[profile.FunctionID]string
@@ -48,7 +51,7 @@ type sample struct {
 // NewExport starts an export that has no samples.
 func NewExport(p *profile.Profile, weights *interchange.Weights) *Export {
 	e := &Export{
-		p: p, weights: weights, callOf: make([]profile.StackID, len(p.Stacks)),
+		p: p, weights: weights, callOf: make([]profile.StackID, len(p.Stacks)), nodeOf: make([]uint32, len(p.Stacks)),
 		callFrames: make([][]byte, len(p.Functions)), urls: make([]string, len(p.Sources)), disabled: map[profile.FunctionID]string{},
 	}
 	tree := profile.NewBuilder(profile.Meta{})
@@ -72,15 +75,26 @@ func NewExport(p *profile.Profile, weights *interchange.Weights) *Export {
 // Reset drops the samples and nodes, to start on another profile.
 func (e *Export) Reset() {
 	e.nodes.Reset()
+	for _, stack := range e.numbered {
+		e.nodeOf[stack] = 0
+	}
+	e.numbered = e.numbered[:0]
 	e.samples, e.end, e.written = e.samples[:0], 0, 0
 }
 
 // Add appends a thread's samples. Only those of the first keep to their timeline.
 func (e *Export) Add(rows []int32) {
 	timed := e.weights.Timed() && len(e.samples) == 0
-	e.samples = slices.Grow(e.samples, len(rows))
+	// Room is left for some gaps.
+	e.samples = interchange.Reserved(e.samples, len(rows)+len(rows)/gapSamples+1)
 	var last int64
-	for _, row := range rows {
+	for ; len(rows) > 0; rows = rows[1:] {
+		if n := e.addRun(rows, timed); n > 0 {
+			if last, rows = e.weights.Of(int(rows[n-1])), rows[n:]; len(rows) == 0 {
+				break
+			}
+		}
+		row := rows[0]
 		weight, count, stack := e.weights.Of(int(row)), e.weights.Count(int(row)), e.p.Samples.Stack[row]
 		if start := int64(e.p.Samples.Time[row]) - weight; timed && len(e.samples) == 0 {
 			e.end = max(0, start)
@@ -97,12 +111,40 @@ func (e *Export) Add(rows []int32) {
 	}
 }
 
+// addRun is the quick part of Add. It takes rows for as long as each is one sample
+// that follows the one before it and has a node, and returns how many those are.
+func (e *Export) addRun(rows []int32, timed bool) int {
+	if len(e.samples) == 0 || e.weights.Counted() {
+		return 0
+	}
+	out, times, stacks, nodeOf := e.samples[len(e.samples):cap(e.samples)], e.p.Samples.Time, e.p.Samples.Stack, e.nodeOf
+	end, written, n := e.end, e.written, 0
+	for ; n < len(rows) && n < len(out); n++ {
+		row := rows[n]
+		weight, stack := e.weights.Of(int(row)), stacks[row]
+		if nodeOf[stack] == 0 || timed && int64(times[row])-weight-end > shortestGap {
+			break
+		}
+		now := microseconds(end)
+		out[n], written, end = sample{delta: now - written, node: nodeOf[stack], stack: stack}, now, end+weight
+	}
+	e.samples, e.end, e.written = e.samples[:len(e.samples)+n], end, written
+	return n
+}
+
 // Node returns the id of a stack's node, which it adds if need be.
 func (e *Export) Node(stack profile.StackID) uint32 {
-	if stack == 0 {
-		return rootNode
+	if e.nodeOf[stack] == 0 {
+		e.number(stack)
 	}
-	return firstNode + uint32(e.nodes.Of(e.callOf[stack]))
+	return e.nodeOf[stack]
+}
+
+func (e *Export) number(stack profile.StackID) {
+	e.nodeOf[stack], e.numbered = rootNode, append(e.numbered, stack)
+	if stack != 0 {
+		e.nodeOf[stack] = firstNode + uint32(e.nodes.Of(e.callOf[stack]))
+	}
 }
 
 func (e *Export) append(node uint32, stack profile.StackID, length int64) {
@@ -136,18 +178,35 @@ func (e *Export) Chunks(size int) (chunks []Export) {
 
 // WriteSamples writes the member "samples".
 func (e *Export) WriteSamples(w *jsonwrite.Writer) {
-	w.Raw(`"samples":`).Array(len(e.samples), func(i int) { w.Int(int64(e.samples[i].node)) })
+	w.Raw(`"samples":`).Ints(len(e.samples), func(first int, batch []int64) {
+		for i, s := range e.samples[first:][:len(batch)] {
+			batch[i] = int64(s.node)
+		}
+	})
 }
 
 // WriteDeltas writes the member "timeDeltas".
 func (e *Export) WriteDeltas(w *jsonwrite.Writer) {
-	w.Raw(`"timeDeltas":`).Array(len(e.samples), func(i int) { w.Int(e.samples[i].delta) })
+	w.Raw(`"timeDeltas":`).Ints(len(e.samples), func(first int, batch []int64) {
+		for i, s := range e.samples[first:][:len(batch)] {
+			batch[i] = s.delta
+		}
+	})
 }
 
 // WritePositions writes the members "lines" and "columns".
 func (e *Export) WritePositions(w *jsonwrite.Writer) {
-	w.Raw(`"lines":`).Array(len(e.samples), func(i int) { w.Int(int64(e.frame(e.samples[i].stack).Line)) })
-	w.Raw(`,"columns":`).Array(len(e.samples), func(i int) { w.Int(int64(e.frame(e.samples[i].stack).Column)) })
+	stacks, frames := e.p.Stacks, e.p.Frames
+	w.Raw(`"lines":`).Ints(len(e.samples), func(first int, batch []int64) {
+		for i, s := range e.samples[first:][:len(batch)] {
+			batch[i] = int64(frames[stacks[s.stack].Frame].Line)
+		}
+	})
+	w.Raw(`,"columns":`).Ints(len(e.samples), func(first int, batch []int64) {
+		for i, s := range e.samples[first:][:len(batch)] {
+			batch[i] = int64(frames[stacks[s.stack].Frame].Column)
+		}
+	})
 }
 
 func (e *Export) frame(stack profile.StackID) *profile.Frame {

@@ -19,15 +19,20 @@ func (l *Log) addEvent(f *fields, marker profile.Marker) {
 // timerEvent reads: name, time. They come from --log-timer-events and console.timeStamp.
 func (l *Log) timerEvent(f *fields, kind string) {
 	name, at := f.text(l.quoted), f.time()
+	marker := profile.Marker{Name: name, Time: at, Category: timerCategory(name)}
+	if !strings.HasPrefix(name, "V8.") {
+		marker.Kind = profile.MarkerUser
+	}
 	switch open := l.timers[name]; {
 	case kind == "timer-event":
-		l.addEvent(f, profile.Marker{Name: name, Time: at})
+		l.addEvent(f, marker)
 	case kind == "timer-event-start":
 		l.timers[name] = append(open, at)
 	case len(open) > 0:
 		start := open[len(open)-1]
 		l.timers[name] = open[:len(open)-1]
-		l.addEvent(f, profile.Marker{Name: name, Time: start, Duration: max(0, at-start), Category: timerCategory(name)})
+		marker.Time, marker.Duration = start, max(0, at-start)
+		l.addEvent(f, marker)
 	}
 }
 

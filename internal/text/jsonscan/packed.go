@@ -28,16 +28,25 @@ type batch struct {
 // Append adds a number.
 func (p *Packed) Append(n int64) {
 	if p.tail = append(p.tail, n); len(p.tail) == BatchSize {
-		p.pack((*[BatchSize]int64)(p.tail))
-		p.tail = p.tail[:0]
+		p.packTail()
 	}
+}
+
+// packTail is apart so that Append is inlined.
+//
+//go:noinline
+func (p *Packed) packTail() {
+	p.pack((*[BatchSize]int64)(p.tail))
+	p.tail = p.tail[:0]
 }
 
 func (p *Packed) pack(numbers *[BatchSize]int64) {
 	// Subtracting 1 turns Null into the highest number, which keeps it out of the lowest.
 	base, highest := numbers[0]-1, numbers[0]-1
-	for _, n := range numbers {
-		base, highest = min(base, n-1), max(highest, n-1)
+	for i := 0; i < BatchSize-3; i += 4 {
+		// In fours, so that not every comparison waits for the one before it.
+		a, b, c, d := numbers[i]-1, numbers[i+1]-1, numbers[i+2]-1, numbers[i+3]-1
+		base, highest = min(base, min(min(a, b), min(c, d))), max(highest, max(max(a, b), max(c, d)))
 	}
 	hasNull := highest == math.MaxInt64
 	if highest++; hasNull {
@@ -45,8 +54,10 @@ func (p *Packed) pack(numbers *[BatchSize]int64) {
 	}
 	width := (bits.Len64(uint64(highest-base)) + 7) / 8
 	data := make([]byte, BatchSize*width+8)
-	for i, n := range numbers {
-		binary.LittleEndian.PutUint64(data[i*width:][:8], uint64(max(n, base)-base))
+	if width > 0 {
+		for i, rest := 0, data; i < BatchSize && len(rest) >= 8; i, rest = i+1, rest[width:] {
+			binary.LittleEndian.PutUint64(rest, uint64(max(numbers[i], base)-base))
+		}
 	}
 	p.batches = append(p.batches, batch{base, 1, width, 1<<(8*width) - 1, data, hasNull})
 }
@@ -113,15 +124,23 @@ func (b *batch) unpack(buffer *[BatchSize]int64) {
 	}
 }
 
+// CopyTo fills dst with the first numbers, and with [Null] past the end.
+func (p *Packed) CopyTo(dst []int64) {
+	var buffer [BatchSize]int64
+	for first := 0; first < len(dst); first += BatchSize {
+		rest := dst[first:min(first+BatchSize, len(dst))]
+		for i := copy(rest, p.Batch(first, &buffer)); i < len(rest); i++ {
+			rest[i] = Null
+		}
+	}
+}
+
 // Slice returns all numbers.
 func (p *Packed) Slice() []int64 {
 	if p.Len() == 0 {
 		return nil
 	}
-	all := make([]int64, 0, p.Len())
-	for i := range p.batches {
-		all = all[:len(all)+BatchSize]
-		p.Batch(i*BatchSize, (*[BatchSize]int64)(all[i*BatchSize:]))
-	}
-	return append(all, p.tail...)
+	all := make([]int64, p.Len())
+	p.CopyTo(all)
+	return all
 }

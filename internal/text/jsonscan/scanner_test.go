@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"pgregory.net/rapid"
+
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 )
 
@@ -172,4 +174,28 @@ func TestMemo(t *testing.T) {
 	if diff := cmp.Diff(decode(jsonscan.New(strings.NewReader(text))), any(got)); diff != "" || parses >= len(got) {
 		t.Error(parses, diff)
 	}
+}
+
+func TestRowAgreesWithTheGeneralReader(t *testing.T) {
+	cell := rapid.OneOf(rapid.StringMatching(`(0|[1-9][0-9]{0,9})(\.[0-9]{1,9})?`), rapid.SampledFrom([]string{"null", "-1", "1e3", "true", `"7"`, " 2"}))
+	rapid.Check(t, func(t *rapid.T) {
+		places := rapid.SliceOfN(rapid.IntRange(0, 8), 4, 4).Draw(t, "places")
+		row := "[" + strings.Join(rapid.SliceOfN(cell, 0, 4).Draw(t, "cells"), ",") + "]"
+		text := row + strings.Repeat(" ", rapid.IntRange(0, 40).Draw(t, "padding"))
+		quick, general := jsonscan.New(strings.NewReader(text)), jsonscan.New(strings.NewReader(text))
+		var want []int64
+		for i := range general.Elements() {
+			if general.Null() {
+				want = append(want, jsonscan.Null)
+			} else {
+				want = append(want, general.Scaled(places[i]))
+			}
+		}
+		quick.Peek()
+		cells := make([]int64, 4)
+		n := quick.Row(places, cells)
+		if n == 0 && quick.Offset() != 0 || n > 0 && (!slices.Equal(cells[:n], want) || quick.Offset() != int64(len(row))) {
+			t.Fatalf("%s gives %v and ends at %d, want %v", row, cells[:n], quick.Offset(), want)
+		}
+	})
 }

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/jsprof/jsprof/internal/text/jsonwrite"
 )
@@ -26,4 +29,16 @@ func TestNumbers(t *testing.T) {
 			t.Fatalf("got %s, want %s (%v)", &got, want, err)
 		}
 	}
+}
+
+func TestIntsAreThoseOfTheStandardLibrary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		some := rapid.SliceOf(rapid.OneOf(rapid.Int64(), rapid.Int64Range(-1, 1e8+1))).Draw(t, "values")
+		values := slices.Repeat(some, rapid.IntRange(1, 300).Draw(t, "repeats"))
+		var out strings.Builder
+		err := jsonwrite.New(&out).Ints(len(values), func(first int, batch []int64) { copy(batch, values[first:]) }).Flush()
+		if want := strings.ReplaceAll(fmt.Sprint(values), " ", ","); err != nil || out.String() != want {
+			t.Fatalf("got %s, want %s; error %v", &out, want, err)
+		}
+	})
 }
