@@ -22,6 +22,10 @@ var kindNames = []string{"unknown", "js", "wasm", "regexp", "builtin", "host", "
 
 func (k Kind) String() string { return nameOf(kindNames, k) }
 
+// GeneratedMark follows the URL of a script that ran under the name of a file and is not that
+// file, such as a compiler's output. As part of the name, it shows in every report and export.
+const GeneratedMark = " (generated)"
+
 // Origin says where a script came from.
 type Origin uint8
 

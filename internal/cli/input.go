@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -86,7 +87,7 @@ func (in *input) read(args ...string) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	profiles, err := in.readEach(args...)
+	profiles, err := in.readEach(maps, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +117,7 @@ func (in *input) apply(p *profile.Profile) (*profile.Profile, error) {
 	return p, nil
 }
 
-func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
+func (in *input) readEach(maps *sourcemap.Folders, args ...string) ([]*profile.Profile, error) {
 	paths, err := inputPaths(args)
 	if err != nil {
 		return nil, err
@@ -131,6 +132,9 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 	for i, path := range paths {
 		readers.Go(func() error {
 			profiles[i], failures[i] = format.ReadFileWith(path, opts)
+			if failures[i] == nil {
+				sourcemap.Reconcile(profiles[i], maps, modified(path))
+			}
 			// The agent may have deleted its oldest file since the folder was listed.
 			if errors.Is(failures[i], fs.ErrNotExist) && !slices.Contains(args, path) && len(paths) > 1 {
 				failures[i] = nil
@@ -153,6 +157,14 @@ func (in *input) readEach(args ...string) ([]*profile.Profile, error) {
 		runtime.GC()
 	}
 	return profiles, nil
+}
+
+// modified returns when a file was written, or zero.
+func modified(path string) time.Time {
+	if info, err := os.Stat(path); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
 }
 
 // inputPaths replaces each folder by the profiles in it.

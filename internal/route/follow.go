@@ -245,13 +245,12 @@ func (f *follower) newV8Log(pid int, started time.Time) *codelog.Log {
 		options.IsHosts = switches.IsBrowsersOwn
 	}
 	log := codelog.New(options)
-	log.AddSource = func(source profile.Source) profile.SourceID {
-		if log.Thread.Process == "deno" {
-			source.MapURL = switches.DenoSourceMap(source)
-		}
-		return f.rec.AddSource(source, sourcemap.LocalFiles)
-	}
+	log.AddSource = f.addSource
 	return log
+}
+
+func (f *follower) addSource(source profile.Source) profile.SourceID {
+	return f.rec.AddSource(source, sourcemap.LocalFiles)
 }
 
 func (f *follower) readV8(pid int, log *codelog.Log) logdir.Reader {
@@ -270,8 +269,15 @@ func (f *follower) applyV8(log *codelog.Log, line []byte) {
 func (f *follower) newJSC(thread profile.Thread) *jsc.Sampler {
 	return jsc.New(jsc.Options{
 		Thread: thread, Period: f.command.Period, Helper: f.command.Helper,
-		Load:      loadSource,
-		AddSource: func(source profile.Source) profile.SourceID { return f.rec.AddSource(source, sourcemap.LocalFiles) },
+		Load: func(url string) profile.Source { return loadEmbedded(f.command.Args[0], f.command.Executable, url) },
+		AddSource: func(source profile.Source) profile.SourceID {
+			// A file that an executable holds is the user's own, whatever is on this machine.
+			if _, embedded := f.command.Executable.Text(source.URL); embedded {
+				source.Origin = profile.OriginStatic
+				return f.rec.AddSource(source, nil)
+			}
+			return f.addSource(source)
+		},
 	})
 }
 
@@ -291,6 +297,7 @@ func (f *follower) readNodeProfile(pid int, started time.Time) logdir.Reader {
 			thread := threadOf("node", pid, 0)
 			thread.Engine = profile.V8
 			p.Threads = slices.Repeat([]profile.Thread{thread}, len(p.Threads))
+			reconcile(f.rec, p)
 			appendProfile(f.rec, p, appendOptions{start: started, wall: f.opts.Wall, files: sourcemap.LocalFiles})
 			f.rec.Builder().Note("A Node.js process was started by its full path from a shell, so V8's flags did not reach it. " +
 				"Its main thread was sampled through the inspector, which has no tiers and may charge inlined functions to their callers.")

@@ -101,6 +101,9 @@ func (in *inspection) round(ctx context.Context, first bool) (last bool, err err
 		options.files = sourcemap.LocalFiles
 	}
 	p.Threads = slices.Repeat([]profile.Thread{{Name: "main", Engine: in.profiler.Engine}}, len(p.Threads))
+	if options.files != nil {
+		reconcile(in.rec, p)
+	}
 	appendProfile(in.rec, p, options)
 	in.pauses.drop(in.rec.Builder(), 0)
 	return last, in.rec.Flush()

@@ -1,11 +1,13 @@
 package route
 
 import (
-	"bytes"
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/jsprof/jsprof/internal/inside/switches"
+	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
@@ -24,8 +26,36 @@ func loadSource(url string) profile.Source {
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, maxScriptSize))
 	source.URL, _ = filepath.Abs(source.URL)
-	source.Text = strings.ToValidUTF8(string(bytes.TrimPrefix(text, []byte("\uFEFF"))), "\uFFFD")
+	source.Text = asEngineReads(string(text))
 	return source
+}
+
+func asEngineReads(text string) string {
+	return strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD")
+}
+
+// loadEmbedded is loadSource for a program that may hold its own scripts. Their names are relative to where it was built.
+func loadEmbedded(program string, executable *switches.BunExecutable, url string) profile.Source {
+	text, ok := executable.Text(url)
+	if !ok {
+		return loadSource(url)
+	}
+	source := profile.Source{URL: url, Text: asEngineReads(text)}
+	for _, folder := range []string{".", filepath.Dir(program), filepath.Join(filepath.Dir(program), "..")} {
+		if local := loadSource(filepath.Join(folder, url)); local.Text == source.Text {
+			return local
+		}
+	}
+	return source
+}
+
+// reconcile corrects a profile from an inspector, which gives the positions of what ran under the names of files.
+func reconcile(rec *sink.Recording, p *profile.Profile) {
+	known := len(p.Notes)
+	sourcemap.Reconcile(p, nil, time.Time{})
+	if len(p.Notes) > known {
+		rec.Builder().Note(p.Notes[known])
+	}
 }
 
 // systemCalls remembers which places in libraries are system calls.

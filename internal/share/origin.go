@@ -77,7 +77,9 @@ func originByName(s *profile.Source) profile.Origin {
 	return profile.OriginUnknown
 }
 
-func pathOf(url string) string { return cleanPath(jstext.LocalPath(url)) }
+func pathOf(url string) string {
+	return cleanPath(jstext.LocalPath(strings.TrimSuffix(url, profile.GeneratedMark)))
+}
 
 func isAbsolute(url string) bool { return filepath.IsAbs(pathOf(url)) }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/jsprof/jsprof/profile"
 )
 
 func scheme(url string) string {
@@ -47,6 +49,9 @@ func isDerivedURL(url string) bool {
 
 // cleanURL drops the query, fragment and credentials of a URL or a path, and the content of an inline one.
 func cleanURL(url string) string {
+	if name, marked := strings.CutSuffix(url, profile.GeneratedMark); marked {
+		return cleanURL(name) + profile.GeneratedMark
+	}
 	switch {
 	case isInline(url):
 		return scheme(url) + ":…"

@@ -42,7 +42,9 @@ func (r *Recording) Builder() *profile.Builder { return r.builder }
 
 // AddSource adds a script whose source map and package are to be looked up in files.
 func (r *Recording) AddSource(source profile.Source, files Files) profile.SourceID {
-	source.Origin = share.OriginOf(&source, files)
+	if source.Origin == profile.OriginUnknown {
+		source.Origin = share.OriginOf(&source, files)
+	}
 	known := len(r.builder.Sources)
 	id := r.builder.Source(source)
 	if int(id) >= known {

@@ -50,6 +50,12 @@ func functionStarts(p *profile.Profile) [][]Position {
 
 func (r *rewriter) load(row *profile.Source, starts []Position, folders *Folders) *generated {
 	source := *row
+	if name, isMarked := strings.CutSuffix(source.URL, profile.GeneratedMark); isMarked {
+		if source.MapURL == "" {
+			return nil // a map of the file is not one of what ran
+		}
+		source.URL = name
+	}
 	m := &mapped{loader: loader{files: LocalFiles, imported: true}}
 	if m.locate(&source) && row.Package == "" && !isInstalled(row.URL) {
 		row.Package = r.packages.of(row.URL, LocalFiles)
@@ -74,9 +80,14 @@ func (r *rewriter) load(row *profile.Source, starts []Position, folders *Folders
 	}
 	if slices.ContainsFunc(supplied, func(path string) bool { return attach(ran, path, base) }) ||
 		source.MapURL != "" && attach(onDisk, named, base) {
-		row.MapURL = ""
+		if row.MapURL = ""; m.isMisnamed() {
+			markGenerated(row)
+		}
 		r.Notes = slices.DeleteFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, notePrefix(source.URL)) })
 		return newGenerated(m)
+	}
+	if needsCompiler(source.URL) && isInline(source.MapURL) {
+		markGenerated(row)
 	}
 	// A recording already says what was wrong when it was made.
 	if supplied != nil || !slices.ContainsFunc(r.Notes, func(note string) bool { return strings.HasPrefix(note, notePrefix(source.URL)) || note == moreFailures }) {

@@ -41,7 +41,7 @@ func (a app) write(name, text string) string {
 	return a.path(name)
 }
 
-func emptyApp(t *testing.T) app { return app{t, t.TempDir()} }
+func emptyApp(t *testing.T) app { return app{T: t, dir: t.TempDir()} }
 
 func newBuilder() *profile.Builder {
 	return profile.NewBuilder(profile.Meta{ValueTypes: []profile.ValueType{profile.CPUTime}})

@@ -14,6 +14,8 @@ import (
 const (
 	MaxMap    = 512 << 20
 	MaxScript = 256 << 20
+	// maxOriginal is for a file that a person wrote.
+	maxOriginal = 32 << 20
 )
 
 // Files opens a file that a profiled process named, as that process would see it.
@@ -48,7 +50,7 @@ func (files Files) open(name string, limit int64) (*file, error) {
 	if !local || files == nil {
 		return nil, errRemote
 	}
-	handle, err := files(path)
+	handle, err := files.openPacked(path)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +66,24 @@ func (files Files) open(name string, limit int64) (*file, error) {
 	}
 	handle.Close()
 	return nil, err
+}
+
+func (files Files) has(name string) bool {
+	f, err := files.open(name, MaxScript)
+	if err == nil {
+		f.close()
+	}
+	return err == nil
+}
+
+// read returns the text of a file.
+func (files Files) read(name string, limit int64) (string, error) {
+	f, err := files.open(name, limit)
+	if err != nil {
+		return "", err
+	}
+	defer f.close()
+	return f.text(), nil
 }
 
 func (f *file) close() { f.handle.Close() }

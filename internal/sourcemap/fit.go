@@ -2,6 +2,8 @@ package sourcemap
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/text/jstext"
 )
@@ -27,16 +29,51 @@ func (s *script) fitsText() bool {
 	if id := directive(s.text.String(), "debugId"); id != "" && s.DebugID != "" {
 		return id == s.DebugID
 	}
-	const runs = 24
+	if s.sections == nil {
+		return s.fitsPart(section{Map: s.Map}, sampledRuns)
+	}
+	// The sections of an index map come from many tools, and a bad one says little of the others.
+	// An edit shifts all that follows it, so the last ones show it however late it is.
+	const lastSections = 3
 	var all, last tally
-	for _, run := range s.runs(runs) {
+	s.fitting = map[*Map]bool{}
+	filled := slices.DeleteFunc(slices.Clone(s.sections), section.isEmpty)
+	for _, i := range spread(len(filled), sampledRuns) {
+		all.add(!s.fitsSection(filled[i]))
+	}
+	for _, part := range filled[max(len(filled)-lastSections, 0):] {
+		last.add(!s.fitsSection(part))
+	}
+	return !all.above(50) && !last.above(99)
+}
+
+const sampledRuns = 24
+
+// fitsSection reports whether one section of the script's map can be used.
+func (s *script) fitsSection(part section) bool {
+	fits, known := s.fitting[part.Map]
+	if !known {
+		const runs = 2
+		fits = s.fitsPart(part, runs)
+		s.fitting[part.Map] = fits
+	}
+	return fits
+}
+
+func (s *script) fitsPart(part section, runs int) bool {
+	var all, last tally
+	for _, run := range part.runs(runs) {
 		last = tally{}
 		for i, at := range run {
 			// Some tools map every character, and the second half of a word tells nothing.
 			if i > 0 && (run[i-1] == at || run[i-1] == Position{Line: at.Line, Column: at.Column - 1}) {
 				continue
 			}
-			misplaced := s.text.Misplaced(at)
+			misplaced := s.text.Misplaced(part.shift(at))
+			// Turbopack keeps the columns of a library's own map on the lines that it rewrites.
+			if misplaced && strings.Contains(strings.ToUpper(s.text.Near(part.shift(at))), "TURBOPACK") {
+				continue
+			}
 			all.add(misplaced)
 			last.add(misplaced)
 		}
@@ -81,7 +118,7 @@ func (l *loader) fitsFunctions(s *script, starts []Position) bool {
 			}
 		}
 		_, declared := at.text.HeadAt(at.Position)
-		checks.add(!declared)
+		checks.add(!declared && (at.script != s || !s.text.MayInitialize(at.Position, "")))
 	}
 	return !checks.above(20)
 }

@@ -80,28 +80,46 @@ func (l *Live) Update(p *profile.Profile) {
 
 func (l *Live) complete(a added) {
 	row := &l.rewriter.Sources[a.id]
+	reader := loader{files: a.files}
+	reader.findFile(row)
 	if row.Package == "" && !isInstalled(row.URL) {
 		row.Package = l.packages.of(row.URL, a.files)
 	}
-	source, reader := *row, loader{files: a.files}
-	if reader.locate(&source); source.MapURL == "" {
+	source := *row
+	if reader.locate(&source); source.MapURL == "" && !reader.mayDiffer(&source, l.rewriter.Meta.Start) {
 		return
 	}
 	key := scriptKey{source.URL, maphash.String(l.seed, source.MapURL), maphash.String(l.seed, source.Text)}
 	s := l.scripts[key]
 	if s == nil || source.Text == "" && !isInline(source.MapURL) {
 		s = &loaded{mapped: mapped{&script{url: source.URL, unindexed: source.Text}, reader}}
-		if failed := s.attach(s.script, mapLocation(source.URL, source.MapURL), nil); failed != nil {
-			row.MapURL = source.MapURL
-			l.rewriter.explain(&source, failed)
+		if !l.findMap(s, &source, row) {
 			return
 		}
 		s.size += len(source.Text)
 		l.scripts[key] = s
 	}
+	if s.isMisnamed() {
+		markGenerated(row)
+	}
 	// The process that first ran the script may be gone, and its view of the files with it.
 	s.files, s.lastPass, row.MapURL = a.files, l.passes, ""
 	l.sources[a.id] = &tracked{newGenerated(&s.mapped), s}
+}
+
+// findMap reports whether it could load or make a map for s. If not, the profile says why.
+func (l *Live) findMap(s *loaded, source, row *profile.Source) bool {
+	if source.MapURL == "" {
+		return s.alignWithFile(s.script, row)
+	}
+	failed := s.attach(s.script, mapLocation(source.URL, source.MapURL), nil)
+	// A built script whose map is unusable is still the file that it names.
+	if failed == nil || source.Text != "" && (showsLoader(source) || isInline(source.MapURL) && s.mayDiffer(source, l.rewriter.Meta.Start)) && s.alignWithFile(s.script, row) {
+		return true
+	}
+	row.MapURL = source.MapURL
+	l.rewriter.explain(source, failed)
+	return false
 }
 
 // trim bounds the memory of a program that keeps making scripts with maps.

@@ -119,10 +119,11 @@ func (l *loader) attach(s *script, location string, starts []Position) *failure 
 		}
 	}
 	if s.text != nil && !s.fitsText() || !l.fitsFunctions(s, starts) {
-		s.Map, s.originals = nil, nil
+		s.Map, s.originals, s.fitting = nil, nil, nil
 		return &failure{location, errStale}
 	}
 	l.size += m.size
+	s.findSelf()
 	return nil
 }
 
@@ -154,12 +155,9 @@ func (l *loader) loadOriginal(generated *script, m Mapping, depth int) *script {
 		s.url = resolve(generated.mapURL, m.File.URL)
 	}
 	if s.text == nil && m.File.URL != "" && (!l.imported || looksLikeCode(s.url)) {
-		const maxOriginal = 32 << 20
-		if f, err := l.files.open(s.url, maxOriginal); err == nil {
-			if t := jstext.NewText(f.text()); t != nil && generated.fitsOriginal(m, t) {
-				s.text, s.private = t, l.imported
-			}
-			f.close()
+		written, _ := l.files.read(s.url, maxOriginal)
+		if t := jstext.NewText(written); t != nil && generated.fitsOriginal(m, t) {
+			s.text, s.private = t, l.imported
 		}
 	}
 	if s.text == nil {

@@ -70,14 +70,23 @@ func (s section) shift(p Position) Position {
 	return p
 }
 
+func (s section) isEmpty() bool { return s.sections == nil && len(s.mappings.checkpoints) == 0 }
+
+func (m *Map) sectionAt(at Position) (section, bool) {
+	i := sort.Search(len(m.sections), func(i int) bool { return m.sections[i].offset.Compare(at) > 0 })
+	if i == 0 {
+		return section{}, false
+	}
+	return m.sections[i-1], true
+}
+
 // Find returns the mapping that covers a generated position.
 func (m *Map) Find(at Position) (found Mapping, ok bool) {
 	if m.sections != nil {
-		i := sort.Search(len(m.sections), func(i int) bool { return m.sections[i].offset.Compare(at) > 0 })
-		if i == 0 {
+		s, inSection := m.sectionAt(at)
+		if !inSection {
 			return Mapping{}, false
 		}
-		s := m.sections[i-1]
 		if at.Line -= s.offset.Line; at.Line == 0 {
 			at.Column -= s.offset.Column
 		}

@@ -111,7 +111,10 @@ func (r *rewriter) rewrite(frame *profile.Frame, g *generated) {
 	}
 	if id == 0 {
 		if !isMapped {
-			return
+			if g.self == nil || !isTopLevel(&f, inText(&source, f.Line, f.Column)) {
+				return
+			}
+			running.script = g.original(g.script, Mapping{File: g.self}, 0)
 		}
 		// A bundle's top level and its wrappers run the top levels of many files.
 		f.Source, f.Line, f.Column = r.source(g, &source, running.script), 1, 1

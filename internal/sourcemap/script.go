@@ -24,6 +24,10 @@ type script struct {
 	// mapURL is what the map's own URLs are relative to.
 	mapURL    string
 	originals map[*File]*script
+	// self is the file of the map that has the script's own name, as when a loader compiled it.
+	self *File
+	// fitting says which sections of an index map suit the text. It is nil if they are not checked.
+	fitting map[*Map]bool
 }
 
 // place is a position in a script.
@@ -64,6 +68,9 @@ func (l *loader) trace(from place) (to place, ok bool) {
 const noColumn = -1
 
 func (s *script) find(at Position) (Mapping, bool) {
+	if part, ok := s.sectionAt(Position{Line: at.Line, Column: max(at.Column, 0)}); ok && s.fitting != nil && !s.fitsSection(part) {
+		return Mapping{}, false
+	}
 	if at.Column != noColumn {
 		return s.Find(at)
 	}
@@ -84,17 +91,37 @@ func (s *script) find(at Position) (Mapping, bool) {
 // traceFunction is trace for the start of a function, which also recovers its name.
 func (l *loader) traceFunction(f function) (_ function, ok bool) {
 	for depth := 0; f.Map != nil; depth++ {
+		f.Position = f.text.HeadOfBody(f.Position)
 		m, found := f.find(f.Position)
 		if !found {
 			break
 		}
 		original := function{place{l.original(f.script, m, depth), m.Original}, f.name}
 		if f.Column != noColumn {
+			original.advance(f.Column - m.Generated.Column)
 			original.rename(f)
 		}
 		f, ok = original, true
 	}
 	return f, ok
+}
+
+// advance moves f to its head, if a coarse map has left it at its name or so many columns short.
+func (f *function) advance(columns int32) {
+	if _, declared := f.text.HeadAt(f.Position); declared || columns <= 0 {
+		return
+	}
+	// Types may lie between a name and its function.
+	const longestType = 200
+	for distance := int32(1); distance <= longestType; distance++ {
+		ahead := Position{Line: f.Line, Column: f.Column + distance}
+		if head, ok := f.text.HeadAt(ahead); ok && head.Start == ahead {
+			if distance == columns || head.Name != "" && head.NameAt == f.Position {
+				f.Position = ahead
+			}
+			return
+		}
+	}
 }
 
 // rename gives f the name and start of its declaration. The original text says

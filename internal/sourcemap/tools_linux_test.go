@@ -26,10 +26,12 @@ var appFunctions = []string{
 type app struct {
 	*testing.T
 	dir string
+	// env has more variables for run.
+	env []string
 }
 
 func newApp(t *testing.T) app {
-	a := app{t, filepath.Join(t.TempDir(), "my app")}
+	a := app{T: t, dir: filepath.Join(t.TempDir(), "my app")}
 	a.check(os.CopyFS(a.dir, os.DirFS("testdata/app")))
 	return a
 }
@@ -53,6 +55,7 @@ func (a app) run(line string) string {
 		"tsx="+testenv.Tool(a, "npm/sourcemap/node_modules/tsx/dist/cli.mjs"),
 		"terser="+testenv.Tool(a, "npm/programs/node_modules/terser/bin/terser"),
 		"tsc="+testenv.Tool(a, "npm/programs/node_modules/typescript/bin/tsc"))
+	command.Env = append(command.Env, a.env...)
 	result := testenv.Run(a, command)
 	if result.Status != 0 {
 		a.Fatalf("%s: exit status %d\n%s%s", line, result.Status, result.Stdout, result.Stderr)

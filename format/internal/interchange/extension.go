@@ -71,6 +71,7 @@ func (e *Extension) Restore(b *profile.Builder) {
 	if missing := e.lost - b.Lost(); missing > 0 {
 		b.AddMarker(profile.Marker{Kind: profile.MarkerLost, Count: missing})
 	}
+	m.Sampler = "jsprof's " + m.Sampler
 	m.Duration = max(m.Duration, e.meta.Duration)
 	if i := slices.Index(m.ValueTypes, e.weight); i > 0 {
 		m.ValueTypes, b.Samples.Values = slices.Delete(m.ValueTypes, i, i+1), slices.Delete(b.Samples.Values, i, i+1)

@@ -33,6 +33,8 @@ type Command struct {
 	Period time.Duration
 	// Helper is the script that drives JavaScriptCore's sampler, if one was added.
 	Helper string
+	// Executable is set if the command is one that Bun built.
+	Executable *BunExecutable
 }
 
 // NewCommand starts from a command line and jsprof's own environment.

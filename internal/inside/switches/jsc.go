@@ -36,6 +36,9 @@ func (c *Command) Bun(direct bool) (err error) {
 	for _, option := range c.samplerOptions() {
 		options = append(options, "BUN_JSC_"+option)
 	}
+	if direct {
+		c.Executable = ReadBunExecutable(c.Args[0])
+	}
 	if direct && !c.bunAccepts(options) {
 		return errors.New("this version of Bun refuses the options of JavaScriptCore's sampler; try bun --cpu-prof, and give its file to jsprof report")
 	}
@@ -43,14 +46,14 @@ func (c *Command) Bun(direct bool) (err error) {
 	c.set("JSPROF_JSC_LOG", c.Spool.Path(BunLog))
 
 	var flags []string
-	// Unlike --preload, this variable does not show in the program's execArgv.
-	if theirs := os.Getenv("BUN_INSPECT_PRELOAD"); theirs == "" || theirs == c.Helper {
+	// Unlike --preload, this variable does not show in the program's execArgv. An executable ignores it.
+	if theirs := os.Getenv("BUN_INSPECT_PRELOAD"); c.Executable == nil && (theirs == "" || theirs == c.Helper) {
 		c.set("BUN_INSPECT_PRELOAD", c.Helper)
 	} else {
 		flags = append(flags, `"--preload=`+filepath.ToSlash(c.Helper)+`"`)
 	}
 	// `bun run` reads bunfig.toml late, and then replaces all other preloads by the file's.
-	if config, _ := os.ReadFile("bunfig.toml"); bytes.Contains(config, []byte("preload")) {
+	if config, _ := os.ReadFile("bunfig.toml"); c.Executable == nil && bytes.Contains(config, []byte("preload")) {
 		flags = append(flags, "-c")
 	}
 	if flags != nil {
@@ -61,6 +64,9 @@ func (c *Command) Bun(direct bool) (err error) {
 
 // bunAccepts tries options once for each binary, since Bun does not start with one that it does not know.
 func (c *Command) bunAccepts(options []string) bool {
+	if c.Executable != nil {
+		return true // trying it would run the user's program
+	}
 	path, _ := launch.Find(c.Args[0])
 	path, _ = filepath.Abs(path)
 	info, err := os.Stat(path)

@@ -56,7 +56,7 @@ var editions = []string{
 	"esr", "bin", "developer-edition", "profile", "debug",
 }
 
-// Recognise returns the runtime that a command's program is, by its name or by what it links to.
+// Recognise returns the runtime that a command's program is, by its name, by what it links to, or by what is built into it.
 func Recognise(program string) Runtime {
 	path, err := launch.Find(program)
 	if err != nil {
@@ -65,6 +65,9 @@ func Recognise(program string) Runtime {
 	// The target comes first: Bun stands in for Node.js under its name.
 	if target, err := filepath.EvalSymlinks(path); err == nil && ByName(target) != Other {
 		return ByName(target)
+	}
+	if ByName(path) == Other && isBunExecutable(path) {
+		return Bun
 	}
 	return ByName(path)
 }

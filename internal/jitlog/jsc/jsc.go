@@ -43,7 +43,9 @@ type Sampler struct {
 
 	// The rest holds ids, and so lasts as long as the builder.
 	builder *profile.Builder
-	scripts map[uint32]*script
+	scripts map[scriptKey]*script
+	// originals has the functions of bundles that Bun has placed in their original files.
+	originals map[functionKey]profile.Function
 	// frames are keyed by their JSON, which spares decoding it again.
 	frames map[string]frame
 }
@@ -87,7 +89,8 @@ func (s *Sampler) Apply(b *profile.Builder, line []byte) error {
 		return nil
 	}
 	if b != s.builder {
-		s.builder, s.scripts, s.frames = b, map[uint32]*script{}, map[string]frame{}
+		s.builder, s.scripts, s.frames = b, map[scriptKey]*script{}, map[string]frame{}
+		s.originals = map[functionKey]profile.Function{}
 	}
 	clear(s.urls)
 	for _, source := range taken.Sources {

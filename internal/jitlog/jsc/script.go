@@ -15,18 +15,34 @@ type script struct {
 	id        profile.SourceID
 	lines     jstext.Lines
 	functions jstext.Functions
+	// original is set for a file of a bundle, where functions may have been renamed.
+	original *jstext.Text
 	// seen holds where a function was last found, by its name and by its name and hash.
 	seen map[string]jstext.Function
 }
 
+// scriptKey has a URL because Bun gives the frames of a bundle that it built the URLs of their original files.
+type scriptKey struct {
+	id  uint32
+	url string
+}
+
+type functionKey struct {
+	script     uint32
+	name, hash string
+}
+
 func (s *Sampler) script(id uint32, url string) *script {
-	found := s.scripts[id]
+	found := s.scripts[scriptKey{id: id, url: url}]
 	if found == nil {
 		found = &script{seen: map[string]jstext.Function{}}
 		if url != "" {
 			source := s.Load(url)
 			if found.id = s.AddSource(source); source.Text != "" {
 				found.lines, found.functions = jstext.IndexLines(source.Text), jstext.FindFunctions(source.Text)
+				if url != s.urls[id] {
+					found.original = jstext.NewText(source.Text)
+				}
 			}
 		}
 		for _, f := range found.functions {
@@ -34,7 +50,7 @@ func (s *Sampler) script(id uint32, url string) *script {
 				found.seen[f.Name] = f
 			}
 		}
-		s.scripts[id] = found
+		s.scripts[scriptKey{id: id, url: url}] = found
 	}
 	return found
 }
@@ -60,11 +76,36 @@ func (s *Sampler) locate(raw *rawFrame, url string, row *profile.Frame) profile.
 		function.Line, function.Column = 1, 1
 	default:
 		hash, _, _ := strings.Cut(raw.Location, ":")
-		if found, ok := in.find(raw.Name, hash, row); ok {
+		key := functionKey{script: raw.Source, name: raw.Name, hash: hash}
+		if original, ok := in.originalOf(function, hash, row); ok {
+			function, s.originals[key] = original, original
+		} else if original, ok := s.originals[key]; ok || in.original != nil {
+			// Bun gives some frames no position, and maps the end of a function to what follows it.
+			function.Source = s.script(raw.Source, s.urls[raw.Source]).id
+			function, row.Line, row.Column = cmp.Or(original, function), 0, 0
+		} else if found, ok := in.find(raw.Name, hash, row); ok {
 			function.Line, function.Column = in.lines.Position(found.Start)
 		}
 	}
 	return function
+}
+
+// originalOf gives a function of a bundle the start and name that it has in this file.
+func (in *script) originalOf(function profile.Function, hash string, at *profile.Frame) (profile.Function, bool) {
+	if in.original == nil {
+		return function, false
+	}
+	found, ok := in.find("", function.Name+hash, at)
+	if !ok || at.Line > in.original.PositionOf(found.End).Line+1 {
+		return function, false
+	}
+	start := in.original.PositionOf(found.Start)
+	function.Line, function.Column = start.Line+1, start.Column+1
+	if head, ok := in.original.HeadAt(start); ok && head.Name != "" {
+		// JavaScriptCore's names have no owner.
+		function.Name = strings.Clone(head.Accessor + head.Name)
+	}
+	return function, true
 }
 
 // find returns the function that runs at a frame's position.
@@ -84,7 +125,7 @@ func (in *script) find(name, hash string, at *profile.Frame) (jstext.Function, b
 	}
 	// A function's first instruction may be placed on its name, ahead of its parameters.
 	if next, exists := in.functions.After(offset); exists && (!ok || word != "" && found.Name != word) {
-		if line, _ := in.lines.Position(next.Start); line == at.Line && (next.Name == word || word == "" && at.Bytecode <= 1) {
+		if line, _ := in.lines.Position(next.Start); line == at.Line && (!ok || next.Name == word || word == "" && at.Bytecode <= 1) {
 			found, ok = next, true
 		}
 	}

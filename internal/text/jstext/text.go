@@ -3,6 +3,7 @@ package jstext
 import (
 	"cmp"
 	"sort"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -100,4 +101,19 @@ func (t *Text) Misplaced(p Position) bool {
 	}
 	before, after := t.at(offset-1), t.at(offset)
 	return isWordByte(before) && isWordByte(after) && before < 0x80 && after < 0x80
+}
+
+// OffsetOf returns a position's offset in UTF-16 units, if the text has its line.
+func (t *Text) OffsetOf(p Position) (int32, bool) { return t.lines.Offset(p.Line+1, p.Column+1) }
+
+// Near returns the part of p's line that is around it, if the text has that position.
+func (t *Text) Near(p Position) string {
+	const around = 400
+	offset, ok := t.offset(p)
+	if !ok {
+		return ""
+	}
+	before, after := t.all[max(offset-around, 0):offset], t.all[offset:min(offset+around, len(t.all))]
+	after, _, _ = strings.Cut(after, "\n")
+	return t.all[offset-len(before)+strings.LastIndexByte(before, '\n')+1 : offset+len(after)]
 }
