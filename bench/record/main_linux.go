@@ -9,8 +9,6 @@ import (
 	"log"
 	"math"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -38,10 +36,7 @@ func main() {
 	// It would add some 50 ms of reading certificates to every start of Node.js 20.
 	os.Unsetenv("NODE_EXTRA_CA_CERTS")
 	if *jsprof == "" {
-		*jsprof = filepath.Join(scratch, "jsprof")
-		build := exec.Command("go", "build", "-o", *jsprof, "./cmd/jsprof")
-		build.Dir, build.Env, build.Stderr = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		check(build.Run())
+		*jsprof = must(testenv.Build())
 	}
 	for _, name := range wanted {
 		if parts[name] == nil {

@@ -140,7 +140,12 @@ func Rates(p *profile.Profile) (asked, reached float64) {
 	var samples, weight int64
 	counts, waits := p.Column(profile.SampleCount), attrSetsWith(p, profile.Waiting)
 	categories := Categories(p)
+	hasEngine := slices.ContainsFunc(p.Threads, func(t profile.Thread) bool { return t.Engine != "" })
 	for i, stack := range p.Samples.Stack {
+		// An engine's helper threads have a lower rate by design.
+		if hasEngine && p.Threads[p.Samples.Thread[i]].Engine == "" {
+			continue
+		}
 		// Waits, idle stretches and the kernel's unsampled time are measured as a whole.
 		measured := waits[p.Samples.Attrs[i]] || categories[stack] == profile.CategoryIdle ||
 			p.Stacks[stack].Parent == 0 && p.FunctionOf(stack).Kind == profile.KindKernel

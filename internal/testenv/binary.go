@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,13 +37,22 @@ func binaryPath() string {
 	return Root("dist", "test", "jsprof")
 }
 
-// Binary builds jsprof and returns its path.
+// Build builds jsprof and returns its path.
+func Build() (string, error) {
+	if out, err := build(); err != nil {
+		return "", fmt.Errorf("building jsprof: %w\n%s", err, out)
+	}
+	return filepath.Clean(binaryPath()), nil
+}
+
+// Binary is Build for a test.
 func Binary(t testing.TB) string {
 	t.Helper()
-	if out, err := build(); err != nil {
-		t.Fatalf("building jsprof: %v\n%s", err, out)
+	path, err := Build()
+	if err != nil {
+		t.Fatal(err)
 	}
-	return filepath.Clean(binaryPath())
+	return path
 }
 
 // Result is how a command ended.

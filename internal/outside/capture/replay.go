@@ -29,8 +29,8 @@ type PageRead struct {
 	// Step is the event that is being handled, and Number counts the reads of the whole replay.
 	Step, Number int
 	Address      uint64
-	// Size is that of the whole read, which may be less than a page or more.
-	Size int
+	// Offset is where in its first page the whole read starts, and Size is its length.
+	Offset, Size int
 	// Page is the true answer, and Stale is what the page held before it last changed, if it did.
 	Page, Stale []byte
 }
@@ -80,7 +80,7 @@ func (p replayed) ReadAt(b []byte, at uint64) int {
 			return history.at(r.step)
 		}
 		r.reads++
-		read := PageRead{Step: r.step, Number: r.reads, Address: address, Size: len(b), Page: history.at(r.step)}
+		read := PageRead{Step: r.step, Number: r.reads, Address: address, Offset: int(at % PageSize), Size: len(b), Page: history.at(r.step)}
 		if n := history.index(r.step); n > 0 {
 			read.Stale = history[n-1].Value
 		}

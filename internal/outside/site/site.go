@@ -49,6 +49,8 @@ type Function struct {
 	Pause string
 	// Compacts is set if that collection may move or free code.
 	Compacts bool
+	// Housekeeping marks the function that runs an engine's background tasks.
+	Housekeeping bool
 	// Script and Start, an offset into it, locate a JavaScript function.
 	Script *Script
 	Start  int32

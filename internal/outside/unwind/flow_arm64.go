@@ -125,10 +125,13 @@ func FindExit(code Code, pc uint64, scope Scope) Exit {
 	return Exit{}
 }
 
-// InferRule serves leaf functions only, since all other C on arm64 keeps a frame pointer.
-func InferRule(code Code, pc uint64) (Rule, bool) {
+// InferRules serves leaf functions only, since all other C on arm64 keeps a frame pointer.
+func InferRules(code Code, pc uint64, _ bool) []Rule {
 	if FindExit(code, pc, AnyPath) != (Exit{Kind: Frameless, reg: LR}) {
-		return Rule{}, false
+		return nil
 	}
-	return Rule{base: location{how: inRegister, reg: SP}, returnColumn: LR}, true
+	return []Rule{{base: location{how: inRegister, reg: SP}, returnColumn: LR}}
 }
+
+// FollowsCall reports whether the instruction that ends at an address is a call.
+func FollowsCall(code Code, address uint64) bool { return decode(code(address-4)).effect == calls }

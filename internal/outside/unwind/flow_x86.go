@@ -73,13 +73,17 @@ func (p *path) moveSP(in instruction) {
 
 // FindExit decodes the instructions from pc onwards, and tracks what they do to the stack until
 // they build a frame, leave one or return. That needs neither symbols nor the function's start.
-func FindExit(code Code, pc uint64, scope Scope) Exit {
-	exit, _ := follow(code, pc, scope, false)
-	return exit
+func FindExit(code Code, pc uint64, scope Scope) (found Exit) {
+	follow(code, pc, scope, false, func(exit Exit, _ *path, _ effect) bool {
+		found = exit
+		return exit.Kind == Hidden
+	})
+	return found
 }
 
-// follow takes the frame pointer for a register like any other if plainFP is set.
-func follow(code Code, pc uint64, scope Scope, plainFP bool) (Exit, path) {
+// follow tells visit how each path leaves the function, until visit returns false. It takes
+// the frame pointer for a register like any other if plainFP is set.
+func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exit, p *path, last effect) bool) {
 	p := path{pc: pc, top: Exit{Kind: Frameless, reg: noRegister}}
 	var pending []path
 	var visited map[uint64]bool
@@ -91,7 +95,6 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool) (Exit, path) {
 		visited[pc] = true
 		return !seen
 	}
-	var best Exit
 	for range scope.instructions {
 		in := decode(code(p.pc))
 		p.pc += uint64(in.size)
@@ -105,16 +108,19 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool) (Exit, path) {
 		switch in.effect {
 		case noEffect:
 		case leavesFrame:
-			return Exit{Kind: Framed}, p
-		case buildsFrame, returns, jumpsThrough:
+			if !visit(Exit{Kind: Framed}, &p, in.effect) {
+				return
+			}
 			ended = true
+		case buildsFrame, returns, jumpsThrough:
+			// The cases of a switch follow its jump, which unlike a tail call pops nothing first.
+			ended = !plainFP || in.effect != jumpsThrough || p.top.offset != 0
 			if in.effect == buildsFrame {
 				p.pop()
 			}
-			if in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0 {
-				if best = p.pop(); best.Kind == Frameless {
-					return best, p
-				}
+			leaves := in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0
+			if left := p; leaves && !visit(left.pop(), &left, in.effect) {
+				return
 			}
 		case loadsTable:
 			p.sinceTable = 5
@@ -140,5 +146,4 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool) (Exit, path) {
 			p, pending = pending[len(pending)-1], pending[:len(pending)-1]
 		}
 	}
-	return best, p
 }

@@ -122,6 +122,7 @@ func FuzzCode(f *testing.F) {
 		FindExit(codeOf(code), 0, AnyPath).ReturnAddress(c)
 		Successors(codeOf(code), 0, func(uint64, bool) bool { return true })
 		c.RecoverFramePointer(codeOf(code), 0, func(uint64) bool { return true })
+		InferRules(codeOf(code), 0, false)
 		evaluate(code, c, 0)
 	})
 }
@@ -143,4 +144,18 @@ func FuzzTable(f *testing.F) {
 			rule.Step(cursorOn(1, 2, 3))
 		}
 	})
+}
+
+func TestInferredRulesSurviveSwitchesAndCallsThatNeverReturn(t *testing.T) {
+	const leave = "4883c408 5b 5d c3" // add rsp, 8; pop rbx; pop rbp; ret
+	for name, code := range map[string]string{
+		"a switch":                  "ffe1" + leave,
+		"a call that never returns": "740e e800000000 4883ec08 4883c408 c3" + leave,
+	} {
+		rules := InferRules(codeOf(bytesOf(t, code)), 0, true)
+		c := cursorOn(1, 2, 0x7100, 0x4242)
+		if len(rules) == 0 || rules[0].Step(c) != Stepped || c.Regs[PC] != 0x4242 || c.Regs[FP] != 0x7100 || c.Regs[RBX] != 2 {
+			t.Errorf("%s: of %d rules, the first leads to %#x", name, len(rules), c.Regs[PC])
+		}
+	}
 }

@@ -79,6 +79,7 @@ func engineName(symbol string) (string, bool) {
 func (Engine) Classify(f *site.Function) {
 	name, inEngine := engineName(f.Name)
 	activities := engineActivities
+	f.Housekeeping = strings.Contains(f.Name, "PlatformWorkerThread")
 	if !inEngine {
 		name, activities = f.Name, hostActivities
 	} else if head, _, _ := strings.Cut(name, "E"); strings.HasPrefix(name, "Runtime_") && (strings.Contains(head, "IC_Miss") || strings.Contains(head, "IC_Slow")) {

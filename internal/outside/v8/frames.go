@@ -144,7 +144,7 @@ func (t *thread) exitTarget(w *engine.Walk, b *builtinPlace) *site.Site {
 		s = c.publicSite(argument(w, i.callbackTarget))
 	case b.role == callback:
 	case frameType == i.frames.exit && w.Callee != nil:
-		return c.runtimeRegexp(&w.Cursor, w.Callee)
+		return c.runtimeRegexp(w)
 	default:
 		return nil
 	}
@@ -274,7 +274,7 @@ func (t *thread) stepUnnamed(w *engine.Walk, l *location, unbuilt bool) unwind.O
 		w.AddUnnamed(i.interned(profile.NameWasm, profile.KindWasm))
 	case l.code != nil && l.code.regexp != nil:
 		// The argument has moved on. A later sample will bring the name.
-		w.AddUnnamed(i.interned(regexpPrefix+profile.NameUnknown, profile.KindRegExp))
+		w.AddUnnamed(i.unknownRegexp())
 	default:
 		w.AddUnnamed(t.process.Labels.Unknown)
 	}

@@ -25,8 +25,12 @@ type isolate struct {
 	// previous is the catalog from before the collection while in doubt. It can read nothing.
 	previous *catalog
 	state    collectionState
-	count    uint32
-	round    uint64
+	// count is the heap's, and atRound what its count of all collections was when the last round began.
+	count   counts
+	atRound uint32
+	round   uint64
+	// youngReused is set if the young objects of this round's samples may have been written over. That takes two collections.
+	youngReused bool
 	// changedAt is when the count was first seen to have its value, and checkedAt when it was last read.
 	changedAt, checkedAt time.Duration
 	// gone is set while the count cannot be read.
@@ -40,6 +44,9 @@ type isolate struct {
 	byName   map[string]*site.Site
 	findings []engine.Finding
 }
+
+// counts are Heap::ms_count_ and the Heap::gc_count_ that follows it.
+type counts struct{ major, all uint32 }
 
 // collectionState places the samples that are being read among the major collections.
 type collectionState uint8
@@ -61,7 +68,7 @@ func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
 	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{}, byName: map[string]*site.Site{}}
 	i.current = newCatalog(i)
 	i.count, _ = i.readCount()
-	i.changedAt = p.Now()
+	i.atRound, i.changedAt = i.count.all, p.Now()
 	// These are read now, since the process may be gone when a reason is needed.
 	b.deoptReasons.load(b.file, p)
 	b.bailoutReasons.load(b.file, p)
@@ -71,13 +78,13 @@ func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
 // sawCollection reports whether a major collection is known to lie near the samples that are being read.
 func (i *isolate) sawCollection() bool { return i.state > unwatched }
 
-// counts is false for an unknown build, and for a thread that was only ever seen asleep.
-func (i *isolate) counts() bool { return i.collections != 0 && i.root != 0 }
+// hasCount is false for an unknown build, and for a thread that was only ever seen asleep.
+func (i *isolate) hasCount() bool { return i.collections != 0 && i.root != 0 }
 
-func (i *isolate) readCount() (uint32, bool) {
-	var count [4]byte
-	ok := i.counts() && i.process.Memory.Memory().ReadAt(count[:], i.root-rootBias+i.collections) == len(count)
-	return le.Uint32(count[:]), ok
+func (i *isolate) readCount() (counts, bool) {
+	var count [8]byte
+	ok := i.hasCount() && i.process.Memory.Memory().ReadAt(count[:], i.root-rootBias+i.collections) == len(count)
+	return counts{major: le.Uint32(count[:]), all: le.Uint32(count[4:])}, ok
 }
 
 // begin precedes the first of V8's frames in each walk.
@@ -85,9 +92,11 @@ func (i *isolate) begin(w *engine.Walk) {
 	i.undo = i.undo[:0]
 	if w.Round != i.round {
 		i.round = w.Round
-		if changed := i.recount(); !changed && i.state != settled && !i.gone {
+		changed := i.recount()
+		if !changed && i.state != settled && !i.gone {
 			i.current = i.current.successor()
 		}
+		i.youngReused, i.atRound = i.count.all-i.atRound > 1, i.count.all
 	}
 	switch {
 	case w.Compacts && i.state == settled && i.gone:
@@ -95,7 +104,7 @@ func (i *isolate) begin(w *engine.Walk) {
 		i.collected(1)
 	case w.Compacts && i.state == afterOne:
 		i.state = inPause
-	case i.state == settled || w.MayCollect || !i.counts() || i.gone:
+	case i.state == settled || w.MayCollect || !i.hasCount() || i.gone:
 	case i.state == inPause || w.Time > i.changedAt:
 		i.state, i.current, i.previous = settled, i.current.successor(), nil
 		i.process.Memory.Forget()
@@ -107,26 +116,32 @@ func (i *isolate) begin(w *engine.Walk) {
 func (i *isolate) disturbed() bool {
 	// No collection gets as far as moving or freeing anything in this time.
 	const moment = 300 * time.Microsecond
-	if i.process.Now()-i.checkedAt <= moment || !i.recount() {
+	if i.process.Now()-i.checkedAt <= moment {
 		return false
 	}
-	for _, withdraw := range i.undo {
-		withdraw()
+	changed := i.recount()
+	if changed {
+		for _, withdraw := range i.undo {
+			withdraw()
+		}
 	}
-	return true
+	return changed
 }
 
 // recount reports whether a major collection has begun. Once the process is gone, what is known stays in force.
 func (i *isolate) recount() bool {
 	i.checkedAt = i.process.Now()
 	count, ok := i.readCount()
-	i.gone = !ok && i.counts()
-	if !ok || count == i.count {
+	i.gone = !ok && i.hasCount()
+	if !ok {
 		return false
 	}
-	i.collected(count - i.count)
+	times := count.major - i.count.major
 	i.count = count
-	return true
+	if times > 0 {
+		i.collected(times)
+	}
+	return times > 0
 }
 
 func (i *isolate) collected(times uint32) {

@@ -3,6 +3,7 @@ package v8
 import (
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
@@ -60,16 +61,29 @@ func (c *catalog) mayRun(argument heap.Value, code *code) bool {
 	return runs(latin1Code) || runs(wideCode)
 }
 
-// runtimeRegexp names the expression that the runtime function callee was called to run.
+// runtimeRegexp names the expression that the walk's callee, a runtime function, was called to run.
 // That is how a first run goes, and a catastrophic expression has no second.
-func (c *catalog) runtimeRegexp(cursor *unwind.Cursor, callee *site.Function) *site.Site {
-	if name, _ := engineName(callee.Name); callee.Mangled && (callee.Category != profile.CategoryRegExp || !strings.HasPrefix(name, regexpRuntime+"Exec")) {
+func (c *catalog) runtimeRegexp(w *engine.Walk) *site.Site {
+	callee := w.Callee
+	name, _ := engineName(callee.Name)
+	if callee.Mangled && (callee.Category != profile.CategoryRegExp || !strings.HasPrefix(name, regexpRuntime+"Exec")) {
 		return nil
 	}
-	for _, slot := range [...]uint64{40, 32, 24, 16, 48} {
-		if s := c.regexpSite(heap.Value(cursor.Stack.Word(cursor.Regs[unwind.FP] + slot))); s != nil {
-			return s
+	// Nothing here ties the JSRegExp to the frame, so its address must still be its own.
+	if !c.isolate.youngReused {
+		for _, slot := range [...]uint64{40, 32, 24, 16, 48} {
+			if s := c.regexpSite(heap.Value(w.Stack.Word(w.Regs[unwind.FP] + slot))); s != nil {
+				return s
+			}
 		}
 	}
-	return nil
+	if !callee.Mangled {
+		return nil
+	}
+	w.Unnamed = true
+	return c.isolate.unknownRegexp()
+}
+
+func (i *isolate) unknownRegexp() *site.Site {
+	return i.interned(regexpPrefix+profile.NameUnknown, profile.KindRegExp)
 }

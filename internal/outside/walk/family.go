@@ -22,6 +22,8 @@ type thread struct {
 	// reader is nil until the thread is seen in an engine's code.
 	reader  engine.Thread
 	focused bool
+	// ownWork counts its samples that are not an engine's housekeeping, until it is in focus.
+	ownWork int
 	// forked is set in a child process until it runs exec.
 	forked   bool
 	lastTime time.Duration
@@ -117,7 +119,22 @@ func (w *Walker) removeThread(tid int) {
 	}
 }
 
-// focus asks for the full rate, which is for main threads and those that run JavaScript.
+// considerFocus follows a walk. Only the threads that compile and collect for an engine, or hardly run, stay at the lower rate.
+func (w *Walker) considerFocus(t *thread) {
+	const busy = 8
+	if t.focused || t.forked {
+		return
+	}
+	housekeeping := slices.ContainsFunc(w.walk.Sites, func(s *site.Site) bool { return s.Function().Housekeeping })
+	if !housekeeping {
+		t.ownWork++
+	}
+	if t.ownWork >= busy || t.identity.TID == t.identity.PID {
+		w.focus(t)
+	}
+}
+
+// focus asks for the full rate.
 func (w *Walker) focus(t *thread) {
 	if !t.focused && w.Controls != nil {
 		t.focused = true

@@ -35,8 +35,8 @@ type place struct {
 	site    *site.Site
 	rule    unwind.Rule
 	hasRule bool
-	// inferred is set if there is no table, and the rule was read off the code.
-	inferred bool
+	// inferred are the rules that the code suggests, if there is no table.
+	inferred []unwind.Rule
 	// start is where the function starts that the rule is of.
 	start uint64
 	// stripped is set in place of a rule, once a walk for a log has been here.
@@ -121,7 +121,7 @@ func (im *image) placeOf(pc uint64, interrupted bool) *place {
 	if im.file != nil {
 		p.rule, p.start, p.hasRule = im.frames.Find(address)
 		if !p.hasRule {
-			p.rule, p.inferred = unwind.InferRule(im.file.Instruction, pc)
+			p.inferred = unwind.InferRules(im.file.Instruction, pc, interrupted)
 		}
 	}
 	p.site = &site.Site{Frames: []site.Frame{{Function: im.function(address, p.start), Address: address}}}

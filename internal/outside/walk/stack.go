@@ -179,15 +179,30 @@ func (w *Walker) stepNative(state *walkState, im *image, at *place) unwind.Outco
 		}
 		return outcome
 	}
-	if caller := walk.Cursor; at.inferred && at.rule.Step(&caller) == unwind.Stepped && isCode(caller.Regs[unwind.PC]) {
-		walk.Cursor = caller
-		return unwind.Stepped
+	for i := range at.inferred {
+		if caller := walk.Cursor; at.inferred[i].Step(&caller) == unwind.Stepped && w.isReturnAddress(state.thread.process, caller.Regs[unwind.PC]) {
+			walk.Cursor = caller
+			return unwind.Stepped
+		}
+	}
+	if caller := walk.Cursor; len(at.inferred) > 0 && at.inferred[0].Step(&caller) == unwind.PastCopy {
+		return unwind.PastCopy
 	}
 	// musl starts a program or a thread from code that never returns, and so tells nothing of its frame.
 	if walk.Regs[unwind.FP] == 0 || !walk.Interrupted && strings.Contains(im.mapping.Path, "musl") && state.crossed {
 		return unwind.Outermost
 	}
 	return walk.StepFrame()
+}
+
+// isReturnAddress tells one from the other addresses of code that lie about on a stack.
+func (w *Walker) isReturnAddress(p *process, address uint64) bool {
+	region := p.regionAt(address)
+	if region == nil || region.Path == "" {
+		return region != nil
+	}
+	w.load(p, region)
+	return region.image.file == nil || unwind.FollowsCall(region.image.file.Instruction, address-region.bias)
 }
 
 // stepForeign passes code that nothing here can name.

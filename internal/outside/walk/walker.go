@@ -168,9 +168,6 @@ func (w *Walker) sample(e *sampler.Event) {
 	if w.Browser && !t.process.generatesCode() {
 		return
 	}
-	if e.TID == e.PID && !t.forked {
-		w.focus(t)
-	}
 	w.read(t.process)
 	if e.Unchanged {
 		if len(t.waiting) > 0 {
@@ -180,6 +177,9 @@ func (w *Walker) sample(e *sampler.Event) {
 	}
 	var end ending
 	w.guarded(t, func() { end = w.walkStack(t, e) })
+	if !e.Waiting {
+		w.considerFocus(t)
+	}
 	var attrs []profile.Attr
 	switch {
 	case e.Waiting:
