@@ -75,9 +75,10 @@ func (b *bench) writeVariants() error {
 		return err
 	}
 	for name, edit := range map[string][2]string{
-		"same":      {`^`, "\n"},
-		"renamed":   {`\b(hash|scan|smooth)\b`, "${1}Anew"},
-		"extracted": {`function (hash|link|count)\(steps\) \{`, "function $1(steps) {\n  return ${1}Body(steps);\n}\nfunction ${1}Body(steps) {"},
+		"same":    {`^`, "\n"},
+		"renamed": {`\b(hash|scan|smooth)\b`, "${1}Anew"},
+		// Extracting the body of hash does make it slower, since V8 then leaves Math.imul a call.
+		"extracted": {`function (scan|smooth|link)\(steps\) \{`, "function $1(steps) {\n  return ${1}Body(steps);\n}\nfunction ${1}Body(steps) {"},
 		"longer":    {`round < 2000`, "round < 2100"},
 	} {
 		text := regexp.MustCompile(edit[0]).ReplaceAll(original, []byte(edit[1]))

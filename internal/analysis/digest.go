@@ -31,18 +31,17 @@ func (w *Weights) Digest(by By, scriptThreads []bool) *Digest {
 	return d
 }
 
-// OwnRows returns the user's functions that have weight in a profile from [Own.Fold].
-func (w *Weights) OwnRows() []Row {
-	return slices.DeleteFunc(w.Table(ByFunction).Rows, func(r Row) bool { return r.Source == 0 || r.Self <= 0 })
-}
-
 // Has reports whether a profile holds any of the user's own code.
 func (o Own) Has(p *profile.Profile) bool { return slices.Contains(o.Functions(p), true) }
 
 // LoadsMuch reports whether Node's module loaders are at work in a tenth of the weight or more.
 func (w *Weights) LoadsMuch() bool {
 	p := w.Profile
-	roles, loads := rolesOf(p), make([]bool, len(p.Stacks))
+	roles := rolesOf(p)
+	if !hasLoader(roles) {
+		return false
+	}
+	loads := make([]bool, len(p.Stacks))
 	var weight int64
 	for s := profile.StackID(1); int(s) < len(loads); s++ {
 		role := roles[w.frame(s).Function]

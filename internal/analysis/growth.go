@@ -107,17 +107,23 @@ func (d *Diff) findUndecided() {
 	}
 }
 
-// Regressions returns the significant increases of more than percent of the earlier total,
-// unless that much only moved there. Those of the user's own code come first.
-func (d *Diff) Regressions(percent float64) []Change {
-	var rows []Change
+// Regression is a function that grew, and by how much beyond the time that moved there.
+type Regression struct {
+	Place
+	Growth int64
+}
+
+// Regressions returns those of more than percent of the earlier total. Those of the user's own code come first.
+func (d *Diff) Regressions(percent float64) []Regression {
+	var rows []Regression
 	if d.Own != nil {
 		rows = d.Own.Regressions(percent)
 	}
 	own := len(rows)
 	for _, row := range d.Rows {
-		if row.Significant && row.Name != profile.NameIdle && 100*float64(min(row.Delta(), d.Growth)) > percent*float64(abs(d.Before.Weight)) {
-			rows = append(rows, row)
+		growth := min(row.Delta(), d.Growth)
+		if row.Significant && row.Name != profile.NameIdle && 100*float64(growth) > percent*float64(abs(d.Before.Weight)) {
+			rows = append(rows, Regression{Place: row.Place, Growth: growth})
 		}
 	}
 	// A label for a whole package names less than its function does.

@@ -79,6 +79,10 @@ func rolesOf(p *profile.Profile) []role {
 	return roles
 }
 
+func hasLoader(roles []role) bool {
+	return slices.Contains(roles, roleRequire) || slices.Contains(roles, roleImport)
+}
+
 // site is where a load was asked for: a position in a script, no position if the runtime
 // asked, or the loader of ES modules, whose stacks do not show who asked.
 type site struct {
@@ -116,7 +120,7 @@ type loadNamer struct {
 // ES modules, the time is shared out by their sizes.
 func NameLoading(p *profile.Profile, files ModuleFiles) *profile.Profile {
 	roles := rolesOf(p)
-	if !slices.Contains(roles, roleRequire) && !slices.Contains(roles, roleImport) {
+	if !hasLoader(roles) {
 		return p
 	}
 	n := &loadNamer{

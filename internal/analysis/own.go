@@ -110,24 +110,12 @@ func (o Own) Fold(p *profile.Profile) *profile.Profile {
 		return p
 	}
 	f := &ownFolder{
-		editor: newEditor(p), categories: Categories(p), packageOf: packageNames(p),
-		kept: make([]profile.StackID, len(p.Stacks)), folded: make([]profile.StackID, len(p.Stacks)), via: make([]profile.StackID, len(p.Stacks)),
+		editor: newEditor(p), charges: o.charges(p),
+		kept: make([]profile.StackID, len(p.Stacks)), folded: make([]profile.StackID, len(p.Stacks)),
 	}
-	own, ranks := o.Functions(p), make([]rank, len(p.Functions))
-	for id := range ranks {
-		ranks[id] = rankOf(p, &p.Functions[id])
-	}
-	functionOf := func(s profile.StackID) profile.FunctionID { return p.Frames[p.Stacks[s].Frame].Function }
 	for s := profile.StackID(1); int(s) < len(p.Stacks); s++ {
-		stack := p.Stacks[s]
-		// What is missing from a stack may be own code.
-		if name := p.FunctionOf(s).Name; own[functionOf(s)] || name == profile.NameTruncated || name == profile.NameUnknown {
-			f.kept[s] = f.stacks.Stack(f.kept[stack.Parent], stack.Frame)
-			continue
-		}
-		f.kept[s], f.via[s] = f.kept[stack.Parent], f.via[stack.Parent]
-		if f.via[s] == 0 || ranks[functionOf(s)] > ranks[functionOf(f.via[s])] {
-			f.via[s] = s
+		if f.kept[s] = f.kept[p.Stacks[s].Parent]; f.owner[s] == s {
+			f.kept[s] = f.stacks.Stack(f.kept[s], p.Stacks[s].Frame)
 		}
 	}
 	out := f.withStacks(f.fold)
@@ -137,12 +125,76 @@ func (o Own) Fold(p *profile.Profile) *profile.Profile {
 		out.Samples.Values = slices.Clone(p.Samples.Values)
 		out.Samples.Values[at] = slices.Clone(p.Samples.Values[at])
 		for i, s := range p.Samples.Stack {
-			if !own[functionOf(s)] {
+			if f.owner[s] != s {
 				out.Samples.Values[at][i] = 0
 			}
 		}
 	}
 	return out
+}
+
+// charges says for each stack of a profile which frame pays for it.
+type charges struct {
+	p          *profile.Profile
+	categories []profile.Category
+	packageOf  func(*profile.Frame) string
+	// By stack: the innermost that ends in own code, and the one after it that best says what its time went to.
+	owner, via []profile.StackID
+}
+
+func (o Own) charges(p *profile.Profile) *charges {
+	c := &charges{
+		p: p, categories: Categories(p), packageOf: packageNames(p),
+		owner: make([]profile.StackID, len(p.Stacks)), via: make([]profile.StackID, len(p.Stacks)),
+	}
+	owns, ranks := o.Functions(p), make([]rank, len(p.Functions))
+	for id := range ranks {
+		f := &p.Functions[id]
+		// What is missing from a stack may be own code.
+		if owns[id] = owns[id] || f.Name == profile.NameTruncated || f.Name == profile.NameUnknown; !owns[id] {
+			ranks[id] = rankOf(p, f)
+		}
+	}
+	functionOf := func(s profile.StackID) profile.FunctionID { return p.Frames[p.Stacks[s].Frame].Function }
+	for s := profile.StackID(1); int(s) < len(p.Stacks); s++ {
+		function, parent := functionOf(s), p.Stacks[s].Parent
+		if owns[function] {
+			c.owner[s] = s
+			continue
+		}
+		c.owner[s], c.via[s] = c.owner[parent], c.via[parent]
+		if c.via[s] == 0 || ranks[function] > ranks[functionOf(c.via[s])] {
+			c.via[s] = s
+		}
+	}
+	return c
+}
+
+// OwnRows returns the rows that the user's functions have after [Own.Fold], without the cost of folding.
+func (w *Weights) OwnRows(own Own) []Row {
+	c, rows := own.charges(w.Profile), w.rows(ByFunction)
+	rowOf := make(map[inRealm]int, len(rows))
+	for i := range rows {
+		rowOf[inRealm{function: rows[i].Function, realm: rows[i].Realm}] = i
+	}
+	isOwn, engineOf := own.Functions(w.Profile), engines(w.Profile)
+	for s := profile.StackID(1); int(s) < len(c.owner); s++ {
+		owner, self := c.owner[s], w.Self[s]
+		if owner == 0 || self == 0 {
+			continue
+		}
+		frame, name := w.frame(owner), c.wentTo(s)
+		if name == "" && owner == s {
+			continue
+		}
+		row := &rows[rowOf[functionKey(frame)]]
+		if row.WentTo.Add(name, self); owner != s {
+			calls := row.Calls
+			w.addSelfAs(&row.Sums, s, frame)
+			row.Calls, row.Engine = calls, cmp.Or(row.Engine, engineOf(s))
+		}
+	}
+	return sorted(slices.DeleteFunc(rows, func(r Row) bool { return !isOwn[r.Function] || r.Self <= 0 }))
 }
 
 // Without returns the samples that have none of the user's code in their stack, nor, if asked, a module loader.
@@ -188,10 +240,9 @@ func rankOf(p *profile.Profile, f *profile.Function) rank {
 
 type ownFolder struct {
 	*editor
-	categories []profile.Category
-	packageOf  func(*profile.Frame) string
-	// By stack of in: its own frames, its final form, and the frame that says what its time went to.
-	kept, folded, via []profile.StackID
+	*charges
+	// By stack of in: its own frames, and its final form.
+	kept, folded []profile.StackID
 }
 
 func (f *ownFolder) fold(s profile.StackID) profile.StackID {
@@ -213,8 +264,8 @@ func (f *ownFolder) finish(s profile.StackID) profile.StackID {
 	return f.label(0, "("+strings.Trim(f.packageName(&frame), "()")+")", f.categories[s])
 }
 
-func (f *ownFolder) packageName(frame *profile.Frame) string {
-	if name := f.packageOf(frame); name != NameApp {
+func (c *charges) packageName(frame *profile.Frame) string {
+	if name := c.packageOf(frame); name != NameApp {
 		return name
 	}
 	return NameIgnored
@@ -225,25 +276,25 @@ var categoryPhrases = map[profile.Category]string{
 }
 
 // wentTo is empty for time in own code itself, and for a stack that has none.
-func (f *ownFolder) wentTo(s profile.StackID) string {
-	if f.kept[s] == 0 {
+func (c *charges) wentTo(s profile.StackID) string {
+	if c.owner[s] == 0 {
 		return ""
 	}
-	if f.via[s] == 0 {
-		return categoryPhrases[f.categories[s]]
+	if c.via[s] == 0 {
+		return categoryPhrases[c.categories[s]]
 	}
-	frame := &f.in.Frames[f.in.Stacks[f.via[s]].Frame]
-	function := &f.in.Functions[frame.Function]
+	frame := &c.p.Frames[c.p.Stacks[c.via[s]].Frame]
+	function := &c.p.Functions[frame.Function]
 	var name string
-	switch rank := rankOf(f.in, function); {
+	switch rank := rankOf(c.p, function); {
 	case function.Kind == profile.KindLabel && function.Name != profile.NameGC:
 		return strings.Trim(function.Name, "()")
 	case rank == rankDependency:
-		name = strings.Trim(f.packageName(frame), "()")
-	case strings.HasPrefix(f.in.File(function), "node:internal/modules/"):
+		name = strings.Trim(c.packageName(frame), "()")
+	case strings.HasPrefix(c.p.File(function), "node:internal/modules/"):
 		return "loading modules"
 	case rank == rankRuntime:
-		name = runtimeModule(f.in.File(function))
+		name = runtimeModule(c.p.File(function))
 	case rank == rankRegExp:
 		return "regular expressions"
 	case function.Kind == profile.KindWasm:
@@ -251,7 +302,7 @@ func (f *ownFolder) wentTo(s profile.StackID) string {
 	case function.Kind == profile.KindJS:
 		return "generated code"
 	default:
-		return cmp.Or(categoryPhrases[f.categories[s]], function.Name)
+		return cmp.Or(categoryPhrases[c.categories[s]], function.Name)
 	}
 	if isTopLevel(function) {
 		return "loading " + name

@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -178,6 +179,8 @@ func TestNamingLoadsKeepsEverySampleAndItsWeight(t *testing.T) {
 			check(t, []int64{analysis.Weigh(p).Samples, sum}, []int64{want.Samples, want.Weight})
 		}
 		check(t, fmt.Sprint(*folded), original)
+		slowly := slices.DeleteFunc(table(analysis.Own(nil).Fold(named), analysis.ByFunction), func(r analysis.Row) bool { return r.Source == 0 || r.Self == 0 })
+		check(t, fmt.Sprint(analysis.Weigh(named).OwnRows(nil)), fmt.Sprint(slowly))
 	}
 }
 

@@ -115,8 +115,11 @@ func (w *Weights) flat(nameOf func(profile.StackID) string) []Row {
 	return rows
 }
 
-func (w *Weights) addSelf(sums *Sums, s profile.StackID) {
-	frame, self := w.frame(s), w.Self[s]
+func (w *Weights) addSelf(sums *Sums, s profile.StackID) { w.addSelfAs(sums, s, w.frame(s)) }
+
+// addSelfAs adds the samples of a stack as if they ended in frame.
+func (w *Weights) addSelfAs(sums *Sums, s profile.StackID, frame *profile.Frame) {
+	self := w.Self[s]
 	sums.Self += self
 	sums.Samples += w.samples[s]
 	sums.Calls += valueOr(w.calls, s, 0)

@@ -116,7 +116,7 @@ func gate(d *analysis.Diff, runs [2]*profile.Profile, limit *percentFlag) error 
 	share := func(weight int64) float64 { return 100 * float64(weight) / float64(max(d.Before.Weight, 1)) }
 	if worse := d.Regressions(limit.value); len(worse) > 0 {
 		return &exitError{status: exitRegression, cause: fmt.Errorf("%s grew by %.1f%% of BEFORE's total, which is above the limit of %s",
-			worse[0].Name, share(worse[0].Delta()), limit)}
+			worse[0].Name, share(worse[0].Growth), limit)}
 	}
 	if d.Paired != nil && d.Paired.Exceeds(limit.value) {
 		change, _, _ := d.Paired.Change()

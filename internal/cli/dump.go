@@ -35,7 +35,7 @@ func dumpCommand() *cobra.Command {
 		}
 		p, style := kept.profile(), report.StyleFor(os.Stdout, report.Text)
 		if filter.Frames != analysis.AllFrames {
-			p = analysis.Fold(p)
+			p = analysis.FoldPart(p)
 		}
 		if filter.Frames == analysis.OwnFrames {
 			p = filter.Own.Fold(p)

@@ -65,10 +65,10 @@ func (t *Totals) Settle() {
 		return
 	}
 	if weights.LoadsMuch() {
-		p = analysis.NameLoading(p, t.Files)
+		weights = analysis.Weigh(analysis.NameLoading(p, t.Files))
 	}
-	if t.Own.Has(p) {
-		t.own.add(analysis.Weigh(t.Own.Fold(p)).OwnRows())
+	if t.Own.Has(weights.Profile) {
+		t.own.add(weights.OwnRows(t.Own))
 	}
 }
 

@@ -63,7 +63,7 @@ func (c *contents) costlyModules() []analysis.Row {
 		return nil
 	}
 	// What the program's entry evaluates is the program.
-	rows := slices.DeleteFunc(analysis.Weigh(c.loading).Table(analysis.ByModule).Rows, func(r analysis.Row) bool {
+	rows := slices.DeleteFunc(c.loading.Table(analysis.ByModule).Rows, func(r analysis.Row) bool {
 		return r.File == "" || len(r.Module.Importers) == 0 && r.Module.Phases[analysis.Evaluating] > r.Self/2
 	})
 	return notable(rows, &c.table.Totals, c.atMost(chainsShown))

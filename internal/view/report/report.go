@@ -41,9 +41,8 @@ type contents struct {
 	// focus is nil without one.
 	focus  analysis.FunctionSet
 	digest *analysis.Digest
-	// own is nil unless the report has a part for the user's code, and loading unless it has one for modules.
-	own     *analysis.Weights
-	loading *profile.Profile
+	// loading has the loads of modules named, if the report has a part for them.
+	loading *analysis.Weights
 	// estimates is set once a module's weight was shown that is one.
 	estimates bool
 }
@@ -105,13 +104,13 @@ func (c *contents) tabulate() {
 	if c.By != analysis.ByFunction || !c.foldsToJS() || c.Tree || c.ByTotal || c.table.Type == profile.Calls && !c.Summary {
 		return
 	}
-	if c.weights.LoadsMuch() {
-		p = analysis.NameLoading(p, filter.Files)
-		c.loading = p
+	weights := c.weights
+	if weights.LoadsMuch() {
+		c.loading = analysis.Weigh(analysis.NameLoading(p, filter.Files))
+		weights = c.loading
 	}
-	if filter.Own.Has(p) {
-		c.own = analysis.Weigh(filter.Own.Fold(p))
-		c.digest.Own = c.own.OwnRows()
+	if filter.Own.Has(weights.Profile) {
+		c.digest.Own = weights.OwnRows(filter.Own)
 	}
 }
 

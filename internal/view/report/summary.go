@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/text/safetext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -51,7 +52,7 @@ func (c *contents) writeSummary(w io.Writer) error {
 	if len(findings) == 0 {
 		head.paragraph("No function, module or pause stands out.")
 	}
-	sources, shown := analysis.NewSources(cmp.Or(c.loading, c.profile)), 0
+	sources, shown := analysis.NewSources(cmp.Or(c.loading, c.weights).Profile), 0
 	for i := range findings {
 		text := c.describe(&findings[i], shown+1, sources)
 		if head.out.Len()+len(text)+tail.out.Len() < summaryBytes && shown < c.atMost(findingsShown) {
@@ -65,7 +66,7 @@ func (c *contents) writeSummary(w io.Writer) error {
 
 func (c *contents) describe(f *finding, number int, sources *analysis.Sources) string {
 	share := when(f.weight != 0, "**"+c.scale.share(f.weight)+"** ("+c.scale.amount(f.weight)+")")
-	text := fmt.Sprintf("%d. %s\n", number, join(" ", share, markdownCode(clip(f.name, longestLine)), markdownText(f.what)))
+	text := fmt.Sprintf("%d. %s\n", number, join(" ", share, codeSpan(clip(f.name, longestLine)), markdownText(f.what)))
 	detail := func(title, markdown string) {
 		if markdown != "" {
 			text += "   - " + title + ": " + markdown + "\n"
@@ -73,12 +74,20 @@ func (c *contents) describe(f *finding, number int, sources *analysis.Sources) s
 	}
 	if f.at != nil {
 		at := analysis.Place{File: f.at.File, Line: f.at.Line, Kind: f.at.Kind}
-		detail("At", join(" ", markdownCode(clip(c.where(&at), 2*longestLine)), markdownCode(excerpt(sources, f.source, f.at.Line, f.at.Column))))
+		detail("At", join(" ", codeSpan(clip(c.where(&at), 2*longestLine)), codeSpan(excerpt(sources, f.source, f.at.Line, f.at.Column))))
 	}
 	detail("Goes to", markdownText(f.wentTo))
-	detail("Path", markdownCode(clip(f.path, 4*longestLine)))
-	detail("Deeper", markdownCode(join(" ", "jsprof", cmp.Or(f.command, "report"), c.arguments(), f.flags)))
+	detail("Path", codeSpan(clip(f.path, 4*longestLine)))
+	detail("Deeper", codeSpan(join(" ", "jsprof", cmp.Or(f.command, "report"), c.arguments(), f.flags)))
 	return text + "\n"
+}
+
+// codeSpan is markdownCode outside of a table, where only a backtick can end the span.
+func codeSpan(text string) string {
+	if text = safetext.Line(strings.TrimSpace(text)); text == "" || strings.Contains(text, "`") {
+		return markdownText(text)
+	}
+	return "`" + text + "`"
 }
 
 func (c *contents) arguments() string {
@@ -112,12 +121,13 @@ func (c *contents) findings() []finding {
 func (c *contents) leastFinding() int64 { return max(1, (c.scale.whole-c.table.Waiting)/findingParts) }
 
 func (c *contents) ownFindings() (found []finding) {
-	if c.own == nil {
+	if len(c.digest.Own) == 0 {
 		return nil
 	}
-	lines := c.own.Table(analysis.ByLine).Rows
+	own := analysis.Weigh(c.Filter.Own.Fold(cmp.Or(c.loading, c.weights).Profile))
+	lines := own.Table(analysis.ByLine).Rows
 	for _, r := range first(c.digest.Own, findingsShown) {
-		f := c.functionFinding(c.own, &r, lines, "--tree")
+		f := c.functionFinding(own, &r, lines, "--tree")
 		f.what, f.wentTo = "is your code, with all that it calls.", wentToCell(&r, c.scale)
 		found = append(found, f)
 	}
@@ -128,7 +138,7 @@ func (c *contents) ownFindings() (found []finding) {
 func (c *contents) otherFindings() (found []finding) {
 	rest := analysis.Weigh(c.Filter.Own.Without(c.profile, c.loading != nil))
 	rows := slices.DeleteFunc(rest.Table(analysis.ByFunction).Rows, func(r analysis.Row) bool { return r.Kind == profile.KindLabel || r.Kind == profile.KindKernel })
-	lines, outside := rest.Table(analysis.ByLine).Rows, when(c.own != nil, ", with none of your code among its callers")
+	lines, outside := rest.Table(analysis.ByLine).Rows, when(len(c.digest.Own) > 0, ", with none of your code among its callers")
 	for _, r := range first(rows, findingsShown) {
 		f := c.functionFinding(rest, &r, lines, "--by line")
 		f.what = "takes this time itself" + outside + "."
