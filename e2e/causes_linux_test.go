@@ -140,3 +140,17 @@ for (let i = 0; i < 400; i++) snapshot();`)
 		t.Errorf("a command that throws gives %+v", result)
 	}
 }
+
+func TestARunThatEndedEarlyDoesNotPassTheGate(t *testing.T) {
+	p, jsprof := planted{dir: t.TempDir(), node: testenv.Node(t, "24")}, testenv.Binary(t)
+	p.succeed(t, jsprof, "record", "-o", "before.jsprof", "--", p.node, "-e", "for (let i = 0; i < 1e8; i++);")
+	for script, says := range map[string]string{"missing()": "exited with status 1", "process.kill(process.pid, 'SIGKILL')": "crashed (SIGKILL"} {
+		p.run(t, jsprof, "record", "-o", "after.jsprof", "--", p.node, "-e", script)
+		if result := p.run(t, jsprof, "diff", "before.jsprof", "after.jsprof", "--fail-above", "5"); result.Status != 1 || !strings.Contains(result.Stderr, "AFTER "+says) {
+			t.Errorf("%s: %+v", script, result)
+		}
+		if report := p.succeed(t, jsprof, "report", "after.jsprof").Stdout; !strings.Contains(report, says) {
+			t.Errorf("%s: the report does not say so:\n%s", script, report)
+		}
+	}
+}

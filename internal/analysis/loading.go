@@ -221,13 +221,17 @@ func (n *loadNamer) chargeLoads() {
 		}
 	}
 	out := &profile.Builder{Profile: n.out}
-	out.Samples = profile.Samples{Values: make([][]int64, len(in.Values))}
+	if n.in.Column(profile.SampleCount) == nil {
+		out.Meta.ValueTypes = append(slices.Clip(out.Meta.ValueTypes), profile.SampleCount)
+	}
+	out.Samples = profile.Samples{Values: make([][]int64, len(out.Meta.ValueTypes))}
 	out.Samples.Grow(in.Len())
 	out.AttrSets = slices.Clip(out.AttrSets)
-	quotas, estimated, values := map[pool]*quota{}, map[profile.AttrSetID]profile.AttrSetID{}, make([]int64, len(in.Values))
+	quotas, estimated, values := map[pool]*quota{}, map[profile.AttrSetID]profile.AttrSetID{}, make([]int64, len(out.Meta.ValueTypes))
 	for i, s := range in.Stack {
 		sample := profile.Sample{Time: in.Time[i], Thread: in.Thread[i], Stack: n.kept[s], Attrs: in.Attrs[i]}
-		for c := range values {
+		values[len(values)-1] = 1 // the count, unless the profile has its own
+		for c := range in.Values {
 			values[c] = in.Values[c][i]
 		}
 		if n.states[s].start == 0 {

@@ -157,6 +157,9 @@ func TestNamingLoadsKeepsEverySampleAndItsWeight(t *testing.T) {
 	frames := strings.Split(required+compiled+"link"+esm+"ModuleWrap kind=host;(module)@/a:1:1;(module)@/b:1:1 line=1;(module)@node:fs:1:1;f@/a:5:5 line=1;(truncated);Scavenge kind=native category=gc", ";")
 	for seed := range uint64(300) {
 		random, b := rand.New(rand.NewPCG(seed, 0)), analysistest.New(profile.CPUTime, profile.SampleCount)
+		if seed%2 == 0 {
+			b = analysistest.New()
+		}
 		b.Meta.Program, b.Texts["/a"], b.Texts["/b"] = "node c", "import 'b'; require('c')", "import 'a'; import 'c'"
 		for range 20 {
 			var stack []string

@@ -161,8 +161,10 @@ func ScriptThreads(p *profile.Profile) []bool {
 			runs[latest[p.Samples.Thread[i]]] = true
 		}
 	}
+	some := slices.Contains(runs, true)
 	for id := range runs {
-		runs[id] = runs[latest[id]]
+		// The row for the kernel's unsampled time is that of all threads.
+		runs[id] = runs[latest[id]] || some && ThreadName(&p.Threads[id]) == profile.NameKernel
 	}
 	return runs
 }

@@ -109,6 +109,10 @@ func gate(d *analysis.Diff, runs [2]*profile.Profile, limit *percentFlag) error 
 		if crash := runs[side].Meta.Crash; crash != "" {
 			return fmt.Errorf("%s crashed (%s), so the comparison says nothing of its speed; record it again", name, crash)
 		}
+		// Two runs of a linter may both end so, and still be worth a look.
+		if status := analysis.FailureStatus(runs[side]); status != 0 && (limit.set || status != analysis.FailureStatus(runs[1-side])) {
+			return fmt.Errorf("%s exited with status %d, and may not have done all its work; record a run that succeeds", name, status)
+		}
 	}
 	if !limit.set {
 		return nil
@@ -149,6 +153,7 @@ func (in *input) loadPair(args []string) (runs [2]*profile.Profile, err error) {
 		// The function in focus may be new, or gone.
 		if _, lacks := errors.AsType[*analysis.NoMatchError](err); lacks && unmatched == nil {
 			unmatched, kept = err, profile.NewBuilder(runs[i].Meta).Profile
+			kept.Notes = runs[i].Notes
 		} else if err != nil {
 			return runs, fmt.Errorf("%s: %w", arg, err)
 		}

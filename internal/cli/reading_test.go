@@ -53,6 +53,8 @@ func TestReportReadsMergesAndFilters(t *testing.T) {
 		"jsprof report before.jsprof --json":                                                                        {"render": 700, "parse": 300, "main": 0},
 		"jsprof report - --json --top 1 <before.jsprof":                                                             {"render": 700},
 		"jsprof report before.jsprof after.jsprof --json --focus parse":                                             {"parse": 900, "main": 0},
+		"jsprof report before.jsprof --json --from -100ms --value cpu":                                              {"render": 100},
+		"jsprof report before.jsprof --json --by process":                                                           {"node": 1000},
 		"jsprof report runs --json --thread worker":                                                                 {"render": 1400},
 		"jsprof report before.jsprof --json --frames all --to 100ms --top 1":                                        {"memcpy": 100},
 		"jsprof report before.jsprof --json --by thread --ignore render":                                            {"node": 300},

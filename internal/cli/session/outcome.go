@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/text/safetext"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -27,6 +28,16 @@ func (s *Session) crash(p *profile.Profile) (cause string) {
 		cause += ", out of memory"
 	}
 	return cause
+}
+
+// noteFailure records an exit with an error, which is how an uncaught exception ends a program. status is a script's.
+func (s *Session) noteFailure(b *profile.Builder, status int) {
+	if s.process != nil && hasClosed(s.process.Done()) {
+		status = s.process.Wait()
+	}
+	if note := analysis.FailureNote(status); note != "" && b.Meta.Crash == "" {
+		b.Note(note)
+	}
 }
 
 func hasClosed(c <-chan struct{}) bool {

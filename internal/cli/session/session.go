@@ -162,6 +162,7 @@ func (s *Session) record(way route.Route) (status int, err error) {
 		s.file.abandon()
 		return status, err
 	}
+	s.noteFailure(rec.Builder(), status)
 	s.file.claim()
 	meta.Duration = max(meta.Duration, s.programEnd.Load().Sub(meta.Start))
 	if flushErr := rec.Flush(); err == nil {

@@ -135,7 +135,7 @@ func TestDefaultNamesAreNewAndPrivate(t *testing.T) {
 		t.Fatalf("files: %q", paths)
 	}
 	for _, path := range paths {
-		if info, _ := os.Stat(path); info.Mode() != 0o600 || len(read(t, path).Notes) > 0 {
+		if info, _ := os.Stat(path); info.Mode() != 0o600 || !slices.Equal(read(t, path).Notes, []string{"The program exited with status 3."}) {
 			t.Errorf("%s has mode %v, notes %q", path, info.Mode(), read(t, path).Notes)
 		}
 	}
