@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -69,6 +71,28 @@ func BenchmarkSaveTheTypeScriptCompiler(b *testing.B) {
 	p := example()
 	p.Sources[1].Text = string(text)
 	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		if err := Write(io.Discard, p); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// A program's many modules are where looking for earlier versions costs most, and finds least.
+func BenchmarkSaveManyModules(b *testing.B) {
+	p, size := example(), 0
+	err := filepath.WalkDir(testenv.Tool(b, "npm/loaders/node_modules"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || filepath.Ext(path) != ".js" || len(p.Sources) > 1500 {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		p.Sources, size = append(p.Sources, profile.Source{URL: path, Text: string(text)}), size+len(text)
+		return err
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.SetBytes(int64(size))
 	for b.Loop() {
 		if err := Write(io.Discard, p); err != nil {
 			b.Fatal(err)

@@ -31,6 +31,8 @@ func (l *literals) has(text string) bool {
 
 const (
 	longestString = 1024
+	// longestThreadName is where Linux cuts the name of a worker.
+	longestThreadName = 15
 	// longestPattern is where engines, or their readers, cut a name.
 	longestPattern = 4096
 	// patternMark keeps patterns apart from strings: a token in a string is no literal pattern.
@@ -100,6 +102,9 @@ func (l *literals) addString(content, before string) {
 		return
 	}
 	l.add(content)
+	if len(content) > longestThreadName {
+		l.add(content[:longestThreadName])
+	}
 	if strings.HasSuffix(before, "RegExp(") {
 		// The engine gives the pattern as a literal would have it.
 		pattern := strings.NewReplacer(`\\`, `\`, `\'`, `'`, `\"`, `"`).Replace(content)

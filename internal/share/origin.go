@@ -71,7 +71,7 @@ func originByName(s *profile.Source) profile.Origin {
 		return profile.OriginRunTime
 	case s.Text != "" && !isAbsolute(s.URL) && jstext.Directive(s.Text, "sourceURL") == s.URL:
 		return profile.OriginRunTime
-	case runtimeURL().MatchString(s.URL):
+	case s.URL == profile.URLBytecode, runtimeURL().MatchString(s.URL):
 		return profile.OriginStatic
 	}
 	return profile.OriginUnknown

@@ -179,7 +179,7 @@ func (r *Rule) canCheck(f *profile.Function, in *profile.Source, origin profile.
 var runtimeThreads = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(main|MainThread|node-MainThread|[Ww]orker|WorkerThread|node|deno|bun|\(kernel\)|` +
 		`V8 ?(Default)?Worker?|node-V8Worker|libuv-worker|DelayedTaskSche|SignalInspector|InspectorIo|TraceEventsAgen|iou-(sqp|wrk)|` +
-		`tokio-(runtime-w|rt-worker)|rayon|Bun Pool|HeapHelper|JITWorker|HTTP Client|File Watcher|` +
+		`tokio-(runtime-w|rt-worker)|rayon|rolldown-worker|Bun Pool|HeapHelper|JITWorker|HTTP Client|File Watcher|` +
 		`Cr(Renderer|Browser|Gpu|Utility)Main|(Dedicated|Shared|Service)Worker( thread)?|ThreadPool(Fore|Back|Serv)[A-Za-z]*|Compositor|GeckoMain|DOM Worker)[ #-]*[0-9]{0,7}$`)
 })
 
@@ -249,6 +249,7 @@ func cleanNote(note string, sources []profile.Source, origins []profile.Origin) 
 
 // mentions allows for a note that cuts a long URL.
 func mentions(note, url string) bool {
+	url = strings.TrimSuffix(url, profile.GeneratedMark)
 	return url != "" && strings.Contains(note, url[:min(len(url), 100)])
 }
 

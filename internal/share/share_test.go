@@ -142,6 +142,23 @@ func TestWasmNamesAreLookedUpInTheProgramsModules(t *testing.T) {
 	}
 }
 
+func TestAnImportIsCheckedAgainstItsFilesIfTheyAreHere(t *testing.T) {
+	dir := t.TempDir()
+	file := testenv.WriteFile(t, filepath.Join(dir, "a.ts"), "function real() { /a+/ }")
+	b := newProfile()
+	for _, url := range []string{file, file + profile.GeneratedMark, filepath.Join(dir, secret+".js")} {
+		for _, name := range []string{"real", secret} {
+			b.Function(profile.Function{Name: name, Kind: profile.KindJS, Source: b.Source(profile.Source{URL: url})})
+		}
+	}
+	pattern := b.Function(profile.Function{Name: "RegExp: a+", Kind: profile.KindRegExp})
+	p := share.Profile(b.Profile)
+	text, _ := json.Marshal(p)
+	if strings.Contains(string(text), secret) || strings.Count(string(text), `"real"`) != 3 || isHidden(p.Functions[pattern].Name) || p.Sources[2].URL != b.Sources[2].URL {
+		t.Errorf("shared as %s", text)
+	}
+}
+
 func FuzzProfile(f *testing.F) {
 	f.Add("/a[/]b/ 'c' 0,97,115,109,1,0,0,0,7,3,1,1,97 AGFzbQEAAAA sourceURL=", "https://a@b/c?d", "RegExp: a")
 	f.Add(`RegExp("\`, "wasm://wasm/-", "/.wasm-function[/")

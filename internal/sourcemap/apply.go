@@ -49,6 +49,14 @@ func functionStarts(p *profile.Profile) [][]Position {
 }
 
 func (r *rewriter) load(row *profile.Source, starts []Position, folders *Folders) *generated {
+	if row.Packed != nil {
+		// One of many versions, which was mapped when it was recorded if it could be. Only a supplied map is worth unpacking it for.
+		if folders.candidates(row) == nil {
+			return nil
+		}
+		row.Text = row.Content()
+		defer func() { row.Text = "" }()
+	}
 	source := *row
 	if name, isMarked := strings.CutSuffix(source.URL, profile.GeneratedMark); isMarked {
 		if source.MapURL == "" {
