@@ -52,6 +52,7 @@ type disabled struct {
 }
 
 // ReadMember reads the value of a member of a profile, and leaves alone one that it does not know.
+// The part is complete once the scanner has ended.
 func (p *Part) ReadMember(s *jsonscan.Scanner, key []byte, frames *Frames) {
 	switch string(key) {
 	case "nodes":
@@ -63,16 +64,16 @@ func (p *Part) ReadMember(s *jsonscan.Scanner, key []byte, frames *Frames) {
 		p.readNode(s, frames, noParent)
 	case "samples":
 		if !p.heap {
-			p.samples = s.Packed(0)
+			s.PackedLater(&p.samples, 0)
 		}
 	case "timeDeltas":
-		p.deltas = s.Packed(jsonscan.Microseconds)
+		s.PackedLater(&p.deltas, jsonscan.Microseconds)
 	case "timestamps":
-		p.timestamps = s.Packed(jsonscan.Microseconds)
+		s.PackedLater(&p.timestamps, jsonscan.Microseconds)
 	case "lines":
-		p.lines = s.Packed(0)
+		s.PackedLater(&p.lines, 0)
 	case "columns":
-		p.columns = s.Packed(0)
+		s.PackedLater(&p.columns, 0)
 	case "startTime":
 		p.Start = s.Scaled(jsonscan.Microseconds)
 	case "endTime":

@@ -11,6 +11,7 @@ import (
 // It returns a note if bytes follow the value. A whole second document is no such leftover,
 // and is an error.
 func (s *Scanner) Finish() (notes []string, err error) {
+	s.collectAll()
 	if s.err != nil || s.atEnd() {
 		return nil, s.End()
 	}

@@ -32,15 +32,16 @@ const (
 
 // Scanner reads one JSON text.
 type Scanner struct {
-	r      io.Reader
-	buf    []byte
-	pos    int
-	base   int64 // the offset of buf[0] in the input
-	endErr error // why r has no more to give
-	err    error
-	depth  int
-	key    []byte
-	batch  []int64
+	r        io.Reader
+	buf      []byte
+	pos      int
+	base     int64 // the offset of buf[0] in the input
+	endErr   error // why r has no more to give
+	err      error
+	depth    int
+	key      []byte
+	batch    []int64
+	deferred []*deferred
 	// raw collects what is consumed from rawFrom on, while it is not nil.
 	raw     []byte
 	rawFrom int
@@ -139,6 +140,7 @@ func (s *Scanner) atEnd() bool { return s.Peek() == 0 && s.pos == len(s.buf) }
 
 // End checks that nothing follows the value that was read, and returns the first error.
 func (s *Scanner) End() error {
+	s.collectAll()
 	if !s.atEnd() || !errors.Is(s.endErr, io.EOF) {
 		s.unexpected("the end of the file")
 	}

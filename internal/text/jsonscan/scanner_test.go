@@ -199,3 +199,33 @@ func TestRowAgreesWithTheGeneralReader(t *testing.T) {
 		}
 	})
 }
+
+func TestPackedLater(t *testing.T) {
+	var texts []string
+	var want [][]int64
+	for _, n := range slices.Repeat([]int{0, 5, 4 * jsonscan.BatchSize, 20_000, 90_000}, 4) {
+		numbers := make([]int64, n)
+		for i := range numbers {
+			numbers[i] = int64(n + 7*i)
+		}
+		texts, want = append(texts, strings.ReplaceAll(fmt.Sprint(numbers), " ", ",")), append(want, numbers)
+	}
+	read := func(text string) ([]jsonscan.Packed, error) {
+		s, arrays := jsonscan.New(iotest.HalfReader(strings.NewReader(text))), make([]jsonscan.Packed, len(want))
+		for i := range s.Elements() {
+			s.PackedLater(&arrays[i], 0)
+		}
+		return arrays, s.End()
+	}
+	text := "[" + strings.Join(texts, ",") + "]"
+	arrays, err := read(text)
+	for i := range arrays {
+		if err != nil || !slices.Equal(arrays[i].Slice(), want[i]) {
+			t.Fatalf("array %d has %d numbers, want %d; error %v", i, arrays[i].Len(), len(want[i]), err)
+		}
+	}
+	at := strings.Index(text, ",20007,") + 1
+	if _, err := read(text[:at] + "x" + text[at:]); err == nil || !strings.Contains(err.Error(), fmt.Sprint("at byte ", at)) {
+		t.Errorf("error %v, want one at byte %d", err, at)
+	}
+}

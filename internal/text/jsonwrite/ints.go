@@ -8,18 +8,35 @@ import (
 	"sync"
 )
 
-const batchSize = 1024
+// Numbers are fetched in batches, and a processor takes a block of them at a time.
+const batchSize, blockSize = 1 << 10, 16 << 10
 
 // Ints writes an array of n whole numbers, several times as fast as [Writer.Array] would.
-// fill sets each batch of them, of which first is the index.
+// fill sets each batch of them, of which first is the index. Two calls may run at once.
 func (w *Writer) Ints(n int, fill func(first int, batch []int64)) *Writer {
+	appendBlock := func(dst []byte, from int) []byte {
+		buffer := make([]int64, min(n, batchSize))
+		for first := from; first < min(n, from+blockSize); first += batchSize {
+			batch := buffer[:min(batchSize, n-first)]
+			fill(first, batch)
+			dst = appendInts(dst, batch)
+		}
+		return dst
+	}
 	w.Raw("[")
-	buffer := make([]int64, min(n, batchSize))
-	for first := 0; first < n; first += batchSize {
-		batch := buffer[:min(batchSize, n-first)]
-		fill(first, batch)
-		w.Item(first)
-		w.buf = appendInts(w.buf, batch)
+	for from := 0; from < n; from += 2 * blockSize {
+		var second sync.WaitGroup
+		w.spare = w.spare[:0]
+		if from+blockSize < n {
+			second.Go(func() { w.spare = appendBlock(w.spare, from+blockSize) })
+		}
+		w.flushIfFull()
+		w.buf = appendBlock(w.buf, from)
+		second.Wait()
+		w.RawBytes(w.spare)
+	}
+	if n > 0 {
+		w.buf = w.buf[:len(w.buf)-len(",")]
 	}
 	return w.Raw("]")
 }
@@ -33,7 +50,7 @@ var fourDigits = sync.OnceValue(func() *[1e4]uint32 {
 	return table
 })
 
-// appendInts puts commas between values, of which there is at least one.
+// appendInts puts a comma after each value.
 func appendInts(dst []byte, values []int64) []byte {
 	const longest = len("-9223372036854775808,")
 	table, at := fourDigits(), len(dst)
@@ -52,5 +69,5 @@ func appendInts(dst []byte, values []int64) []byte {
 		dst[at] = ','
 		at++
 	}
-	return dst[:at-1]
+	return dst[:at]
 }

@@ -17,6 +17,8 @@ type Writer struct {
 	w   io.Writer
 	buf []byte
 	err error
+	// spare is where a second goroutine writes.
+	spare []byte
 }
 
 // New returns a writer to w.
@@ -43,11 +45,15 @@ func (w *Writer) RawBytes(text []byte) *Writer {
 	return w
 }
 
-// Item starts element i of an array.
-func (w *Writer) Item(i int) *Writer {
+func (w *Writer) flushIfFull() {
 	if len(w.buf) >= flushSize {
 		_ = w.Flush() // the error sticks
 	}
+}
+
+// Item starts element i of an array.
+func (w *Writer) Item(i int) *Writer {
+	w.flushIfFull()
 	if i > 0 {
 		w.buf = append(w.buf, ',')
 	}

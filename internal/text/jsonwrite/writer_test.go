@@ -34,7 +34,7 @@ func TestNumbers(t *testing.T) {
 func TestIntsAreThoseOfTheStandardLibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		some := rapid.SliceOf(rapid.OneOf(rapid.Int64(), rapid.Int64Range(-1, 1e8+1))).Draw(t, "values")
-		values := slices.Repeat(some, rapid.IntRange(1, 300).Draw(t, "repeats"))
+		values := slices.Repeat(some, rapid.SampledFrom([]int{1, 1 << 8, 1 << 12}).Draw(t, "repeats"))
 		var out strings.Builder
 		err := jsonwrite.New(&out).Ints(len(values), func(first int, batch []int64) { copy(batch, values[first:]) }).Flush()
 		if want := strings.ReplaceAll(fmt.Sprint(values), " ", ","); err != nil || out.String() != want {
