@@ -34,8 +34,8 @@ func (w *Weights) Digest(by By, scriptThreads []bool) *Digest {
 // Has reports whether a profile holds any of the user's own code.
 func (o Own) Has(p *profile.Profile) bool { return slices.Contains(o.Functions(p), true) }
 
-// LoadsMuch reports whether Node's module loaders are at work in a tenth of the weight or more.
-func (w *Weights) LoadsMuch() bool {
+// LoadsFor reports whether Node's module loaders are at work in at least this share of the running time.
+func (w *Weights) LoadsFor(share float64) bool {
 	p := w.Profile
 	roles := rolesOf(p)
 	if !hasLoader(roles) {
@@ -49,5 +49,5 @@ func (w *Weights) LoadsMuch() bool {
 			weight += w.Self[s]
 		}
 	}
-	return weight > 0 && weight >= (w.Weight-w.Waiting)/10
+	return weight > 0 && float64(weight) >= share*float64(w.Weight-w.Waiting)
 }

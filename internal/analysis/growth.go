@@ -33,8 +33,9 @@ func (d *Diff) findGrowth() {
 	if !grew || !hasDonor {
 		return
 	}
-	all := append(others, group)
-	if d.judge(all); !all[len(others)].Significant {
+	others = append(others, group)
+	d.judge(others)
+	if !others[len(others)-1].Significant {
 		d.Growth = 0
 	}
 	for i := range d.Rows {

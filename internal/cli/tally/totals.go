@@ -64,7 +64,9 @@ func (t *Totals) Settle() {
 	if weights.Type == profile.Calls {
 		return
 	}
-	if weights.LoadsMuch() {
+	// Naming modules reads files, which is worth the wait only for a slow start.
+	const muchLoading = 0.25
+	if weights.LoadsFor(muchLoading) {
 		weights = analysis.Weigh(analysis.NameLoading(p, t.Files))
 	}
 	if t.Own.Has(weights.Profile) {

@@ -37,7 +37,7 @@ func Scan(text string) (imports []Import, isESM bool) {
 		}
 		from += found + len("port")
 		at := from - len("import")
-		if at < 0 || from == len(text) || text[at:from] != "import" && text[at:from] != "export" || !strings.Contains(" \t\r\n{*\"'(", text[from:from+1]) {
+		if at < 0 || from == len(text) || text[at:from] != "import" && text[at:from] != "export" || !strings.ContainsAny(text[from:from+1], " \t\r\n{*\"'(") {
 			continue
 		}
 		before := text[max(0, at-longestStatement/32):at]

@@ -6,7 +6,11 @@ import (
 	"github.com/jsprof/jsprof/internal/analysis"
 )
 
-const chainsShown = 3
+const (
+	chainsShown = 3
+	// muchLoading is the share of the time from which a report names the slowest modules.
+	muchLoading = 0.1
+)
 
 const estimateNote = "~ marks an estimate. Stacks do not show which ES module, or which of a computed require's modules, " +
 	"is being resolved, read or compiled, so that time is shared out by the sizes of the files."

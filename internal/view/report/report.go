@@ -105,7 +105,7 @@ func (c *contents) tabulate() {
 		return
 	}
 	weights := c.weights
-	if weights.LoadsMuch() {
+	if weights.LoadsFor(muchLoading) {
 		c.loading = analysis.Weigh(analysis.NameLoading(p, filter.Files))
 		weights = c.loading
 	}
