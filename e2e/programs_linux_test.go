@@ -24,7 +24,7 @@ func TestRealProgramsAreResolved(t *testing.T) {
 			t.Logf("%s: %.2f%% of %d samples are flawed", program.Name, r.flawed(), len(r.samples))
 			all.samples, all.Markers = append(all.samples, r.samples...), append(all.Markers, r.Markers...)
 		}
-		all.checkFlawed(t, 0.25)
+		all.checkFlawed(t, 0.2)
 	}, sharedBuild, staticBuild, setting{denied: "perf_event_open"})
 }
 

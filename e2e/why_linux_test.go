@@ -119,9 +119,10 @@ func TestCategoriesPausesAndOSR(t *testing.T) {
 const shapes = Array.from({ length: 20 }, (_, i) => ({ ['p' + i]: i, value: i })), kept = [];
 function megamorphic() { let sum = 0; for (let i = 0; i < 1e5; i++) sum += shapes[i % 20].value; return sum; }
 function allocate() { for (let i = 0; i < 2e5; i++) kept[i] = { i, text: 'x' + i }; }
-function storage() { require('fs').statSync('/'); }
+function storage() { for (let i = 0; i < 100; i++) require('fs').statSync('/'); }
 function looping() { let x = 0; for (let i = 0; i < 2e8; i++) x = (x + i) | 0; return x; }
-for (const work of [megamorphic, allocate, storage]) for (const end = Date.now() + 300; Date.now() < end; ) work();
+const cpuTime = () => process.cpuUsage().user + process.cpuUsage().system;
+for (const work of [megamorphic, allocate, storage]) for (const end = cpuTime() + 5e5; cpuTime() < end; ) work();
 looping();`
 	eachVersion(t, func(t *testing.T, s setting) {
 		r := s.run(t, "-e", program)

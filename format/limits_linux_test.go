@@ -65,6 +65,7 @@ func TestRepetitiveFileBelowTheLimit(t *testing.T) {
 }
 
 func TestTwoGigabytes(t *testing.T) {
+	testenv.Needs(t, "more time than a quick run has")
 	const blocks, perBlock = 2000, 100_000
 	block := func(text string) []byte { return bytes.Repeat([]byte(text), perBlock) }
 	result := reportFrom(t,

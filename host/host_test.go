@@ -173,6 +173,7 @@ func TestMarkers(t *testing.T) {
 	r, _ := attach(t, &host.Profiler{}, host.Options{Name: "page"}, "main")
 	r.Mark("too early", profile.CategoryOther)
 	session := r.Start("", host.Sample)
+	time.Sleep(20 * time.Millisecond) // a tick of Windows' clock
 	r.Mark("click", profile.CategoryEvents)
 	p := session.Stop()
 	if len(p.Markers) != 1 {

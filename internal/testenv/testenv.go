@@ -13,7 +13,8 @@ import (
 // Root returns a path inside the checkout.
 func Root(elem ...string) string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(elem...))
+	path, _ := filepath.Abs(filepath.Join(filepath.Dir(file), "..", "..", filepath.Join(elem...)))
+	return path
 }
 
 // Workload returns the path of a program whose true profile is known.

@@ -145,6 +145,7 @@ func TestWithoutATerminalTablesArePrinted(t *testing.T) {
 	opts := Options{PID: 7, Window: time.Minute, Meta: profile.Meta{ValueTypes: []profile.ValueType{profile.CPUTime}}}
 	route := func(_ context.Context, rec *sink.Recording) error {
 		(&analysistest.Builder{Builder: rec.Builder()}).Run(5, "hot")
+		time.Sleep(20 * time.Millisecond) // a tick of Windows' clock
 		return rec.Flush()
 	}
 	if err := Run(t.Context(), route, opts, out, out); err != nil {

@@ -156,8 +156,8 @@ func (s *Style) path(file string) string {
 	if at := max(strings.LastIndex(file, folder), strings.LastIndex(file, `node_modules\`)); at >= 0 {
 		return file[at+len(folder):]
 	}
-	if below, ok := strings.CutPrefix(file, s.Dir+string(filepath.Separator)); ok && s.Dir != "" {
-		return below
+	if below, ok := strings.CutPrefix(filepath.ToSlash(file), filepath.ToSlash(s.Dir)+"/"); ok && s.Dir != "" {
+		return file[len(file)-len(below):]
 	}
 	return clip(file, longest)
 }

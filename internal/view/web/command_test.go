@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -72,9 +73,13 @@ func TestTheServerGivesTheProfileToItsOwnPageOnly(t *testing.T) {
 }
 
 func TestTheBrowserIsGivenAURLThatWorksOnce(t *testing.T) {
+	opener, ok := map[string]string{"linux": "xdg-open", "darwin": "open"}[runtime.GOOS]
+	if !ok {
+		t.Skip("no program on PATH can stand in for this system's way to open a browser")
+	}
 	dir := t.TempDir()
 	opened := filepath.Join(dir, "opened")
-	if err := os.WriteFile(filepath.Join(dir, "xdg-open"), []byte("#!/bin/sh\necho \"$1\" >'"+opened+"'\n"), 0o700); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, opener), []byte("#!/bin/sh\necho \"$1\" >'"+opened+"'\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	command := exec.Command(testenv.Binary(t), "view", save(t, app().Profile, "app.jsprof"))
@@ -121,7 +126,7 @@ func TestViewSaysWhyItCannotStart(t *testing.T) {
 		{[]string{file, "--listen", "8080"}, 2, "missing port"},
 		{[]string{file, "--listen", taken.Host}, 1, "another port"},
 		{[]string{file, file, file}, 2, "two to compare"},
-		{[]string{file + ".gone"}, 1, "no such file"},
+		{[]string{file + ".gone"}, 1, "open " + file + ".gone"},
 		{[]string{file, "--thread", "nobody"}, 1, "no thread matches"},
 		{[]string{file, heap}, 1, "cannot compare"},
 	} {
