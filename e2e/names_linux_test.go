@@ -38,9 +38,7 @@ func TestLargeScriptKeepsItsNameAndTextOnOneCore(t *testing.T) {
 func TestDeoptJustBeforeExitHasItsReason(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		r := s.run(t, "-e", testenv.EditedWorkload(t, "deopt-at-exit.js", "i < 3000", "i < 20000"))
-		if !slices.ContainsFunc(r.markers(profile.MarkerDeopt), func(m profile.Marker) bool {
-			return m.Name == "wrong map" && framesOf(r.Profile, m.Stack)[0].Line == 2
-		}) {
+		if !testenv.HasDeoptAtExit(r.Profile) {
 			t.Errorf("markers %+v", r.Markers)
 		}
 	}, sharedBuild, staticBuild)

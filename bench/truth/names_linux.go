@@ -54,9 +54,7 @@ func deoptAtExit() {
 	runs, right := scaled(100), 0
 	for run := range runs {
 		p, _ := record(halfOnOneCore(run), "--", node(run), testenv.Workload("deopt-at-exit.js"))
-		if slices.ContainsFunc(p.Markers, func(m profile.Marker) bool {
-			return m.Name == "wrong map" && p.Frames[p.Stacks[m.Stack].Frame].Line == 2
-		}) {
+		if testenv.HasDeoptAtExit(p) {
 			right++
 		}
 	}

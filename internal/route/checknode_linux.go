@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/system/launch"
@@ -26,10 +27,44 @@ func checkNode(program string) error {
 	return v8.CheckVersion(mapped)
 }
 
+// bootsAlone reports whether a program is Node.js itself, or a script for it. Unlike a
+// shell or a version manager, that starts no other process in its first milliseconds.
+func bootsAlone(program string) bool {
+	path, _ := launch.Find(program)
+	if interpreter := interpreterOf(path); interpreter != "" {
+		path, _ = launch.Find(interpreter)
+	}
+	info, err := os.Stat(engineFile(path))
+	return err == nil && info.Size() > largestLauncher && switches.Recognise(path) == switches.Node
+}
+
+// interpreterOf returns the program that a script's first line names, or "".
+func interpreterOf(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head := make([]byte, 128)
+	n, _ := file.Read(head)
+	line, _, _ := strings.Cut(string(head[:n]), "\n")
+	command, isScript := strings.CutPrefix(line, "#!")
+	switch words := strings.Fields(command); {
+	case !isScript || len(words) == 0:
+		return ""
+	case len(words) > 1 && filepath.Base(words[0]) == "env":
+		return words[1]
+	default:
+		return words[0]
+	}
+}
+
+// largestLauncher is smaller than any file that holds V8.
+const largestLauncher = 8 << 20
+
 // engineFile returns the libnode that a program needs, or else the program.
 func engineFile(path string) string {
 	// Listing the libraries of a whole Node.js would take milliseconds.
-	const largestLauncher = 8 << 20
 	if info, err := os.Stat(path); err != nil || info.Size() > largestLauncher {
 		return path
 	}

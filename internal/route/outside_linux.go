@@ -42,6 +42,7 @@ func (o Options) pipeline(s pipeline.Source, rec *sink.Recording, patience time.
 func OutsideAttach(pid int, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		request := opts.request()
+		request.Patience = 12 * opts.period()
 		request.Reach.Running, request.Prepare = proc.PID(pid).Family(), func(s *perf.Sampler) error { return s.Probe(pid) }
 		s, err := open(request)
 		if err != nil {
@@ -91,15 +92,14 @@ func attachFamily(s pipeline.Source, walker *walk.Walker, pid int) error {
 func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		request := opts.request()
-		request.Reach.Machine = true
+		// This sampling never ends, and waking up is most of its cost.
+		request.Reach.Machine, request.Patience = true, 250*time.Millisecond
 		s, err := open(request)
 		if err != nil {
 			return err
 		}
 		defer s.Close()
-		// This sampling never ends, and waking up is most of its cost.
-		const patience = 250 * time.Millisecond
-		pipe := opts.pipeline(s, rec, patience)
+		pipe := opts.pipeline(s, rec, request.Patience)
 		return pipe.Run(ctx, func() {
 			for {
 				select {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -11,12 +12,19 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/system/launch"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
 // OutsideLaunch starts a command and samples it, and all that it starts, from outside.
 func OutsideLaunch(command launch.Command, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
-		s, process, err := launchSampled(command, opts)
+		begin := sampleThenLaunch
+		if opts.Sampler != "ptrace" && bootsAlone(command.Args[0]) && perf.Allowed() == nil {
+			begin = launchThenSample
+		}
+		request := opts.request()
+		request.Stops = true
+		s, process, err := begin(command, request, opts)
 		if err != nil {
 			return err
 		}
@@ -37,12 +45,11 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 	}
 }
 
-func launchSampled(command launch.Command, opts Options) (pipeline.Source, *launch.Process, error) {
-	// The command inherits its events from the thread that forks it.
+// sampleThenLaunch has the command inherit its events from the thread that forks it, so that nothing of it is missed.
+func sampleThenLaunch(command launch.Command, request pipeline.Request, opts Options) (pipeline.Source, *launch.Process, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	request := opts.request()
-	request.Stops, request.Prepare = true, (*perf.Sampler).FollowNextChild
+	request.Prepare = (*perf.Sampler).FollowNextChild
 	s, err := open(request)
 	if err != nil {
 		return s, nil, err
@@ -57,4 +64,34 @@ func launchSampled(command launch.Command, opts Options) (pipeline.Source, *laun
 		s.Close()
 	}
 	return s, process, err
+}
+
+// launchThenSample attaches while Node.js boots. The first perf event on a machine takes the kernel 10 ms or more.
+func launchThenSample(command launch.Command, request pipeline.Request, opts Options) (pipeline.Source, *launch.Process, error) {
+	began := time.Now()
+	process, err := opts.Start(command)
+	if err != nil {
+		return pipeline.Source{}, nil, err
+	}
+	pid := proc.PID(process.PID)
+	request.Prepare = func(s *perf.Sampler) error { return s.Probe(process.PID) }
+	s, err := open(request)
+	if err != nil {
+		return s, process, err
+	}
+	missed := pid.CPUTime()
+	if err := s.Attach(process.PID); err != nil && !errors.Is(err, unix.ESRCH) {
+		s.Close()
+		return s, process, explain(process.PID, err)
+	}
+	// Node.js starts no process this early, and looking for them takes milliseconds.
+	const boot = 15 * time.Millisecond
+	if time.Since(began) > boot {
+		for _, child := range pid.Family()[1:] {
+			missed += child.CPUTime()
+			_ = s.Attach(int(child)) // it may have ended, or run as another user
+		}
+	}
+	s.Missed = missed
+	return s, process, nil
 }

@@ -61,3 +61,15 @@ func UnsoundNames(p *profile.Profile) (faults []string) {
 	}
 	return faults
 }
+
+// HasDeoptAtExit reports whether a recording of deopt-at-exit.js has the last deoptimization, with its reason and line. That is
+// a wrong map, unless the code that was entered in mid-loop gave way first.
+func HasDeoptAtExit(p *profile.Profile) bool {
+	found := false
+	for _, m := range p.Markers {
+		if m.Kind == profile.MarkerDeopt && p.Frames[p.Stacks[m.Stack].Frame].Line == 2 {
+			found = m.Name == "wrong map" || strings.HasPrefix(m.Name, "Insufficient type feedback")
+		}
+	}
+	return found
+}

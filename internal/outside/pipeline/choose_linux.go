@@ -31,6 +31,8 @@ type Source struct {
 	sampler.Sampler
 	// Poll must be told of a process that perf follows without an Attach.
 	Poll func(pid int) error
+	// Missed is the CPU time that the target used before it was sampled, if that belongs to the recording.
+	Missed time.Duration
 	// note says why the sampler is not the cheapest.
 	note string
 }

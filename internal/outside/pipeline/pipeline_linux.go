@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -73,6 +74,10 @@ func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
 	if s.note != "" {
 		w.Note(s.note)
 	}
+	// The program's first sample stands for about this much anyway.
+	if s.Missed > 4*opts.Period {
+		w.Handle(&sampler.Event{Kind: sampler.Unsampled, Time: sampler.Now(), Weight: s.Missed})
+	}
 	return &Pipeline{Walker: w, sampler: s.Sampler, rec: rec, opts: opts}
 }
 
@@ -92,6 +97,11 @@ func (p *Pipeline) SetPeriod(period time.Duration, failed func(pid int, err erro
 
 // Run samples until ctx is done. each, if set, is called after every round.
 func (p *Pipeline) Run(ctx context.Context, each func()) error {
+	// Each stage may lose its CPU while it holds one of the scheduler's places, and the rings' copier needs a third.
+	const places = 3
+	if runtime.GOMAXPROCS(0) < places {
+		runtime.GOMAXPROCS(places)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var waker sync.WaitGroup
 	waker.Go(func() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,6 +27,8 @@ type Queue struct {
 	*Alarm
 	// Now is the clock of the events.
 	Now func() time.Duration
+
+	drainedAt atomic.Int64
 
 	lock    sync.Mutex
 	period  time.Duration
@@ -66,6 +69,9 @@ func (q *Queue) SetPeriod(period time.Duration) {
 	defer q.lock.Unlock()
 	q.period = period
 }
+
+// Idle returns how long ago the last drain began.
+func (q *Queue) Idle() time.Duration { return q.Now() - time.Duration(q.drainedAt.Load()) }
 
 // Put adds a copy of an event.
 func (q *Queue) Put(e *Event) {
@@ -175,6 +181,7 @@ func (q *Queue) Drain(until time.Duration, admit func(*Event) bool, handle func(
 	}
 	slices.SortStableFunc(q.taken, func(a, b *queued) int { return cmp.Compare(a.Time, b.Time) })
 	began, count := q.Now(), 0
+	q.drainedAt.Store(int64(began))
 	for _, item := range q.taken {
 		// A time far ahead is from another time namespace, and would wait for ever.
 		if e := &item.Event; e.Time > until && e.Time < until+time.Minute && !last {

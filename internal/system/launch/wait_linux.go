@@ -17,7 +17,7 @@ func (p *Process) awaitExit() {
 		if err != nil || event.Code != proc.ChildTrapped && event.Code != proc.ChildStopped {
 			return
 		}
-		time.Sleep(settle)
+		sleepUnlessExited(p.PID, settle)
 		// A program that reads Ctrl-Z as a key stops only itself, and the shell takes
 		// the terminal back only once jsprof stops too. Had the whole group been
 		// stopped, the program would be running again by now.
@@ -27,4 +27,15 @@ func (p *Process) awaitExit() {
 			_ = unix.Kill(os.Getpid(), unix.SIGTSTP)
 		}
 	}
+}
+
+// sleepUnlessExited ends early if the process does, where the kernel can tell.
+func sleepUnlessExited(pid int, d time.Duration) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		time.Sleep(d)
+		return
+	}
+	defer unix.Close(fd)
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(d.Milliseconds()))
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -8,6 +9,13 @@ import (
 
 // PID is a process, or one of its threads, as this PID namespace numbers it.
 type PID int
+
+var delaysExpected atomic.Bool
+
+// ExpectDelays says whether the machine is so full that reads must be announced to Go's scheduler. A read waits for
+// the target's lock on its mappings, which can then take 160 ms, and unannounced it would hold up the runtime. Otherwise
+// it takes a microsecond, and announcing it would set the runtime's monitor polling, at a fifth of jsprof's CPU time.
+func ExpectDelays(expected bool) { delaysExpected.Store(expected) }
 
 // ReadAt fills as much of p as is mapped from an address on, and returns how much that was.
 func (pid PID) ReadAt(p []byte, at uint64) int {
@@ -21,10 +29,13 @@ func (pid PID) read(p []byte, at uint64) (int, error) {
 	}
 	local := unix.Iovec{Base: &p[0], Len: uint64(len(p))}
 	remote := unix.RemoteIovec{Base: uintptr(at), Len: len(p)}
-	// The call waits for the target's lock on its mappings, which can take 160 ms on a busy
-	// machine. A raw call would hold up Go's runtime for that long.
-	n, _, errno := unix.Syscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid),
-		uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
+	var n uintptr
+	var errno unix.Errno
+	if delaysExpected.Load() {
+		n, _, errno = unix.Syscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid), uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
+	} else {
+		n, _, errno = unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid), uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
+	}
 	if errno != 0 {
 		return 0, errno
 	}

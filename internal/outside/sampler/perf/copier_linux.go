@@ -1,7 +1,6 @@
 package perf
 
 import (
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,20 +9,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
 // copier moves records from the rings to the queue. It never reads the target, since that can block for longer than a ring lasts.
 //
-// While the reader keeps up, it does this itself before each drain. When a ring fills, a thread
-// that sleeps until then takes over for a while, so a reader who is held up cannot hold up the rings.
+// While the reader keeps up, it does this itself before each drain, and puts off a timer. Only when that
+// runs out does a thread of the copier's own wake, so a quiet machine pays for no wake-up. If that happens
+// often, the thread takes over, since a reader who lost its CPU in mid-copy would hold up the rings.
 type copier struct {
 	queue *sampler.Queue
-	// poll is an epoll of the rings and of stop, an eventfd.
-	poll, stop int
-	// weight is the nominal period.
-	weight atomic.Int64
-	// copiedAt is a time up to which all records are in the queue. The thread is at work until busyUntil.
+	timer int
+	// weight is the nominal period, and deadline how long the rings may be left alone.
+	weight, deadline atomic.Int64
+	// copiedAt is a time up to which all records are in the queue. The thread has taken over until busyUntil.
 	copiedAt, busyUntil atomic.Int64
+	closed              atomic.Bool
 
 	// lock guards the rest.
 	lock    sync.Mutex
@@ -32,27 +33,29 @@ type copier struct {
 	event   sampler.Event
 }
 
-func newCopier(queue *sampler.Queue, period time.Duration) (*copier, error) {
-	c := &copier{queue: queue, scratch: make([]byte, 1<<16)}
-	c.weight.Store(int64(period))
-	var pollErr, stopErr error
-	c.poll, pollErr = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	c.stop, stopErr = unix.Eventfd(0, unix.EFD_CLOEXEC)
-	if err := errors.Join(pollErr, stopErr, c.listen(c.stop)); err != nil {
-		unix.Close(c.poll)
-		unix.Close(c.stop)
+func newCopier(queue *sampler.Queue, rings []*ring) (*copier, error) {
+	timer, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
+	if err != nil {
 		return nil, err
 	}
+	c := &copier{queue: queue, timer: timer, rings: slices.Clone(rings), scratch: make([]byte, 1<<16)}
 	go c.run()
 	return c, nil
 }
 
-func (c *copier) listen(fd int) error {
-	return unix.EpollCtl(c.poll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(fd)})
+// setPace takes the nominal period, and how long the smallest ring lasts at that.
+func (c *copier) setPace(period, lasts time.Duration) {
+	c.weight.Store(int64(period))
+	c.deadline.Store(int64(lasts / 2))
+	c.putOff(lasts / 2)
 }
 
+// longestSleep is what a reader may sleep for without waking the thread.
+func (c *copier) longestSleep() time.Duration { return time.Duration(c.deadline.Load()) * 3 / 4 }
+
+func (c *copier) putOff(by time.Duration) { _ = sampler.ArmTimer(uintptr(c.timer), sampler.Now()+by) }
+
 func (c *copier) add(r *ring) {
-	_ = c.listen(r.fd) // without it, the reader still empties the ring
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.rings = append(c.rings, r)
@@ -68,41 +71,40 @@ func (c *copier) remove(r *ring) {
 }
 
 func (c *copier) run() {
-	// The kernel wakes a listener each time that a third of a ring has been written, whether or not that was read.
-	const pace, shift = 5 * time.Millisecond, time.Second
+	const shift = time.Second
 	sampler.RunPromptly()
-	defer unix.Close(c.poll)
-	defer unix.Close(c.stop)
-	var ready [16]unix.EpollEvent
-	for {
-		timeout := -1
+	defer unix.Close(c.timer)
+	var expirations [8]byte
+	var lateAt time.Duration
+	for !c.closed.Load() {
+		_, _ = unix.Read(c.timer, expirations[:])
+		now, deadline := sampler.Now(), time.Duration(c.deadline.Load())
+		if c.queue.Idle() > deadline {
+			// One long drain, as for a large script, is not yet a busy machine.
+			if now-lateAt < shift {
+				c.busyUntil.Store(int64(now + shift))
+			}
+			lateAt = now
+		}
+		proc.ExpectDelays(c.busy())
+		c.copy()
 		if c.busy() {
-			timeout = int(pace / time.Millisecond)
+			deadline /= 3
 		}
-		n, _ := unix.EpollWait(c.poll, ready[:], timeout)
-		if slices.ContainsFunc(ready[:max(n, 0)], func(e unix.EpollEvent) bool { return int(e.Fd) == c.stop }) {
-			return
-		}
-		if n > 0 && c.isFilling() {
-			c.busyUntil.Store(int64(sampler.Now() + shift))
-		}
-		if c.busy() {
-			c.copy()
-		}
+		c.putOff(deadline)
 	}
-}
-
-func (c *copier) isFilling() bool {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	return slices.ContainsFunc(c.rings, (*ring).isFilling)
 }
 
 func (c *copier) busy() bool { return sampler.Now() < time.Duration(c.busyUntil.Load()) }
 
 // catchUp returns a time up to which all records are in the queue. If current is set, that is now.
 func (c *copier) catchUp(current bool) time.Duration {
-	if current || !c.busy() {
+	if !c.busy() {
+		c.putOff(time.Duration(c.deadline.Load()))
+		proc.ExpectDelays(false)
+		current = true
+	}
+	if current {
 		c.copy()
 	}
 	return time.Duration(c.copiedAt.Load())
@@ -126,12 +128,13 @@ func (c *copier) take(record []byte, cpu int) {
 	}
 }
 
+// close ends the thread at its next wake-up.
 func (c *copier) close() {
-	_, _ = unix.Write(c.stop, []byte{1, 0, 0, 0, 0, 0, 0, 0})
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	for _, r := range c.rings {
 		r.close()
 	}
 	c.rings = nil
+	c.closed.Store(true)
 }

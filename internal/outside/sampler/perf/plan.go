@@ -31,10 +31,11 @@ type plan struct {
 	stackCopy   uint32
 }
 
-// newPlan sizes rings for cpus that the target may run on. lockable is how much memory jsprof may lock.
-func newPlan(cpus int, period time.Duration, lockable int) plan {
+// newPlan sizes rings for cpus that the target may run on. patience is the
+// reader's longest sleep, and lockable how much memory jsprof may lock.
+func newPlan(cpus int, period, patience time.Duration, lockable int) plan {
 	ringFor := func(factor float64, budget int) int {
-		records, size := int(float64(backlog)/(factor*float64(period))), freeRing
+		records, size := int(float64(max(backlog, patience*5/2))/(factor*float64(period))), freeRing
 		for size < records<<16 && 2*size <= budget {
 			size *= 2
 		}
@@ -58,4 +59,15 @@ func (p plan) withShared(size int) plan {
 	const fewestRecords = 8
 	p.shared, p.stackCopy = size, uint32(min(size/fewestRecords, largestCopy))
 	return p
+}
+
+// lasts returns how soon a ring can fill.
+func (p plan) lasts(period time.Duration) time.Duration {
+	fills := func(size int, factor float64) time.Duration {
+		return time.Duration(float64(size/int(p.stackCopy+8)) * factor * float64(period))
+	}
+	if p.own == 0 {
+		return fills(p.shared, 1)
+	}
+	return min(fills(p.shared, slowFactor), fills(p.own, fastFactor))
 }

@@ -24,8 +24,8 @@ type ring struct {
 func openRing(tid, cpu, size int) (*ring, error) {
 	attr := dummyAttr()
 	attr.Bits |= unix.PerfBitWatermark
-	// A wake-up costs the target an interrupt, so it is only for when the reader's timer is outrun.
-	attr.Wakeup = uint32(size / 3)
+	// Nothing waits on a ring, and each wake-up costs the target an interrupt, so they are as rare as can be.
+	attr.Wakeup = uint32(size)
 	fd, err := unix.PerfEventOpen(&attr, tid, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		return nil, err
@@ -60,9 +60,4 @@ func (r *ring) empty(scratch []byte, take func(record []byte, cpu int)) {
 		tail += uint64(size)
 		atomic.StoreUint64(&r.control.Data_tail, tail)
 	}
-}
-
-// isFilling reports whether the reader has left so much unread that the ring might not last until the next wake-up.
-func (r *ring) isFilling() bool {
-	return atomic.LoadUint64(&r.control.Data_head)-atomic.LoadUint64(&r.control.Data_tail) > uint64(len(r.data)/4)
 }

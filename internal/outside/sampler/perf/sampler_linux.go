@@ -15,7 +15,9 @@ import (
 // Options say how to sample.
 type Options struct {
 	Period time.Duration
-	Reach  Reach
+	// Patience is how long the reader would like to sleep, at most.
+	Patience time.Duration
+	Reach    Reach
 	// AlwaysWatch keeps a breakpoint even on a thread that switches so often that it is dear.
 	AlwaysWatch bool
 	// OwnRings gives each thread in focus a ring, as on a host with many CPUs.
@@ -62,7 +64,7 @@ func New(options Options) (*Sampler, error) {
 	}
 	s := &Sampler{
 		Queue: sampler.NewQueue(options.Period, sampler.Now), period: options.Period, alwaysWatch: options.AlwaysWatch, seesKernel: true,
-		plan: newPlan(planned, options.Period, lockableMemory(planned)), descriptors: sampler.NewDescriptors(0.75),
+		plan: newPlan(planned, options.Period, options.Patience, lockableMemory(planned)), descriptors: sampler.NewDescriptors(0.75),
 		roots: map[int]*root{}, threads: map[int]*thread{}, slow: map[uint64]bool{},
 	}
 	if !s.descriptors.Take(len(cpus)) {
@@ -75,15 +77,13 @@ func New(options Options) (*Sampler, error) {
 		err = s.openRings(cpus)
 	}
 	if err == nil {
-		s.copier, err = newCopier(s.Queue, s.period)
+		s.copier, err = newCopier(s.Queue, s.shared)
 	}
 	if err != nil {
 		s.closeRings()
 		return nil, &DeniedError{err}
 	}
-	for _, r := range s.shared {
-		s.copier.add(r)
-	}
+	s.copier.setPace(s.period, s.plan.lasts(s.period))
 	return s, nil
 }
 
@@ -108,6 +108,9 @@ func (s *Sampler) closeRings() {
 
 // Name implements [sampler.Sampler].
 func (s *Sampler) Name() string { return "perf" }
+
+// Wait implements [sampler.Sampler].
+func (s *Sampler) Wait(d time.Duration) { s.Queue.Wait(min(d, s.copier.longestSleep())) }
 
 // FollowNextChild samples the processes that the calling thread starts, from
 // their exec on. The thread must stay locked, and is not sampled itself.
@@ -224,7 +227,7 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 		clear(t.clocks)
 	}
 	s.period = period
-	s.copier.weight.Store(int64(period))
+	s.copier.setPace(period, s.plan.lasts(period))
 	s.Queue.SetPeriod(period)
 }
 

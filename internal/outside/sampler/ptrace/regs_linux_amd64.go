@@ -3,6 +3,7 @@ package ptrace
 import (
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -12,8 +13,8 @@ import (
 // readStopped also has a call that the stop interrupted run again, if mend is set.
 func readStopped(t *thread, mend bool) (stoppedThread, error) {
 	var r unix.PtraceRegs
-	if err := unix.PtraceGetRegs(t.TID, &r); err != nil {
-		return stoppedThread{}, err
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETREGS, uintptr(t.TID), 0, uintptr(unsafe.Pointer(&r)), 0, 0); errno != 0 {
+		return stoppedThread{}, errno
 	}
 	s := stoppedThread{
 		regs:          unwind.Regs{r.Rax, r.Rdx, r.Rcx, r.Rbx, r.Rsi, r.Rdi, r.Rbp, r.Rsp, r.R8, r.R9, r.R10, r.R11, r.R12, r.R13, r.R14, r.R15, r.Rip},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/signal"
 	"sync"
 	"sync/atomic"
@@ -32,10 +33,9 @@ type Sampler struct {
 
 	mode   Mode
 	paused atomic.Bool
-	// closing is an eventfd.
-	closing int
-	done    chan struct{}
-	guard   sync.Once
+	timer  *os.File
+	done   chan struct{}
+	guard  sync.Once
 
 	// busy guards the rest, which the ticking goroutine works on.
 	busy        sync.Mutex
@@ -84,17 +84,18 @@ func New(period time.Duration, mode Mode) (*Sampler, error) {
 }
 
 func start(queue *sampler.Queue, period time.Duration, mode Mode) (*Sampler, error) {
-	closing, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	timer, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
 	if err != nil {
-		return nil, fmt.Errorf("starting to poll threads: %w", err)
+		return nil, fmt.Errorf("creating a timer: %w", err)
 	}
+	proc.DropChildSignals()
 	// Beside perf, most descriptors are its own.
 	share := 0.25
 	if mode.Running {
 		share = 1
 	}
 	s := &Sampler{
-		Queue: queue, period: period, mode: mode, closing: closing, done: make(chan struct{}), descriptors: sampler.NewDescriptors(share),
+		Queue: queue, period: period, mode: mode, timer: os.NewFile(uintptr(timer), "timer"), done: make(chan struct{}), descriptors: sampler.NewDescriptors(share),
 		threads: map[int]*thread{}, processes: map[int]*process{}, tickedAt: sampler.Now(),
 	}
 	s.births.fd, _ = unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
@@ -132,13 +133,7 @@ func (s *Sampler) Attach(pid int) error {
 	if err := s.watchProcess(pid); err != nil || !s.mode.Once {
 		return err
 	}
-	// A tracer is a thread, and its end lets go of whatever it still holds.
-	result := make(chan error)
-	go func() {
-		sampler.RunPromptly()
-		result <- s.lookOnce()
-	}()
-	return <-result
+	return s.lookOnce()
 }
 
 // lookOnce tries until each thread is caught, either running or asleep.
@@ -160,7 +155,6 @@ func (s *Sampler) lookOnce() error {
 }
 
 func (s *Sampler) run() {
-	sampler.RunPromptly()
 	for s.sleep() {
 		if errors.Is(s.tick(), errStillTraced) {
 			go s.run()
@@ -184,9 +178,17 @@ func (s *Sampler) sleep() bool {
 	s.busy.Unlock()
 	next := s.tickedAt + time.Duration((0.8+0.4*rand.Float64())*float64(period))
 	// A slow round must still leave the target some time.
-	timeout := unix.NsecToTimespec(int64(max(next-sampler.Now(), period/4)))
-	n, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(s.closing), Events: unix.POLLIN}}, &timeout, nil)
-	return n <= 0
+	next = max(next, sampler.Now()+period/4)
+	// Unlike Go's timers, this one is exact to less than a millisecond.
+	conn, err := s.timer.SyscallConn()
+	armed := false
+	return err == nil && conn.Read(func(fd uintptr) bool {
+		if armed {
+			return true
+		}
+		armed = true
+		return sampler.ArmTimer(fd, next) != nil
+	}) == nil
 }
 
 func (s *Sampler) tick() error {
@@ -288,11 +290,11 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
+	s.timer.Close()
 	if s.mode.Once {
 		s.release()
 		return
 	}
-	_, _ = unix.Write(s.closing, []byte{1, 0, 0, 0, 0, 0, 0, 0})
 	// A thread in an endless system call never stops. It is let go when jsprof exits.
 	select {
 	case <-s.done:
@@ -305,5 +307,4 @@ func (s *Sampler) release() {
 		s.drop(t)
 	}
 	unix.Close(s.births.fd)
-	unix.Close(s.closing)
 }

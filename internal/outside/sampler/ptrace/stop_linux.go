@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -44,11 +45,12 @@ func request(kind, tid int, data uintptr) error {
 	return nil
 }
 
-// stopDue samples the threads that are due. The calling goroutine must be tied to its thread, and must end after errStillTraced.
+// stopDue samples the threads that are due. After errStillTraced the calling goroutine must end, which ends its thread.
 //
 // A thread stops only when it next gets a CPU, which on a full machine takes long. So
 // all are told to stop first, and each is copied and let go as soon as it has.
 func (s *Sampler) stopDue() error {
+	runtime.LockOSThread()
 	due := slices.DeleteFunc(s.due, func(t *thread) bool { return !s.seize(t) })
 	s.due = due[:0]
 	for len(due) > 0 {
@@ -60,6 +62,7 @@ func (s *Sampler) stopDue() error {
 			due = slices.Delete(due, n, n+1)
 		}
 	}
+	runtime.UnlockOSThread()
 	return nil
 }
 
