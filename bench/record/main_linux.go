@@ -1,6 +1,6 @@
 // Command record measures what recording costs, beside other profilers.
 //
-//	go run ./bench/record [flags] [overhead] [latency] [server] [rate] [soak]
+//	go run ./bench/record [flags] [overhead] [latency] [server] [rate] [soak] [replay]
 package main
 
 import (
@@ -25,7 +25,7 @@ var (
 
 func main() {
 	flag.Parse()
-	parts := map[string]func(){"overhead": overhead, "latency": latency, "server": serverCost, "rate": highRate, "soak": soak}
+	parts := map[string]func(){"overhead": overhead, "latency": latency, "server": serverCost, "rate": highRate, "soak": soak, "replay": replay}
 	wanted := flag.Args()
 	if len(wanted) == 0 {
 		wanted = []string{"overhead", "latency", "server", "rate"}

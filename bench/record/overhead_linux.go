@@ -42,7 +42,22 @@ func programs() []testenv.Program {
 		check(os.WriteFile(filepath.Join(tests, fmt.Sprintf("%d.test.js", i)),
 			[]byte(`require('node:test')('sorts', () => { Array.from({ length: 5e4 }, Math.random).sort((a, b) => a - b); });`), 0o644))
 	}
+	causes := testenv.Root(".tools/npm/causes")
+	module := func(path string) string { return filepath.Join(causes, "node_modules", path) }
+	site := filepath.Join(scratch, "site")
+	check(os.MkdirAll(site, 0o755))
+	for name, text := range map[string]string{
+		"index.html":       `<script type="module" src="main.js"></script>`,
+		"main.js":          fmt.Sprintf("import _ from %q; console.log(_.sum([1, 2]));", module("lodash/lodash.js")),
+		"eslint.config.js": `module.exports = [{ rules: { "no-unused-vars": "warn", "no-shadow": "warn", eqeqeq: "warn", curly: "warn" } }];`,
+		"linted.js":        string(must(os.ReadFile(testenv.Root(".tools/npm/programs/node_modules/acorn/dist/acorn.js")))),
+	} {
+		check(os.WriteFile(filepath.Join(site, name), []byte(text), 0o644))
+	}
 	return append(testenv.Programs(),
+		testenv.Program{Name: "npm ls", Dir: causes, Args: []string{testenv.Root(".tools/conda/node24/lib/node_modules/npm/bin/npm-cli.js"), "ls", "--all", "--logs-max=0"}},
+		testenv.Program{Name: "eslint", Dir: site, Args: []string{module("eslint/bin/eslint.js"), "--quiet", "--no-inline-config", "linted.js"}},
+		testenv.Program{Name: "vite build", Dir: site, Args: []string{module("vite/bin/vite.js"), "build", "--logLevel=error"}},
 		testenv.Program{Name: "rollup", Args: []string{
 			testenv.Root(".tools/npm/peers/node_modules/rollup/dist/bin/rollup"), "--silent", testenv.Root(".tools/npm/programs/node_modules/terser/main.js"),
 		}},

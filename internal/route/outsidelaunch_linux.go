@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,9 +30,7 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 			return err
 		}
 		defer s.Close()
-		// Memory that is never touched is free, and puts off the collections that would compete with a starting program.
-		const heapFloor = 12 << 20
-		defer runtime.KeepAlive(make([]byte, heapFloor))
+		putOffCollection()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		go func() {
@@ -43,6 +42,13 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 		}()
 		return opts.pipeline(s, rec, 0).Run(ctx, nil)
 	}
+}
+
+// putOffCollection lets jsprof's heap reach 32 MB before Go first collects it, since that would compete with a starting program.
+func putOffCollection() {
+	const percentOfFourMegabytes = 800
+	usual := debug.SetGCPercent(percentOfFourMegabytes)
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // sampleThenLaunch has the command inherit its events from the thread that forks it, so that nothing of it is missed.

@@ -5,6 +5,8 @@ type Program struct {
 	Name string
 	// Args are for Node.js.
 	Args []string
+	// Dir is where it must run, if that matters.
+	Dir string
 	// Function is one that every profile of it shows.
 	Function string
 }
@@ -13,11 +15,11 @@ type Program struct {
 func Programs() []Program {
 	module := func(path string) string { return Root(".tools/npm/programs/node_modules", path) }
 	return []Program{
-		{"tsc", []string{
+		{Name: "tsc", Args: []string{
 			module("typescript/lib/tsc.js"), "--noEmit", "--lib", "esnext,dom", "--typeRoots", module("none"),
 			"--allowJs", "--target", "esnext", "--moduleResolution", "bundler", "--module", "esnext", module("terser/lib/minify.js"),
-		}, "checkSourceFile"},
-		{"prettier", []string{module("prettier/bin/prettier.cjs"), "--no-config", "--with-node-modules", "--ignore-path", "/dev/null", module("terser/lib/parse.js"), module("terser/lib/output.js")}, "printDocToString"},
-		{"terser", []string{module("terser/bin/terser"), "--compress", "--mangle", "--", module("acorn/dist/acorn.js")}, "minify"},
+		}, Function: "checkSourceFile"},
+		{Name: "prettier", Args: []string{module("prettier/bin/prettier.cjs"), "--no-config", "--with-node-modules", "--ignore-path", "/dev/null", module("terser/lib/parse.js"), module("terser/lib/output.js")}, Function: "printDocToString"},
+		{Name: "terser", Args: []string{module("terser/bin/terser"), "--compress", "--mangle", "--", module("acorn/dist/acorn.js")}, Function: "minify"},
 	}
 }

@@ -23,6 +23,8 @@ type File struct {
 
 	data     []byte
 	used     func(part []byte)
+	cache    Cache
+	cacheKey string
 	segments []elf.ProgHeader
 	dynamic  uint64
 	symbols  symbolTable

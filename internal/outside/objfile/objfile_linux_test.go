@@ -1,8 +1,10 @@
 package objfile
 
 import (
+	"bytes"
 	"debug/elf"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/ianlancetaylor/demangle"
@@ -56,9 +58,38 @@ func FuzzParse(f *testing.F) {
 		if fn, ok := file.FunctionAt(address); ok {
 			Demangle(file.Name(fn))
 		}
-		for _, s := range file.Symbols(func([]byte) bool { return true }) {
+		for _, s := range file.Symbols("_", "main") {
 			file.Int32(s.Address)
 		}
 		file.AddressOf(address)
 	})
+}
+
+type mapCache map[string][]byte
+
+func (c mapCache) Load(key string) []byte        { return c[key] }
+func (c mapCache) Store(key string, data []byte) { c[key] = bytes.Clone(data) }
+
+func TestCachedSymbolsEqualFreshOnesAndUnsoundOnesAreIgnored(t *testing.T) {
+	data, err := os.ReadFile(testenv.StaticNode(t, "22"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cache := mapCache{}
+	find := func() (names []string) {
+		f, _ := Parse(data)
+		f.UseCache(cache, "test")
+		for _, symbol := range f.Symbols("uv_run\x00", "uv_fs_") {
+			fn, _ := f.FunctionAt(symbol.Address)
+			names = append(names, f.Name(fn))
+		}
+		return names
+	}
+	fresh, cached := find(), find()
+	for _, value := range cache {
+		copy(value[len(value)-4:], "\xff\xff\xff\xff")
+	}
+	if !slices.Contains(fresh, "uv_run") || len(cache) != 2 || !slices.Equal(cached, fresh) || !slices.Equal(find(), fresh) {
+		t.Errorf("with %d entries in the cache, found %q and then %q", len(cache), fresh, cached)
+	}
 }

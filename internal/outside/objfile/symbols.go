@@ -3,12 +3,22 @@ package objfile
 import (
 	"bytes"
 	"debug/elf"
+	"fmt"
+	"hash/crc32"
 	"iter"
+	"slices"
+	"strings"
 )
 
 // Symbol is a function or a variable.
 type Symbol struct {
 	Address, Size uint64
+}
+
+// NamedSymbol is a symbol with its name as the linker knows it.
+type NamedSymbol struct {
+	Symbol
+	Name string
 }
 
 const (
@@ -29,7 +39,7 @@ type symbolTable struct {
 }
 
 func (t *symbolTable) at(entry uint32) Symbol {
-	return Symbol{le.Uint64(t.entries[entry+8:]), le.Uint64(t.entries[entry+16:])}
+	return Symbol{Address: le.Uint64(t.entries[entry+8:]), Size: le.Uint64(t.entries[entry+16:])}
 }
 
 // nameOnward returns the string table from a symbol's name to the table's end.
@@ -52,17 +62,39 @@ func (t *symbolTable) defined() iter.Seq2[uint32, elf.SymType] {
 	}
 }
 
-// Symbols yields the functions, variables and labels whose names match accepts. It is given
-// each name followed by a zero byte and unrelated text, to test for prefixes.
-func (f *File) Symbols(match func(name []byte) bool) iter.Seq2[string, Symbol] {
+// Symbols yields the functions, variables and labels whose names start with one of the prefixes,
+// each with the first such prefix. One that ends in a zero byte is a whole name.
+func (f *File) Symbols(prefixes ...string) iter.Seq2[string, NamedSymbol] {
 	t := &f.symbols
-	return func(yield func(string, Symbol) bool) {
-		for entry, kind := range t.defined() {
-			if kind > elf.STT_FUNC || !match(t.nameOnward(entry)) {
-				continue
+	// Few names share the last byte that all prefixes have, which spares comparing most of a hundred thousand.
+	telling := len(slices.MinFunc(prefixes, func(a, b string) int { return len(a) - len(b) })) - 1
+	var candidates [256][]string
+	for _, prefix := range prefixes {
+		candidates[prefix[telling]] = append(candidates[prefix[telling]], prefix)
+	}
+	match := func(entry uint32) string {
+		if name := t.nameOnward(entry); len(name) > telling {
+			for _, prefix := range candidates[name[telling]] {
+				if len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix {
+					return prefix
+				}
 			}
+		}
+		return ""
+	}
+	query := fmt.Sprintf("symbols-%08x", crc32.ChecksumIEEE([]byte(strings.Join(prefixes, " "))))
+	entries := f.remembered(query, t.areEntries, func() (found []uint32) {
+		for entry, kind := range t.defined() {
+			if kind <= elf.STT_FUNC && match(entry) != "" {
+				found = append(found, entry)
+			}
+		}
+		return found
+	})
+	return func(yield func(string, NamedSymbol) bool) {
+		for _, entry := range entries {
 			f.useSymbol(entry)
-			if !yield(t.name(entry), t.at(entry)) {
+			if !yield(match(entry), NamedSymbol{Symbol: t.at(entry), Name: t.name(entry)}) {
 				return
 			}
 		}
@@ -89,16 +121,24 @@ func (f *File) index() {
 			}
 		}
 	}
-	t.buckets = make([]uint32, span>>bucketBits+2)
-	functions(func(_ uint32, bucket uint64) { t.buckets[bucket]++ })
-	for i := 1; i < len(t.buckets); i++ {
-		t.buckets[i] += t.buckets[i-1]
+	count := int(span>>bucketBits + 2)
+	sound := func(index []uint32) bool {
+		return len(index) >= count && slices.IsSorted(index[:count]) && int(index[count-1]) == len(index)-count && t.areEntries(index[count:])
 	}
-	t.members = make([]uint32, t.buckets[len(t.buckets)-1])
-	functions(func(entry uint32, bucket uint64) {
-		t.buckets[bucket]--
-		t.members[t.buckets[bucket]] = entry
+	index := f.remembered("index", sound, func() []uint32 {
+		index := make([]uint32, count, count+len(t.entries)/symbolSize)
+		functions(func(_ uint32, bucket uint64) { index[bucket]++ })
+		for i := 1; i < count; i++ {
+			index[i] += index[i-1]
+		}
+		index = index[:count+int(index[count-1])]
+		functions(func(entry uint32, bucket uint64) {
+			index[bucket]--
+			index[count+int(index[bucket])] = entry
+		})
+		return index
 	})
+	t.buckets, t.members = index[:count], index[count:]
 }
 
 // Function is a function's symbol, whose name is read on demand.
@@ -123,7 +163,7 @@ func (f *File) FunctionAt(address uint64) (Function, bool) {
 	for end := t.buckets[bucket+1]; end > 0 && !found; bucket-- {
 		for _, entry := range t.members[t.buckets[bucket]:end] {
 			if s := t.at(entry); s.Address <= address && s.Size > 0 && (!found || s.Address > best.Address) {
-				best, found = Function{s, entry}, true
+				best, found = Function{Symbol: s, entry: entry}, true
 			}
 		}
 		end = t.buckets[bucket]

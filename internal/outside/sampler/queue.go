@@ -24,9 +24,9 @@ const (
 // Queue carries events from samplers to their reader. Putting never waits for the reader, whose reads
 // of the target can block for long. When that falls behind, the queue thins the samples and keeps their weight.
 type Queue struct {
-	*Alarm
-	// Now is the clock of the events.
-	Now func() time.Duration
+	// now is the clock of the events, and wake wakes their reader.
+	now  func() time.Duration
+	wake func()
 
 	drainedAt atomic.Int64
 
@@ -59,8 +59,8 @@ type chunk struct {
 }
 
 // NewQueue returns a queue for samples of a period.
-func NewQueue(period time.Duration, now func() time.Duration) *Queue {
-	return &Queue{Alarm: NewAlarm(), Now: now, period: period, reportedAt: now()}
+func NewQueue(period time.Duration, now func() time.Duration, wake func()) *Queue {
+	return &Queue{now: now, wake: wake, period: period, reportedAt: now()}
 }
 
 // SetPeriod follows a change of the samplers' period.
@@ -71,7 +71,7 @@ func (q *Queue) SetPeriod(period time.Duration) {
 }
 
 // Idle returns how long ago the last drain began.
-func (q *Queue) Idle() time.Duration { return q.Now() - time.Duration(q.drainedAt.Load()) }
+func (q *Queue) Idle() time.Duration { return q.now() - time.Duration(q.drainedAt.Load()) }
 
 // Put adds a copy of an event.
 func (q *Queue) Put(e *Event) {
@@ -85,7 +85,7 @@ func (q *Queue) Put(e *Event) {
 	piledUp := q.bytes > wakeBytes
 	q.lock.Unlock()
 	if piledUp {
-		q.Wake()
+		q.wake()
 	}
 }
 
@@ -180,7 +180,7 @@ func (q *Queue) Drain(until time.Duration, admit func(*Event) bool, handle func(
 		handle(&Event{Kind: Lost, Time: until, Count: lost})
 	}
 	slices.SortStableFunc(q.taken, func(a, b *queued) int { return cmp.Compare(a.Time, b.Time) })
-	began, count := q.Now(), 0
+	began, count := q.now(), 0
 	q.drainedAt.Store(int64(began))
 	for _, item := range q.taken {
 		// A time far ahead is from another time namespace, and would wait for ever.
@@ -189,7 +189,7 @@ func (q *Queue) Drain(until time.Duration, admit func(*Event) bool, handle func(
 		}
 		count++
 		admitted, skipped := admit == nil || admit(&item.Event), false
-		if behind := (q.Now() - began) / grace; admitted && behind > 0 && item.canThin() {
+		if behind := (q.now() - began) / grace; admitted && behind > 0 && item.canThin() {
 			item.Weight = q.outflow.weigh(item.Weight, period*min(1+behind, mostSkipped))
 			skipped = item.Weight == 0
 		}

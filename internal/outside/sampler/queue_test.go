@@ -20,7 +20,7 @@ func sampleOf(tid int, at time.Duration, stack []byte) *Event {
 
 func TestEventsComeOutWholeAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		q := NewQueue(ms, func() time.Duration { return 0 })
+		q := NewQueue(ms, func() time.Duration { return 0 }, func() {})
 		var until, last time.Duration
 		put, got := 0, 0
 		handle := func(e *Event) {
@@ -58,7 +58,7 @@ func TestThinningKeepsTotalsAndShares(t *testing.T) {
 	} {
 		var now, total, first time.Duration
 		var kinds []Kind
-		q, stack, kept, mostQueued := NewQueue(ms, func() time.Duration { return now }), make([]byte, 20<<10), 0, 0
+		q, stack, kept, mostQueued := NewQueue(ms, func() time.Duration { return now }, func() {}), make([]byte, 20<<10), 0, 0
 		for n := 1; n <= samples; n++ {
 			q.Put(sampleOf(n%4, time.Duration(n), stack))
 			if mostQueued = max(mostQueued, q.bytes); n%test.between != 0 {

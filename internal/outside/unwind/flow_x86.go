@@ -74,7 +74,7 @@ func (p *path) moveSP(in instruction) {
 // FindExit decodes the instructions from pc onwards, and tracks what they do to the stack until
 // they build a frame, leave one or return. That needs neither symbols nor the function's start.
 func FindExit(code Code, pc uint64, scope Scope) (found Exit) {
-	follow(code, pc, scope, false, func(exit Exit, _ *path, _ effect) bool {
+	follow(code, pc, scope, false, func(exit Exit, _ path, _ effect) bool {
 		found = exit
 		return exit.Kind == Hidden
 	})
@@ -83,7 +83,7 @@ func FindExit(code Code, pc uint64, scope Scope) (found Exit) {
 
 // follow tells visit how each path leaves the function, until visit returns false. It takes
 // the frame pointer for a register like any other if plainFP is set.
-func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exit, p *path, last effect) bool) {
+func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exit, p path, last effect) bool) {
 	p := path{pc: pc, top: Exit{Kind: Frameless, reg: noRegister}}
 	var pending []path
 	var visited map[uint64]bool
@@ -108,7 +108,7 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exi
 		switch in.effect {
 		case noEffect:
 		case leavesFrame:
-			if !visit(Exit{Kind: Framed}, &p, in.effect) {
+			if !visit(Exit{Kind: Framed}, p, in.effect) {
 				return
 			}
 			ended = true
@@ -119,7 +119,7 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exi
 				p.pop()
 			}
 			leaves := in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0
-			if left := p; leaves && !visit(left.pop(), &left, in.effect) {
+			if top := p; leaves && !visit(top.pop(), p, in.effect) {
 				return
 			}
 		case loadsTable:

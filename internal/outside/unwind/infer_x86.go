@@ -18,7 +18,7 @@ func InferRules(code Code, pc uint64, interrupted bool) (rules []Rule) {
 		votes int
 	}
 	var candidates []candidate
-	follow(code, pc, AnyPath, true, func(exit Exit, p *path, last effect) bool {
+	follow(code, pc, AnyPath, true, func(exit Exit, p path, last effect) bool {
 		// The stack is aligned at every call.
 		size := exit.offset + 8
 		if exit.Kind != Frameless || exit.reg != noRegister || exit.indirect || size <= 0 || !interrupted && size%16 != 0 {

@@ -87,40 +87,17 @@ const (
 var wantedSymbols = []string{
 	majorSymbol, minorSymbol, deoptEntrySymbol, markCompactSymbol, bytecodeSizesSymbol,
 	wasmStateSymbol, localWasmStateSymbol, deoptReasonsSymbol, bailoutReasonsSymbol, heapMethodSymbol,
-	builtinsSymbol, builtinsSizeSymbol,
+	builtinsSymbol, builtinsSizeSymbol, debugPrefix,
 }
 
-type namedSymbol struct {
-	objfile.Symbol
-	name string
-}
-
-func scanSymbols(file *objfile.File) (symbols map[string]namedSymbol, debug map[string]int32) {
-	// Few names share their seventeenth byte, which spares comparing most of a hundred thousand.
-	const telling = len(localPrefix)
-	var candidates [256][]string
-	for _, prefix := range wantedSymbols {
-		candidates[prefix[telling]] = append(candidates[prefix[telling]], prefix)
-	}
-	var matched string
-	match := func(name []byte) bool {
-		if len(name) <= telling {
-			return false
-		}
-		for _, matched = range candidates[name[telling]] {
-			if len(name) >= len(matched) && string(name[:len(matched)]) == matched {
-				return true
-			}
-		}
-		matched = debugPrefix
-		return string(name[:len(debugPrefix)]) == debugPrefix
-	}
-	symbols, debug = map[string]namedSymbol{}, map[string]int32{}
-	for name, symbol := range file.Symbols(match) {
-		if matched == debugPrefix {
-			debug[debugKey(name)] = file.Int32(symbol.Address)
-		} else if !strings.Contains(name, ".cold") {
-			symbols[matched] = namedSymbol{Symbol: symbol, name: name}
+// scanSymbols returns the wanted symbols by their prefixes, and the values of the debug constants.
+func scanSymbols(file *objfile.File) (symbols map[string]objfile.NamedSymbol, debug map[string]int32) {
+	symbols, debug = map[string]objfile.NamedSymbol{}, map[string]int32{}
+	for prefix, symbol := range file.Symbols(wantedSymbols...) {
+		if prefix == debugPrefix {
+			debug[debugKey(symbol.Name)] = file.Int32(symbol.Address)
+		} else if !strings.Contains(symbol.Name, ".cold") {
+			symbols[prefix] = symbol
 		}
 	}
 	return symbols, debug
@@ -162,8 +139,8 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 		wasmState:      max(symbols[wasmStateSymbol].Address, symbols[localWasmStateSymbol].Address),
 		wasmLayout:     wasmForMachine(layouts[found].wasm, found),
 		bytecodeSizes:  content(bytecodeSizesSymbol),
-		deoptReasons:   stringTable{namedSymbol: symbols[deoptReasonsSymbol]},
-		bailoutReasons: stringTable{namedSymbol: symbols[bailoutReasonsSymbol]},
+		deoptReasons:   stringTable{NamedSymbol: symbols[deoptReasonsSymbol]},
+		bailoutReasons: stringTable{NamedSymbol: symbols[bailoutReasonsSymbol]},
 	}
 	b.collections = b.findCollections(content(heapMethodSymbol), content(markCompactSymbol))
 	if start, size := symbols[builtinsSymbol].Address, symbols[builtinsSizeSymbol].Address; start != 0 && size != 0 {

@@ -53,6 +53,13 @@ func (c *catalog) knownCode(pc uint64) (*code, int) {
 	return nil, next
 }
 
+// isInCodePage reports whether pc is in one of the heap's pages with known code, where no Wasm can be.
+func (c *catalog) isInCodePage(pc uint64) bool {
+	const pageBits = 18 // kPageSizeBits
+	known, next := c.knownCode(pc)
+	return known != nil || next > 0 && c.codes[next-1].start>>pageBits == pc>>pageBits || next < len(c.codes) && c.codes[next].start>>pageBits == pc>>pageBits
+}
+
 // codeAt returns the code that holds pc, or nil. It looks back for the header of the
 // InstructionStream, since a closure's code field would name the code of its next call.
 func (c *catalog) codeAt(pc uint64) *code {

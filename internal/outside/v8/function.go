@@ -29,6 +29,8 @@ type function struct {
 	shared heap.Value
 	// closureSeen is set once a closure has been checked for a name of its own.
 	closureSeen bool
+	// realmSeen is set once the realm of one of its frames is known.
+	realmSeen bool
 	// bytecode is nil until it is read, and if it has been flushed.
 	bytecode *bytecode
 }

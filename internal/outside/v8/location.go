@@ -29,7 +29,6 @@ type location struct {
 	interpreter bool
 
 	realm    uint32 // as last seen
-	used     bool
 	variants map[variant]*site.Site
 }
 
@@ -76,7 +75,7 @@ func (c *catalog) readLocation(cursor *unwind.Cursor) *location {
 	if c.Memory.Failures != failures && c.Memory.Rest(cursor.Site()) == nil {
 		return nil
 	}
-	if known, _ := c.knownCode(cursor.Site()); known == nil {
+	if !c.isInCodePage(cursor.Site()) {
 		if module := c.wasm.ModuleAt(cursor.Site()); module != nil {
 			l.wasm, l.site = true, c.wasm.Site(module, cursor.Site())
 			return l
@@ -137,19 +136,19 @@ func (c *catalog) siteIn(l *location, closure, context heap.Value, innermost boo
 	if l.code != nil {
 		o = l.code.optimized
 	}
-	// Until a second realm shows up, look only at new places and at what is running.
+	// Until a second realm shows up, look only at new functions, and now and then at what is running.
+	realms := &c.isolate.realms
 	switch {
 	case o != nil && o.realmKnown:
 		l.realm = o.realm
-	case !l.used || innermost || c.isolate.realms.several():
+	case !l.function.realmSeen || realms.several() || innermost && realms.isDue():
 		if realm, ok := c.realmOf(context); ok {
-			l.realm = realm
+			l.realm, l.function.realmSeen = realm, true
 			if o != nil {
 				o.realm, o.realmKnown = realm, true
 			}
 		}
 	}
-	l.used = true
 	v := variant{name: c.nameFor(l.function, closure), realm: l.realm}
 	if v == (variant{name: l.site.Function()}) {
 		return l.site

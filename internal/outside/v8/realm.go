@@ -7,6 +7,7 @@ type realms struct {
 	// numbers are by the address of Node's ContextifyContext, which unlike the native context never moves.
 	numbers map[heap.Value]uint32
 	count   uint32
+	samples int
 	// last is the context that was looked up last, in lastRound, and lastRealm the answer.
 	last      heap.Value
 	lastRound uint64
@@ -15,6 +16,12 @@ type realms struct {
 
 // several reports whether any frame has been seen outside the main realm.
 func (r *realms) several() bool { return len(r.numbers) > 0 }
+
+// isDue counts a sample, and picks one in eight.
+func (r *realms) isDue() bool {
+	r.samples++
+	return r.samples%8 == 0
+}
 
 func (r *realms) number(owner heap.Value) uint32 {
 	// Node leaves the slot empty in a thread's main context.

@@ -10,7 +10,7 @@ import (
 
 // stringTable is an array of C strings: the reasons for deoptimizing, or for not optimizing.
 type stringTable struct {
-	namedSymbol
+	objfile.NamedSymbol
 	file *objfile.File
 	// addresses are those of the strings in the file.
 	addresses []uint64
@@ -23,7 +23,7 @@ func (t *stringTable) load(file *objfile.File, p *engine.Process) {
 		return
 	}
 	t.file = file
-	if strings.HasSuffix(t.name, ".rel") {
+	if strings.HasSuffix(t.Name, ".rel") {
 		for at := uint64(0); at+4 <= t.Size; at += 4 {
 			t.addresses = append(t.addresses, t.Address+uint64(file.Int32(t.Address+at)))
 		}

@@ -27,6 +27,7 @@ type Options struct {
 // Sampler implements [sampler.Sampler].
 type Sampler struct {
 	*sampler.Queue
+	*sampler.Alarm
 	period      time.Duration
 	alwaysWatch bool
 	plan        plan
@@ -62,16 +63,21 @@ func New(options Options) (*Sampler, error) {
 	if options.OwnRings {
 		planned = max(planned, mostSharing+1)
 	}
+	alarm, err := sampler.NewAlarm()
+	if err != nil {
+		return nil, err
+	}
 	s := &Sampler{
-		Queue: sampler.NewQueue(options.Period, sampler.Now), period: options.Period, alwaysWatch: options.AlwaysWatch, seesKernel: true,
+		Alarm: alarm, Queue: sampler.NewQueue(options.Period, sampler.Now, alarm.Wake),
+		period: options.Period, alwaysWatch: options.AlwaysWatch, seesKernel: true,
 		plan: newPlan(planned, options.Period, options.Patience, lockableMemory(planned)), descriptors: sampler.NewDescriptors(0.75),
 		roots: map[int]*root{}, threads: map[int]*thread{}, slow: map[uint64]bool{},
 	}
-	if !s.descriptors.Take(len(cpus)) {
-		return nil, &DeniedError{s.descriptors.Shortage()}
-	}
 	// The limit on locked memory is shared among the user's processes, so find it by trying.
-	err := s.openRings(cpus)
+	err = s.descriptors.Shortage()
+	if s.descriptors.Take(len(cpus)) {
+		err = s.openRings(cpus)
+	}
 	for errors.Is(err, ErrLockedMemory) && s.plan.shared > smallestRing {
 		s.plan = s.plan.withShared(s.plan.shared / 2)
 		err = s.openRings(cpus)
@@ -81,6 +87,7 @@ func New(options Options) (*Sampler, error) {
 	}
 	if err != nil {
 		s.closeRings()
+		alarm.Close()
 		return nil, &DeniedError{err}
 	}
 	s.copier.setPace(s.period, s.plan.lasts(s.period))
@@ -110,7 +117,7 @@ func (s *Sampler) closeRings() {
 func (s *Sampler) Name() string { return "perf" }
 
 // Wait implements [sampler.Sampler].
-func (s *Sampler) Wait(d time.Duration) { s.Queue.Wait(min(d, s.copier.longestSleep())) }
+func (s *Sampler) Wait(d time.Duration) { s.Alarm.Wait(min(d, s.copier.longestSleep())) }
 
 // FollowNextChild samples the processes that the calling thread starts, from
 // their exec on. The thread must stay locked, and is not sampled itself.
@@ -240,4 +247,5 @@ func (s *Sampler) Close() {
 		s.closeRoot(tid)
 	}
 	s.copier.close()
+	s.Alarm.Close()
 }

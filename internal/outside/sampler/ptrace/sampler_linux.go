@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/signal"
 	"sync"
 	"sync/atomic"
@@ -28,12 +27,14 @@ type Mode struct {
 // Sampler implements [sampler.Sampler].
 type Sampler struct {
 	*sampler.Queue
+	// Alarm is the reader's, and nil if another sampler drains the queue.
+	*sampler.Alarm
 	// OnStop, if set before Attach, is told how long each stop took at most.
 	OnStop func(time.Duration)
 
 	mode   Mode
 	paused atomic.Bool
-	timer  *os.File
+	timer  *sampler.Alarm
 	done   chan struct{}
 	guard  sync.Once
 
@@ -80,13 +81,23 @@ func New(period time.Duration, mode Mode) (*Sampler, error) {
 			return nil, err
 		}
 	}
-	return start(sampler.NewQueue(period, sampler.Now), period, mode)
+	alarm, err := sampler.NewAlarm()
+	if err != nil {
+		return nil, err
+	}
+	s, err := start(sampler.NewQueue(period, sampler.Now, alarm.Wake), period, mode)
+	if err != nil {
+		alarm.Close()
+		return nil, err
+	}
+	s.Alarm = alarm
+	return s, nil
 }
 
 func start(queue *sampler.Queue, period time.Duration, mode Mode) (*Sampler, error) {
-	timer, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	timer, err := sampler.NewAlarm()
 	if err != nil {
-		return nil, fmt.Errorf("creating a timer: %w", err)
+		return nil, err
 	}
 	proc.DropChildSignals()
 	// Beside perf, most descriptors are its own.
@@ -95,7 +106,7 @@ func start(queue *sampler.Queue, period time.Duration, mode Mode) (*Sampler, err
 		share = 1
 	}
 	s := &Sampler{
-		Queue: queue, period: period, mode: mode, timer: os.NewFile(uintptr(timer), "timer"), done: make(chan struct{}), descriptors: sampler.NewDescriptors(share),
+		Queue: queue, period: period, mode: mode, timer: timer, done: make(chan struct{}), descriptors: sampler.NewDescriptors(share),
 		threads: map[int]*thread{}, processes: map[int]*process{}, tickedAt: sampler.Now(),
 	}
 	s.births.fd, _ = unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
@@ -178,17 +189,7 @@ func (s *Sampler) sleep() bool {
 	s.busy.Unlock()
 	next := s.tickedAt + time.Duration((0.8+0.4*rand.Float64())*float64(period))
 	// A slow round must still leave the target some time.
-	next = max(next, sampler.Now()+period/4)
-	// Unlike Go's timers, this one is exact to less than a millisecond.
-	conn, err := s.timer.SyscallConn()
-	armed := false
-	return err == nil && conn.Read(func(fd uintptr) bool {
-		if armed {
-			return true
-		}
-		armed = true
-		return sampler.ArmTimer(fd, next) != nil
-	}) == nil
+	return s.timer.Until(max(next, sampler.Now()+period/4))
 }
 
 func (s *Sampler) tick() error {
@@ -291,6 +292,9 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
 	s.timer.Close()
+	if s.Alarm != nil {
+		s.Alarm.Close()
+	}
 	if s.mode.Once {
 		s.release()
 		return

@@ -13,6 +13,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/target"
+	"github.com/jsprof/jsprof/internal/system/diskcache"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
@@ -69,7 +70,12 @@ func (p process) Binary(m target.Mapping) (*objfile.File, error) {
 		return loaded, nil
 	}
 	defer file.Close()
-	return objfile.Map(file)
+	mapped, err := objfile.Map(file)
+	var stat unix.Stat_t
+	if err == nil && unix.Fstat(int(file.Fd()), &stat) == nil {
+		mapped.UseCache(diskcache.Default(), fmt.Sprintf("%x-%x-%x", stat.Ino, stat.Size, stat.Ctim.Nano()))
+	}
+	return mapped, err
 }
 
 // readVDSO reads jsprof's own copy, which is every 64-bit process's and outlives the target.
