@@ -19,6 +19,7 @@ var (
 	rounds = flag.Int("rounds", 15, "how often each command is run")
 	only   = flag.String("only", "", "measure just the programs and profilers that this `pattern` matches")
 	jsprof = flag.String("jsprof", "", "measure this `binary` and build none")
+	others = flag.String("beside", "", "also time these other builds of jsprof, by their `paths` with commas between")
 
 	node, scratch string
 )

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -8,31 +9,39 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
-// profiler turns Node's arguments into a command line.
+// profiler is what precedes Node's arguments in a command line.
 type profiler struct {
-	name    string
-	command func(args []string) []string
+	name   string
+	prefix []string
+	// cold gives each run an empty cache, and lets the kernel switch its perf hooks off before it.
+	cold bool
 }
 
 func profilers() []profiler {
-	with := func(prefix ...string) func([]string) []string {
-		return func(args []string) []string { return slices.Concat(prefix, args) }
+	floor := filepath.Join(scratch, "floor")
+	build := exec.Command("go", "build", "-o", floor, "./bench/record/floor")
+	build.Dir, build.Env, build.Stderr = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	check(build.Run())
+	all := []profiler{
+		{name: "plain", prefix: []string{node}},
+		{name: "--cpu-prof", prefix: []string{node, "--cpu-prof", "--cpu-prof-dir=" + filepath.Join(scratch, "run")}},
+		{name: "@datadog/pprof", prefix: []string{node, "--require", testenv.Root("bench/record/datadog.cjs")}},
+		{name: "floor", prefix: []string{floor, node}},
+		{name: "jsprof", prefix: []string{*jsprof, "record", "-o", filepath.Join(scratch, "run", "out.jsprof"), "--", node}},
+		{name: "ptrace", prefix: []string{*jsprof, "record", "-o", filepath.Join(scratch, "run", "out.jsprof"), "--sampler", "ptrace", "--", node}},
 	}
-	return []profiler{
-		{"plain", with(node)},
-		{"--cpu-prof", with(node, "--cpu-prof")},
-		{"@datadog/pprof", with(node, "--require", testenv.Root("bench/record/datadog.cjs"))},
-		// Without its extras perf only copies what jsprof has the kernel copy.
-		{"perf record", with("perf", "record", "--quiet", "--no-buildid", "--no-bpf-event", "-e", "task-clock", "-c", "1000000",
-			"--call-graph", "dwarf,65528", "-o", "/dev/null", "--", node)},
-		{"jsprof", with(*jsprof, "record", "--", node)},
-		{"jsprof ptrace", with(*jsprof, "record", "--sampler", "ptrace", "--", node)},
+	all = append(all, profiler{name: "cold", prefix: all[4].prefix, cold: true})
+	for other := range strings.FieldsFuncSeq(*others, func(r rune) bool { return r == ',' }) {
+		all = append(all, profiler{name: filepath.Base(other), prefix: append([]string{other}, all[4].prefix[1:]...)})
 	}
+	return all
 }
 
 func programs() []testenv.Program {
@@ -66,11 +75,26 @@ func programs() []testenv.Program {
 	)
 }
 
-// timed runs a command in an empty folder, and returns its wall time and CPU time in seconds.
-func timed(args []string) (wall, cpu float64) {
-	command := exec.Command(args[0], args[1:]...)
-	command.Dir = must(os.MkdirTemp(scratch, "run"))
-	defer os.RemoveAll(command.Dir)
+// timed runs a program with an empty folder for its output, and returns its wall time and CPU time in seconds.
+func timed(tool profiler, program testenv.Program) (wall, cpu float64) {
+	folder := filepath.Join(scratch, "run")
+	check(os.Mkdir(folder, 0o755))
+	defer os.RemoveAll(folder)
+	command := exec.Command(tool.prefix[0], slices.Concat(tool.prefix[1:], program.Args)...)
+	command.Dir = cmp.Or(program.Dir, folder)
+	if tool.cold {
+		command.Env = append(os.Environ(), "XDG_CACHE_HOME="+folder)
+		// A processor that has slept is slow at first, so this waits by running the program plainly.
+		for began := time.Now(); time.Since(began) < 1200*time.Millisecond; {
+			warmUp := exec.Command(node, program.Args...)
+			warmUp.Dir = command.Dir
+			check(warmUp.Run())
+		}
+	} else {
+		// Any event keeps the kernel's hooks on for a second.
+		s := must(perf.New(perf.Options{Period: time.Second}))
+		s.Close()
+	}
 	start := time.Now()
 	if err := command.Run(); err != nil {
 		check(fmt.Errorf("%s: %w", command, err))
@@ -78,46 +102,40 @@ func timed(args []string) (wall, cpu float64) {
 	return time.Since(start).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 }
 
+// narrowed returns those whose names -only matches, or all if it matches none.
+func narrowed[T any](all []T, name func(T) string, always ...string) []T {
+	wanted := regexp.MustCompile(*only)
+	if !slices.ContainsFunc(all, func(item T) bool { return wanted.MatchString(name(item)) }) {
+		return all
+	}
+	return slices.DeleteFunc(all, func(item T) bool { return !wanted.MatchString(name(item)) && !slices.Contains(always, name(item)) })
+}
+
+func chosenPrograms() []testenv.Program {
+	return narrowed(programs(), func(p testenv.Program) string { return p.Name })
+}
+
 // overhead times whole commands. Each round runs every profiler once, in a new order,
 // and each is compared with the plain run of its own round.
 func overhead() {
-	wanted := regexp.MustCompile(*only)
-	narrow := func(name string, names []string) bool {
-		return slices.ContainsFunc(names, wanted.MatchString) && !wanted.MatchString(name)
-	}
-	var programNames, profilerNames []string
-	for _, p := range programs() {
-		programNames = append(programNames, p.Name)
-	}
-	for _, p := range profilers() {
-		profilerNames = append(profilerNames, p.name)
-	}
-	tools := slices.DeleteFunc(profilers(), func(p profiler) bool { return p.name != "plain" && narrow(p.name, profilerNames) })
+	tools := narrowed(profilers(), func(p profiler) string { return p.name }, "plain", "--cpu-prof")
 	fmt.Printf("Time added to the whole command at 1 kHz on Node.js %s: median of %d rounds ± its standard error\n", *major, *rounds)
-	for _, program := range programs() {
-		if narrow(program.Name, programNames) {
-			continue
-		}
-		timed(tools[0].command(program.Args))
+	for _, program := range chosenPrograms() {
+		// Short programs are noisier, and get more rounds.
+		first, _ := timed(tools[0], program)
 		walls, cpus := make([][]float64, len(tools)), make([][]float64, len(tools))
-		for range *rounds {
+		for range *rounds * max(min(int(0.5/first), 4), 1) {
 			for _, i := range rand.Perm(len(tools)) {
-				wall, cpu := timed(tools[i].command(program.Args))
+				wall, cpu := timed(tools[i], program)
 				walls[i], cpus[i] = append(walls[i], wall), append(cpus[i], cpu)
 			}
 		}
 		fmt.Printf("%s: %.0f ms, %.0f ms of CPU\n", program.Name, 1000*median(walls[0]), 1000*median(cpus[0]))
-		var peer float64
+		peerWall, peerCPU := median(added(walls[1], walls[0])), median(added(cpus[1], cpus[0]))
 		for i, tool := range tools[1:] {
 			wall, cpu := added(walls[i+1], walls[0]), added(cpus[i+1], cpus[0])
-			if tool.name == "--cpu-prof" {
-				peer = median(wall)
-			}
-			fmt.Printf("  %-15s %+6.1f%% ± %.1f   CPU %+6.1f%%", tool.name, median(wall), uncertainty(wall), median(cpu))
-			if peer > 0 {
-				fmt.Printf("   %.2f of --cpu-prof", median(wall)/peer)
-			}
-			fmt.Println()
+			fmt.Printf("  %-15s %+6.1f%% ± %.1f, %.2f of --cpu-prof   CPU %+6.1f%% ± %.1f, %.2f\n",
+				tool.name, median(wall), uncertainty(wall), median(wall)/peerWall, median(cpu), uncertainty(cpu), median(cpu)/peerCPU)
 		}
 	}
 }

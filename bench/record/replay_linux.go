@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os/exec"
-	"regexp"
 	"runtime"
 	"time"
 
@@ -19,10 +18,7 @@ import (
 // replay times the two stages on a capture of each program, with no target to add noise. A replayed
 // read costs far less than a system call, so reads are counted.
 func replay() {
-	for _, program := range programs() {
-		if !regexp.MustCompile(*only).MatchString(program.Name) {
-			continue
-		}
+	for _, program := range chosenPrograms() {
 		command := exec.Command(node, program.Args...)
 		command.Dir = program.Dir
 		r := capture.NewReplay(must(take.Command(command, time.Millisecond, 5*time.Millisecond, nil)))

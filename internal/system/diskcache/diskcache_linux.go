@@ -17,13 +17,13 @@ const mostBytes = 32 << 20
 // Folder is a cache. The empty one holds nothing.
 type Folder string
 
-// Default returns the user's: jsprof in XDG_CACHE_HOME, or in ~/.cache.
+// Default returns the user's: jsprof/symbols in XDG_CACHE_HOME, or in ~/.cache.
 func Default() Folder {
 	base, err := os.UserCacheDir()
 	if err != nil {
 		return ""
 	}
-	return Folder(filepath.Join(base, "jsprof"))
+	return Folder(filepath.Join(base, "jsprof", "symbols"))
 }
 
 func isOwn(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
@@ -74,7 +74,7 @@ func (f Folder) Store(key string, data []byte) {
 
 // create makes the folder, and reports whether it is the user's own. Under sudo, HOME may be another user's.
 func (f Folder) create() bool {
-	for _, path := range []string{filepath.Dir(string(f)), string(f)} {
+	for _, path := range []string{filepath.Dir(filepath.Dir(string(f))), filepath.Dir(string(f)), string(f)} {
 		if parent, err := os.Stat(filepath.Dir(path)); err == nil && isOwn(parent) {
 			_ = os.Mkdir(path, 0o700) // it mostly exists
 		}
