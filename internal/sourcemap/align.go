@@ -40,9 +40,9 @@ func newSide(text *jstext.Text) *side {
 		s.tokens, s.owners = append(s.tokens, token), append(s.owners, owner)
 		s.sizes[owner]++
 	}
-	for name, starts := range s.named {
-		for _, start := range starts {
-			s.names[start] = name
+	for name, functions := range s.named {
+		for _, f := range functions {
+			s.names[f.Start] = name
 		}
 	}
 	return s
@@ -50,25 +50,25 @@ func newSide(text *jstext.Text) *side {
 
 func (s *side) at(token int) Position { return s.PositionOf(s.tokens[token].Offset) }
 
-// uniqueNames lists the starts of the functions that have each name.
-type uniqueNames map[string][]int32
+// uniqueNames lists the functions that have each name.
+type uniqueNames map[string]jstext.Functions
 
 func namesOf(text *jstext.Text, functions jstext.Functions) uniqueNames {
 	names := uniqueNames{}
 	for _, f := range functions {
 		if head, ok := text.HeadAt(text.PositionOf(f.Start)); ok && head.Name != "" {
 			name := head.Accessor + head.Name
-			names[name] = append(names[name], f.Start)
+			names[name] = append(names[name], f)
 		}
 	}
 	return names
 }
 
-// only returns the one function that has a name, unless a minifier or a loader's helper might have it by chance.
+// only returns the start of the one function that has a name, unless a minifier or a loader's helper might have it by chance.
 func (names uniqueNames) only(name string) (int32, bool) {
 	const minified = 2
-	if starts := names[name]; len(starts) == 1 && len(name) > minified && name != "get" && name != "set" {
-		return starts[0], true
+	if named := names[name]; len(named) == 1 && !named[0].MayBeType && len(name) > minified && name != "get" && name != "set" {
+		return named[0].Start, true
 	}
 	return 0, false
 }

@@ -12,6 +12,8 @@ type Function struct {
 	Name string
 	// Class is the class that it is a method or a field of.
 	Class string
+	// MayBeType is set for an arrow function that could as well be a type, as in "done: () => void".
+	MayBeType bool
 	// parent is the index of the function around this one, or -1.
 	parent int
 }
@@ -44,7 +46,7 @@ type scope struct {
 	start  int32
 	name   string
 	// isBody is set if it is a function's body, whose parameters are at start.
-	isBody bool
+	isBody, mayBeType bool
 	// isParameters is set for parentheses that a body could follow.
 	isParameters bool
 	// parameters is where the last list that may still get a body starts, or -1.
@@ -96,7 +98,7 @@ func (f *finder) pop(end int32) scope {
 	s := *f.top()
 	f.scopes = f.scopes[:len(f.scopes)-1]
 	if s.isBody {
-		f.found = append(f.found, Function{Start: s.start, End: end, Name: s.name, Class: f.top().class})
+		f.found = append(f.found, Function{Start: s.start, End: end, Name: s.name, Class: f.top().class, MayBeType: s.mayBeType})
 	}
 	return s
 }
@@ -115,8 +117,10 @@ func (f *finder) advance(next Token) {
 		return
 	}
 	// Without semicolons, a word on a new line starts a new statement.
-	if t.startsLine && t.Kind == Word && f.previous.endsValue() {
+	if t.startsLine && t.Kind == Word && (f.previous.endsValue() || f.top().typed && (f.previous.is(">") || f.previous.is("void"))) {
 		f.endArrows(f.previous.end())
+		// So what went before was one of TypeScript's overloads, which has no body.
+		f.top().parameters, f.top().typed = -1, false
 	}
 	switch {
 	case t.Kind == Word:
@@ -170,7 +174,15 @@ func (f *finder) arrow() {
 		start, name = f.previous.Offset, f.words[1]
 	}
 	s.parameters, s.typed = -1, false
-	f.scopes = append(f.scopes, scope{start: start, name: name, isBody: true, parameters: -1})
+	f.scopes = append(f.scopes, scope{start: start, name: name, isBody: true, mayBeType: startsType(f.next), parameters: -1})
+}
+
+func startsType(t Token) bool {
+	switch t.Text {
+	case "void", "any", "unknown", "never", "string", "number", "boolean", "object":
+		return true
+	}
+	return t.Kind == Word && t.Text[0]-'A' < 26
 }
 
 func (f *finder) punctuation(c byte, at int32) {

@@ -19,6 +19,7 @@ func TestFindFunctions(t *testing.T) {
 		"class A { get x‹() { return @1; } }",
 		"function f<T>‹(a: T, b?: (x: number) => void): Map<string, { n: T }> { @return m; }",
 		"function f‹(a): { n: number } { @return m; }",
+		"function f(a: 1): A<B>\nfunction f(a: 2): void\nfunction f(a: 3): C\nfunction f‹(a): D { @g(); }",
 		"function f‹(): void { @g(); }",
 		"const f = ‹(n: number): number => { @return n; };",
 		"function f‹() { const s = '}', r = /[/}]/, d = a / b; /* } */ // }\n @g(); }",
