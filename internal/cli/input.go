@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -133,7 +132,7 @@ func (in *input) readEach(maps *sourcemap.Folders, args ...string) ([]*profile.P
 		readers.Go(func() error {
 			profiles[i], failures[i] = format.ReadFileWith(path, opts)
 			if failures[i] == nil {
-				sourcemap.Reconcile(profiles[i], maps, modified(path))
+				sourcemap.Reconcile(profiles[i], maps, sourcemap.Modified(path))
 			}
 			// The agent may have deleted its oldest file since the folder was listed.
 			if errors.Is(failures[i], fs.ErrNotExist) && !slices.Contains(args, path) && len(paths) > 1 {
@@ -157,14 +156,6 @@ func (in *input) readEach(maps *sourcemap.Folders, args ...string) ([]*profile.P
 		runtime.GC()
 	}
 	return profiles, nil
-}
-
-// modified returns when a file was written, or zero.
-func modified(path string) time.Time {
-	if info, err := os.Stat(path); err == nil {
-		return info.ModTime()
-	}
-	return time.Time{}
 }
 
 // inputPaths replaces each folder by the profiles in it.

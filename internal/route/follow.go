@@ -269,7 +269,7 @@ func (f *follower) applyV8(log *codelog.Log, line []byte) {
 func (f *follower) newJSC(thread profile.Thread) *jsc.Sampler {
 	return jsc.New(jsc.Options{
 		Thread: thread, Period: f.command.Period, Helper: f.command.Helper,
-		Load: func(url string) profile.Source { return loadEmbedded(f.command.Args[0], f.command.Executable, url) },
+		Load: func(url string) profile.Source { return loadEmbedded(f.command.Executable, url) },
 		AddSource: func(source profile.Source) profile.SourceID {
 			// A file that an executable holds is the user's own, whatever is on this machine.
 			if _, embedded := f.command.Executable.Text(source.URL); embedded {

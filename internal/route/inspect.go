@@ -114,7 +114,7 @@ func (in *inspection) explain() {
 	b.Note("The inspector cannot see native frames, tiers, deoptimizations, workers or child processes. " +
 		"It may charge inlined functions to their callers, and counts a blocking call as running.")
 	if in.profiler.Engine == profile.JavaScriptCore {
-		b.Note("Bun's inspector counts lines in the transpiled text, and samples at its own rate; jsprof record -- bun has neither limit.")
+		b.Note("Bun's inspector samples at its own rate; jsprof record -- bun has no such limit.")
 	}
 	if in.client.Others > 0 {
 		b.Note(fmt.Sprintf("This is the first of %d targets at that address; for another, give its URL from /json/list.", in.client.Others+1))

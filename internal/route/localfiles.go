@@ -35,13 +35,13 @@ func asEngineReads(text string) string {
 }
 
 // loadEmbedded is loadSource for a program that may hold its own scripts. Their names are relative to where it was built.
-func loadEmbedded(program string, executable *switches.BunExecutable, url string) profile.Source {
+func loadEmbedded(executable *switches.BunExecutable, url string) profile.Source {
 	text, ok := executable.Text(url)
 	if !ok {
 		return loadSource(url)
 	}
 	source := profile.Source{URL: url, Text: asEngineReads(text)}
-	for _, folder := range []string{".", filepath.Dir(program), filepath.Join(filepath.Dir(program), "..")} {
+	for _, folder := range []string{".", executable.Folder, filepath.Join(executable.Folder, "..")} {
 		if local := loadSource(filepath.Join(folder, url)); local.Text == source.Text {
 			return local
 		}

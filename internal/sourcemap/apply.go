@@ -77,7 +77,7 @@ func (r *rewriter) load(row *profile.Source, starts []Position, folders *Folders
 	named := mapLocation(source.URL, cmp.Or(source.MapURL, mapName(source.URL)))
 	var failed *failure
 	attach := func(text, location, base string) bool {
-		m.script = &script{url: source.URL, unindexed: text, mapURL: base}
+		m.script = &script{url: source.URL, unindexed: text, mapURL: base, wrapper: -source.ColumnOffset}
 		f := m.attach(m.script, location, starts)
 		failed = cmp.Or(failed, f)
 		return f == nil

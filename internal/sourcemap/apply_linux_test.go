@@ -156,10 +156,14 @@ func TestSuppliedMapsAreMatchedByPath(t *testing.T) {
 type segments struct {
 	last    *profile.Profile
 	restart bool
+	// onSave, if set, sees a profile before its samples are cleared.
+	onSave func(*profile.Profile)
 }
 
 func (s *segments) Save(p *profile.Profile) (bool, error) {
-	s.last = p
+	if s.last = p; s.onSave != nil {
+		s.onSave(p)
+	}
 	return s.restart, nil
 }
 

@@ -68,12 +68,14 @@ func (files Files) open(name string, limit int64) (*file, error) {
 	return nil, err
 }
 
-func (files Files) has(name string) bool {
+// stat returns nil for a file that cannot be read.
+func (files Files) stat(name string) fs.FileInfo {
 	f, err := files.open(name, MaxScript)
-	if err == nil {
-		f.close()
+	if err != nil {
+		return nil
 	}
-	return err == nil
+	f.close()
+	return f.info
 }
 
 // read returns the text of a file.

@@ -92,7 +92,7 @@ func (l *Live) complete(a added) {
 	key := scriptKey{source.URL, maphash.String(l.seed, source.MapURL), maphash.String(l.seed, source.Text)}
 	s := l.scripts[key]
 	if s == nil || source.Text == "" && !isInline(source.MapURL) {
-		s = &loaded{mapped: mapped{&script{url: source.URL, unindexed: source.Text}, reader}}
+		s = &loaded{mapped: mapped{&script{url: source.URL, unindexed: source.Text, wrapper: -source.ColumnOffset}, reader}}
 		if !l.findMap(s, &source, row) {
 			return
 		}

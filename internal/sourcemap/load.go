@@ -108,6 +108,9 @@ func (l *loader) attach(s *script, location string, starts []Position) *failure 
 	if err != nil {
 		return &failure{location, err}
 	}
+	if s.wrapper > 0 {
+		m = &Map{Files: m.Files, DebugID: m.DebugID, size: m.size, sections: []section{{offset: Position{Column: s.wrapper}, Map: m}}}
+	}
 	// Many packages name a map that they do not ship, and their text is then not worth indexing.
 	if s.text == nil {
 		s.text = jstext.NewText(s.unindexed)
@@ -154,6 +157,7 @@ func (l *loader) loadOriginal(generated *script, m Mapping, depth int) *script {
 	if m.File.URL != "" {
 		s.url = resolve(generated.mapURL, m.File.URL)
 	}
+	isHeld := s.text != nil
 	if s.text == nil && m.File.URL != "" && (!l.imported || looksLikeCode(s.url)) {
 		written, _ := l.files.read(s.url, maxOriginal)
 		if t := jstext.NewText(written); t != nil && generated.fitsOriginal(m, t) {
@@ -170,6 +174,8 @@ func (l *loader) loadOriginal(generated *script, m Mapping, depth int) *script {
 		if location := mapLocation(s.url, next); location != generated.mapURL && s.url != generated.url {
 			l.attach(s, location, nil)
 		}
+	} else if isHeld && depth < maxChain {
+		l.alignOriginal(s, generated)
 	}
 	return s
 }

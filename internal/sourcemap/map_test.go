@@ -100,6 +100,7 @@ func TestResolve(t *testing.T) {
 		{"/app/a.js", "file:///src/a.ts", "/src/a.ts"},
 		{"/app/a.js", "/src/a.ts", "/src/a.ts"},
 		{"/app/a.js", "webpack://app/./src/a.ts", "webpack://app/src/a.ts"},
+		{"webpack-internal:///(rsc)/./a.ts", "/app/a.ts", "/app/a.ts"},
 		{"https://host/js/a.js?v=1", "../src/a.ts", "https://host/src/a.ts"},
 		{`C:\app\dist\a.js`, "../src/a.ts", "C:/app/src/a.ts"},
 	} {

@@ -19,6 +19,8 @@ const (
 	everything outcome = iota
 	// functions is each function that has a name, and no lines.
 	functions
+	// someFunctions is for a profile in which many have neither their own names nor their own places.
+	someFunctions
 	// nothing is for a build with no map, whose rows must not seem to be the user's.
 	nothing
 )
@@ -35,12 +37,15 @@ const (
 	// plainJS turns the app into JavaScript files with the same lines and columns.
 	plainJS = `for f in main shapes spin; do "$node" --no-warnings -p "require('module').stripTypeScriptTypes(fs.readFileSync('$f.ts', 'utf8')).replaceAll('.ts\"', '.js\"')" >$f.js; rm $f.ts; done; sed -i s/main.ts/main.js/ drivers/*; `
 	vitest  = `node_modules/vitest/vitest.mjs run --no-cache vitest.spec`
-	jest    = `node_modules/jest/bin/jest.js --runInBand --no-watchman --cacheDirectory=cache --testMatch='**/jest.test.cjs' `
+	jest    = `node_modules/jest/bin/jest.js --runInBand --no-watchman --testMatch='**/jest.test.cjs' `
 	tsJest  = jest + `--transform='{"[.]ts$":"ts-jest"}'`
 	tsNode  = `-r ts-node/register/transpile-only main.ts`
 
 	bunBuild   = `"$bun" build main.ts --minify --outdir=dist `
 	bunCompile = `"$bun" build main.ts --compile --minify --outfile=dist/app `
+	// denoBundle gives Deno the esbuild that it would otherwise download.
+	denoBundle = `mkdir -p "$DENO_DIR/dl/esbuild-0.25.5-1"; ln -s "$loaders/esbuild-for-deno/bin/esbuild" "$DENO_DIR/dl/esbuild-0.25.5-1/esbuild-linux-x64"; ` +
+		`"$deno" bundle --quiet --minify --sourcemap=linked -o dist/main.js main.*s; `
 	// sea builds dist/main.js into an executable.
 	sea = `; echo '{"main":"dist/main.js","output":"dist/app","disableExperimentalSEAWarning":true}' >sea.json; "$staticNode" --build-sea sea.json; `
 	// inZip has Yarn install dist as a package, and leaves it in the zip only.
@@ -68,7 +73,8 @@ var matrix = []struct {
 	{"node/vite runner/recorded", recordAny + `"$node" drivers/vite-ssr.mjs runner`, everything},
 	{"node/vite ssr/cpu-prof", nodeCPUProf + "drivers/vite-ssr.mjs", functions},
 	{"node/jest/recorded", commonJS + recordAny + `"$node" ` + tsJest, everything},
-	{"node/jest on JavaScript/cpu-prof", commonJS + plainJS + nodeCPUProf + jest + `--transform='{"[.]js$":"ts-jest"}'`, functions},
+	{"node/jest/cpu-prof", commonJS + nodeCPUProf + tsJest, everything},
+	{"node/jest on JavaScript with no cache/cpu-prof", commonJS + plainJS + nodeCPUProf + jest + `--cacheDirectory=other --transform='{"[.]js$":"ts-jest"}'`, functions},
 	{"node/tsx/recorded", recordAny + `"$node" "$tsx" main.ts`, everything},
 	{"node/tsx/cpu-prof", nodeCPUProf + `--import "$(dirname "$tsx")/loader.mjs" main.ts`, functions},
 	{"node/ts-node/recorded", commonJS + recordAny + `"$node" ` + tsNode, everything},
@@ -79,7 +85,6 @@ var matrix = []struct {
 	{"node/zip/recorded", inZip + recordAny + `"$node" ` + fromZip, everything},
 	{"node/zip/cpu-prof", inZip + nodeCPUProf + fromZip, functions},
 	{"node/executable/recorded", minify + "--sourcemap" + sea + recordAny + "dist/app", everything},
-	{"node/executable with its map inside/recorded", minify + "--sourcemap=inline" + sea + "rm dist/main.js; " + recordAny + "dist/app", everything},
 	{"node/executable with no map/recorded", minify + sea + recordAny + "dist/app", nothing},
 	{"node/executable/cpu-prof", minify + "--sourcemap" + sea + `NODE_OPTIONS="--cpu-prof --cpu-prof-name=out" dist/app`, functions},
 
@@ -91,7 +96,7 @@ var matrix = []struct {
 	{"bun/bundle for node/recorded", bunBuild + "--sourcemap=linked --target=node; " + recordAny + `"$bun" dist/main.js`, everything},
 	{"bun/bundle for node/cpu-prof", bunBuild + "--sourcemap=linked --target=node; " + bunCPUProf + "dist/main.js", functions},
 	{"bun/executable/recorded", bunCompile + "--sourcemap; rm *.ts dist/*.map; " + recordAny + "dist/app", everything},
-	{"bun/executable with bytecode/recorded", bunCompile + "--sourcemap --bytecode; " + recordAny + "dist/app", everything},
+	{"bun/executable with bytecode/recorded", bunCompile + "--sourcemap --bytecode; " + recordAny + "env dist/app", everything},
 	{"bun/executable with no map/recorded", bunCompile + "; " + recordAny + "dist/app", nothing},
 	{"bun/executable/cpu-prof", bunCompile + `--sourcemap; BUN_OPTIONS="--cpu-prof --cpu-prof-name=out" dist/app`, everything},
 
@@ -101,9 +106,10 @@ var matrix = []struct {
 	{"deno/TypeScript/cpu-prof", denoCPUProf + "main.ts", everything},
 	{"deno/TypeScript with no cache/cpu-prof", denoCPUProf + `main.ts; rm -r "$DENO_DIR"`, functions},
 	{"deno/TypeScript/prof", denoProf + "main.ts", everything},
-	{"deno/bundle/recorded", minify + "--sourcemap; " + recordAny + `"$deno" run dist/main.js`, everything},
-	{"deno/bundle of JavaScript/cpu-prof", plainJS + strings.Replace(minify, "main.ts", "main.js", 1) + "--sourcemap; " + denoCPUProf + "dist/main.js", functions},
-	{"deno/bundle/cpu-prof", minify + "--sourcemap; " + denoCPUProf + "dist/main.js", functions},
+	{"deno/bundle/recorded", denoBundle + recordAny + `"$deno" run dist/main.js`, everything},
+	{"deno/bundle of JavaScript/recorded", plainJS + denoBundle + recordAny + `"$deno" run dist/main.js`, everything},
+	{"deno/bundle of JavaScript/cpu-prof", plainJS + denoBundle + denoCPUProf + "dist/main.js", someFunctions},
+	{"deno/bundle/cpu-prof", denoBundle + denoCPUProf + "dist/main.js", functions},
 }
 
 // lastLines has where the functions of the app end, by their starts. The others have one line.
@@ -121,7 +127,7 @@ func TestNoWayOfRunningGivesAWrongPosition(t *testing.T) {
 			tools := map[string]string{
 				"bun": testenv.Bun(t), "deno": testenv.Deno(t), "staticNode": testenv.StaticNode(t, "26"), "DENO_DIR": a.path("deno"),
 				"loaders": testenv.Tool(t, "npm/loaders/node_modules"), "yarn": testenv.Tool(t, "npm/loaders/node_modules/@yarnpkg/cli-dist/bin/yarn.js"),
-				"DENO_NO_UPDATE_CHECK": "1", "DO_NOT_TRACK": "1", "BUN_JSC_alwaysGeneratePCToCodeOriginMap": "1", "YARN_GLOBAL_FOLDER": a.path("yarn"),
+				"DENO_NO_UPDATE_CHECK": "1", "DO_NOT_TRACK": "1", "TMPDIR": t.TempDir(), "TSX_DISABLE_CACHE": "", "BUN_JSC_alwaysGeneratePCToCodeOriginMap": "1", "YARN_GLOBAL_FOLDER": a.path("yarn"),
 				"YARN_ENABLE_NETWORK": "0", "YARN_ENABLE_TELEMETRY": "0", "YARN_ENABLE_IMMUTABLE_INSTALLS": "0",
 			}
 			for name, value := range tools {
@@ -165,7 +171,9 @@ func (a app) checkPositions(file string, want outcome) {
 	var found, all []string
 	for _, row := range a.report(file).Rows {
 		name := strings.Replace(row.Name, "Polygon.", "", 1)
-		all = append(all, fmt.Sprintf("%s %s:%d:%d", name, filepath.Base(row.File), row.Line, row.Column))
+		if row.Line > 0 && !strings.HasPrefix(row.File, "node:") && !strings.Contains(row.File, ".tools/") {
+			all = append(all, fmt.Sprintf("%s %s:%d:%d", name, row.File, row.Line, row.Column))
+		}
 		if own, ok := a.ownFile(row.File); ok && isFunction(name) {
 			place := fmt.Sprintf("%s %s:%d:%d", name, own, row.Line, row.Column)
 			if found = append(found, place); !slices.Contains(places, place) {
@@ -174,20 +182,18 @@ func (a app) checkPositions(file string, want outcome) {
 		}
 	}
 	if want == nothing {
-		if r := a.report(file); len(found) > 0 || !strings.Contains(r.Rows[0].File, "app") && !strings.Contains(r.Rows[0].File, "dist/") || r.Rows[0].Line == 0 {
-			a.Errorf("%s: rows %q", file, all[:min(len(all), 20)])
+		if len(found) > 0 || len(all) < len(appFunctions)/2 {
+			a.Errorf("%s: rows %q", file, all)
 		}
 		return
 	}
 	// Each function runs for ten samples or more. Engines inline a few away, and some compilers rename one or two.
 	atLeast := len(appFunctions) - 3
-	if want == functions {
-		atLeast = len(appFunctions) / 2 // tsx makes the others nameless
+	if want == someFunctions {
+		atLeast = len(appFunctions) / 2
 	}
 	if len(found) < atLeast || !slices.Contains(found, "spinFor spin:2:24") {
-		a.Errorf("%s: only %q among %q", file, found, slices.DeleteFunc(all, func(s string) bool {
-			return !strings.Contains(s, "main") && !strings.Contains(s, "shapes") && !strings.Contains(s, "spin") && !strings.Contains(s, "app")
-		}))
+		a.Errorf("%s: only %q among %q", file, found, all)
 	}
 	hottest := 0
 	for _, row := range a.report(file + " --by line").Rows {

@@ -63,7 +63,7 @@ func otherPath(name string) string {
 // findFile gives a script with a known text the path of its file, if its name is not quite that.
 func (l *loader) findFile(row *profile.Source) {
 	other := otherPath(row.URL)
-	if other == "" || row.Text == "" || !filepath.IsAbs(row.URL) && directive(row.Text, mapDirective) == "" || l.files.has(row.URL) {
+	if other == "" || row.Text == "" || !filepath.IsAbs(row.URL) && directive(row.Text, mapDirective) == "" || l.files.stat(row.URL) != nil {
 		return
 	}
 	if written, err := l.files.read(other, MaxScript); err == nil && (written == row.Text || filepath.IsAbs(row.URL)) {
@@ -84,12 +84,8 @@ func (l *loader) mayDiffer(source *profile.Source, edited time.Time) bool {
 	case isInstalled(source.URL), source.Origin == profile.OriginStatic, source.Origin == profile.OriginRunTime:
 		return false
 	}
-	f, err := l.files.open(source.URL, MaxScript)
-	if err != nil {
-		return false
-	}
-	defer f.close()
-	return f.info.Size() != int64(len(source.Text)) && (edited.IsZero() || f.info.ModTime().Before(edited))
+	info := l.files.stat(source.URL)
+	return info != nil && info.Size() != int64(len(source.Text)) && (edited.IsZero() || info.ModTime().Before(edited))
 }
 
 // alignWithFile looks for the positions of a script that has no map, and may not be its file. It reports whether s
@@ -126,6 +122,26 @@ func (l *loader) alignWithFile(s *script, row *profile.Source) bool {
 		l.attach(original, mapLocation(original.url, next), nil)
 	}
 	return true
+}
+
+// alignOriginal is for a map whose original is a compiler's output in its turn, as those of deno bundle are.
+// That shows in a file of the same name that differs, and has not been edited since the build.
+func (l *loader) alignOriginal(s, generated *script) {
+	if s.url == generated.url || isInstalled(s.url) || !looksLikeCode(s.url) {
+		return
+	}
+	row := profile.Source{URL: s.url, Text: s.text.String()}
+	info := l.files.stat(s.url)
+	if info == nil || info.Size() == int64(len(row.Text)) {
+		return
+	}
+	if built := l.files.stat(generated.url); built == nil || !info.ModTime().Before(built.ModTime()) {
+		return
+	}
+	if s.unindexed = row.Text; l.alignWithFile(s, &row) {
+		markGenerated(&row)
+	}
+	s.url = row.URL
 }
 
 // keepsPlaces reports whether ran is written, but for types that are blanked out and comments at its end.

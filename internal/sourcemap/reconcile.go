@@ -17,7 +17,7 @@ import (
 const (
 	noteCompiled = "Some scripts were compiled as they were loaded, and the profile has neither their text nor their source maps. " +
 		"Their functions were found in your files by name and have no running lines, or are marked" + profile.GeneratedMark + ". 'jsprof record -- COMMAND' sees the lines."
-	noteDeno = "Deno gives running lines in the code that it compiled; they were mapped through its cache."
+	noteCached = "Some scripts were compiled as they were loaded. Their positions were mapped through the compiler's cache on this machine."
 )
 
 // Reconcile checks the positions of a profile that a runtime wrote against the files that they name, for the
@@ -25,7 +25,7 @@ const (
 // A plain script that was changed after the profile was written is left as it is.
 func Reconcile(p *profile.Profile, folders *Folders, written time.Time) {
 	r := &reconciler{rewriter: newRewriter(p, packages{}), loader: loader{files: LocalFiles, imported: true}, written: written, maker: makerOf(p)}
-	if !r.wroteItself || slices.Contains(p.Notes, noteCompiled) || slices.Contains(p.Notes, noteDeno) {
+	if !r.wroteItself || slices.Contains(p.Notes, noteCompiled) || slices.Contains(p.Notes, noteCached) {
 		return
 	}
 	frames := make([][]profile.FrameID, len(p.Sources))
@@ -45,6 +45,18 @@ func Reconcile(p *profile.Profile, folders *Folders, written time.Time) {
 	r.denoMapped = !r.isBun && (r.isDeno || !r.compilesTypes) && slices.ContainsFunc(checks, func(c *starts) bool { return c.onNames > 0 && !c.headless.above(0) })
 	for _, c := range checks {
 		r.correct(c)
+		r.joinEqualFunctions(c.frames)
+	}
+}
+
+// joinEqualFunctions is for the parts of one function, which an engine may have started in several places.
+func (r *reconciler) joinEqualFunctions(frames []profile.FrameID) {
+	first := map[profile.Function]profile.FunctionID{}
+	for _, id := range frames {
+		frame := &r.Frames[id]
+		f := r.Functions[frame.Function]
+		first[f] = cmp.Or(first[f], frame.Function)
+		frame.Function = first[f]
 	}
 }
 
@@ -57,6 +69,7 @@ type maker struct {
 	isMapped bool
 	// compilesTypes is set if a loader was at work, and compilesAll if it is one that prints plain JavaScript anew.
 	compilesTypes, compilesAll bool
+	usesJest, usesTSX          bool
 }
 
 func makerOf(p *profile.Profile) (m maker) {
@@ -65,7 +78,8 @@ func makerOf(p *profile.Profile) (m maker) {
 		m.isDeno = m.isDeno || strings.HasPrefix(source.URL, "ext:")
 		if url := strings.ReplaceAll(source.URL, `\`, "/"); isInstalled(url) {
 			in := func(name string) bool { return strings.Contains(url, "/node_modules/"+name+"/") }
-			m.compilesAll = m.compilesAll || slices.ContainsFunc([]string{"jest-runtime", "@babel/register", "jiti", "nyc"}, in)
+			m.usesJest, m.usesTSX = m.usesJest || in("jest-runtime"), m.usesTSX || in("tsx")
+			m.compilesAll = m.compilesAll || m.usesJest || slices.ContainsFunc([]string{"@babel/register", "jiti", "nyc"}, in)
 			m.compilesTypes = m.compilesTypes || m.compilesAll ||
 				slices.ContainsFunc([]string{"ts-node", "tsx", "vite", "vite-node", "vitest", "@swc-node", "@swc/register", "esbuild-register", "sucrase", "pirates"}, in)
 		}
@@ -88,6 +102,7 @@ type reconciler struct {
 	*rewriter
 	loader
 	maker
+	caches
 	written time.Time
 	// denoMapped is set if Deno has mapped the starts of functions, which it puts at their names.
 	denoMapped bool
@@ -120,7 +135,7 @@ func (r *reconciler) examine(id profile.SourceID, frames []profile.FrameID, fold
 	}
 	if r.findFile(row); row.Text != "" {
 		row.MapURL = cmp.Or(row.MapURL, directive(row.Text, mapDirective))
-	} else if other := otherPath(row.URL); other != "" && !r.files.has(row.URL) {
+	} else if other := otherPath(row.URL); other != "" && r.files.stat(row.URL) == nil {
 		written, err := r.files.read(other, maxOriginal)
 		if err == nil && filepath.IsAbs(row.URL) {
 			row.URL = other
@@ -153,7 +168,7 @@ func (r *reconciler) examine(id profile.SourceID, frames []profile.FrameID, fold
 	}
 	defer f.close()
 	c := r.check(id, frames, jstext.NewText(f.text()))
-	c.wasEdited = !r.written.IsZero() && f.info.ModTime().After(r.written)
+	c.modified = f.info.ModTime()
 	return c
 }
 
@@ -162,19 +177,22 @@ func (r *reconciler) correct(c *starts) {
 	isCompiled := r.isCompiled(url)
 	mayBeDeno := needsCompiler(url) && !r.isBun && (r.isDeno || r.denoMapped || !r.isNode)
 	// Deno maps the starts in a bundle too, and then gives them the bundle's lines.
-	mayBeBundled := r.denoMapped && c.hasHeads() && (c.inexact > 0 || !c.fits() || r.straysFromFunctions(c))
+	isOther := !r.isNode && !r.isBun
+	mayBeBundled := c.hasHeads() && (r.denoMapped && (c.inexact > 0 || !c.fits()) || (r.denoMapped || isOther) && r.straysFromFunctions(c))
+	wasEdited := !r.written.IsZero() && c.modified.After(r.written)
 	switch {
 	case r.isMapped && c.hasHeads():
 		r.rename(c)
 	case mayBeDeno && r.fromDeno(c.source, c.frames):
+	case (isCompiled || !c.fits()) && r.fromCache(c):
 	case mayBeBundled:
 		r.rename(c)
 		r.dropLines(c, func(profile.FunctionID) bool { return true })
-	case !r.isNode && !r.isBun && !needsCompiler(url):
-		// Other engines start functions elsewhere.
+	case isOther && c.hasHeads() && !needsCompiler(url):
+		// Other engines start functions elsewhere in their heads.
 	case c.fits() && c.inexact == 0 && !isCompiled && !mayBeDeno:
 		r.place(c, true)
-	case c.wasEdited && !isCompiled && !mayBeDeno && !r.compilesTypes:
+	case wasEdited && !isCompiled && !mayBeDeno && !r.compilesTypes:
 	default:
 		r.place(c, false)
 	}
@@ -188,6 +206,30 @@ func (r *reconciler) straysFromFunctions(c *starts) bool {
 	})
 }
 
+// fromCache maps a script by the output of a loader that was made from this very file, and that the profile fits.
+func (r *reconciler) fromCache(c *starts) bool {
+	url := r.Sources[c.source].URL
+	for out := range r.outputsOf(url) {
+		s := &script{url: url, unindexed: out.text}
+		if c.text == nil || !isInline(out.mapURL) || r.attach(s, out.mapURL, nil) != nil || s.self == nil {
+			continue
+		}
+		if (s.self.Content() == c.text.String() || c.modified.Before(out.made)) && r.mapIfFitting(c.source, s, c.frames) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reconciler) mapIfFitting(id profile.SourceID, s *script, frames []profile.FrameID) bool {
+	if check := r.check(id, frames, s.text); !check.fits() || check.inexact > 0 {
+		return false
+	}
+	r.rewriteAll(id, s, frames)
+	r.note(noteCached)
+	return true
+}
+
 // fromDeno maps a script through Deno's cache, if the profile fits it.
 func (r *reconciler) fromDeno(id profile.SourceID, frames []profile.FrameID) bool {
 	s := &script{url: r.Sources[id].URL}
@@ -196,9 +238,7 @@ func (r *reconciler) fromDeno(id profile.SourceID, frames []profile.FrameID) boo
 	if !isInline(mapURL) || r.attach(s, mapURL, nil) != nil || s.self == nil {
 		return false
 	}
-	if check := r.check(id, frames, s.text); check.fits() && check.inexact == 0 {
-		r.rewriteAll(id, s, frames)
-		r.note(noteDeno)
+	if r.mapIfFitting(id, s, frames) {
 		return true
 	}
 	// --cpu-prof maps the starts of functions, and not their lines.
@@ -217,7 +257,7 @@ func (r *reconciler) fromDeno(id profile.SourceID, frames []profile.FrameID) boo
 		}
 	}
 	r.Sources[id].Text = original.text.String()
-	r.note(noteDeno)
+	r.note(noteCached)
 	return true
 }
 

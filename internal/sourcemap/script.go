@@ -24,6 +24,8 @@ type script struct {
 	// mapURL is what the map's own URLs are relative to.
 	mapURL    string
 	originals map[*File]*script
+	// wrapper is how many columns a loader has put before the code that the map is of.
+	wrapper int32
 	// self is the file of the map that has the script's own name, as when a loader compiled it.
 	self *File
 	// fitting says which sections of an index map suit the text. It is nil if they are not checked.

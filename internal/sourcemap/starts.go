@@ -2,6 +2,7 @@ package sourcemap
 
 import (
 	"strings"
+	"time"
 
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
@@ -11,8 +12,8 @@ import (
 type starts struct {
 	source profile.SourceID
 	frames []profile.FrameID
-	// wasEdited is set if the file is newer than the profile.
-	wasEdited bool
+	// modified is when the text's file was written.
+	modified time.Time
 
 	all       []start
 	topLevels []profile.FunctionID

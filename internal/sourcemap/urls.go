@@ -59,7 +59,9 @@ func resolve(base, reference string) string {
 		// webpack names files as webpack://app/./src/main.ts.
 		return jstext.LocalPath(strings.ReplaceAll(reference, "/./", "/"))
 	}
-	if base = jstext.LocalPath(base); hasScheme(base) {
+	// Next.js gives the scripts that it evaluates such URLs, and their originals their paths.
+	isPath := strings.HasPrefix(base, "webpack-internal:") && path.IsAbs(reference)
+	if base = jstext.LocalPath(base); hasScheme(base) && !isPath {
 		from, baseErr := url.Parse(base)
 		to, err := url.Parse(reference)
 		if baseErr != nil || err != nil || from.Opaque != "" {

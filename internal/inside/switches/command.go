@@ -33,7 +33,7 @@ type Command struct {
 	Period time.Duration
 	// Helper is the script that drives JavaScriptCore's sampler, if one was added.
 	Helper string
-	// Executable is set if the command is one that Bun built.
+	// Executable is set if the command names one that Bun built.
 	Executable *BunExecutable
 }
 

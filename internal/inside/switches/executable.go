@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ const (
 type BunExecutable struct {
 	// bundles has the code that runs, and originals the compressed files of its source maps, by Bun's names for them.
 	bundles, originals map[string][]byte
+	// Folder holds the executable.
+	Folder string
 }
 
 // bunData returns the data in a program, and the pointer to its table, if it is such an executable.
@@ -40,6 +43,10 @@ func bunData(file io.ReaderAt, size int64) (data *io.SectionReader, table []byte
 	}
 	tail := make([]byte, farthest)
 	if _, err := file.ReadAt(tail, size-farthest); err != nil {
+		return nil, nil
+	}
+	// Most programs have none, and searching forwards is many times faster.
+	if !bytes.Contains(tail, []byte(bunTrailer)) {
 		return nil, nil
 	}
 	at := bytes.LastIndex(tail, []byte(bunTrailer)) - bunRecordSize
@@ -73,12 +80,16 @@ func withBunData(program string, use func(data *io.SectionReader, table []byte))
 }
 
 func isBunExecutable(program string) bool {
-	return withBunData(program, func(*io.SectionReader, []byte) {})
+	return ByName(program) == Other && withBunData(program, func(*io.SectionReader, []byte) {})
 }
 
 // ReadBunExecutable returns nil for any other program. What it cannot make out, it leaves out.
 func ReadBunExecutable(program string) (e *BunExecutable) {
-	withBunData(program, func(data *io.SectionReader, table []byte) { e = readBunModules(data, table) })
+	withBunData(program, func(data *io.SectionReader, table []byte) {
+		path, _ := launch.Find(program)
+		e = readBunModules(data, table)
+		e.Folder = filepath.Dir(path)
+	})
 	return e
 }
 

@@ -36,8 +36,10 @@ func (c *Command) Bun(direct bool) (err error) {
 	for _, option := range c.samplerOptions() {
 		options = append(options, "BUN_JSC_"+option)
 	}
-	if direct {
-		c.Executable = ReadBunExecutable(c.Args[0])
+	// It may follow a program such as env or taskset.
+	const earlyArgs = 8
+	if i := slices.IndexFunc(c.Args[:min(len(c.Args), earlyArgs)], isBunExecutable); i >= 0 {
+		c.Executable = ReadBunExecutable(c.Args[i])
 	}
 	if direct && !c.bunAccepts(options) {
 		return errors.New("this version of Bun refuses the options of JavaScriptCore's sampler; try bun --cpu-prof, and give its file to jsprof report")

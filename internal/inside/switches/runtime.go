@@ -66,7 +66,7 @@ func Recognise(program string) Runtime {
 	if target, err := filepath.EvalSymlinks(path); err == nil && ByName(target) != Other {
 		return ByName(target)
 	}
-	if ByName(path) == Other && isBunExecutable(path) {
+	if isBunExecutable(path) {
 		return Bun
 	}
 	return ByName(path)
