@@ -51,6 +51,7 @@ type Log struct {
 	functions map[uint64]*function
 	byName    map[string]*function
 	scripts   map[int64]*script
+	versions  versions
 	// lastIdentity is that of the function whose code was created last.
 	lastIdentity uint64
 	// unnamed are the scripts whose text the log lacks, by URL.

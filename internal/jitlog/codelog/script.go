@@ -21,6 +21,13 @@ type script struct {
 
 	lineOffset, columnOffset int32
 
+	// The fields of [versions]. A script with the text of an earlier one is a copy, and takes its text from that.
+	original       *script
+	copies         []*script
+	hash           uint64
+	size           int
+	used, released bool
+
 	id    profile.SourceID
 	epoch uint32
 }
@@ -41,6 +48,7 @@ func (l *Log) addScript(f *fields) {
 			text = text[1 : len(text)-1]
 		}
 		l.scripts[id] = &script{url: url, escaped: bytes.Clone(text)}
+		l.versions.add(l.scripts[id])
 	}
 }
 
@@ -70,11 +78,19 @@ func (s *script) place(fn *function, start int32) {
 }
 
 func (s *script) decode() {
-	if s.escaped == nil {
+	s.used = true
+	if s.original != nil {
+		s.original.decode()
+	}
+	switch {
+	case s.escaped != nil:
+		s.text, s.escaped = unescape(s.escaped), nil
+		s.lines = jstext.IndexLines(s.text)
+	case s.original != nil && s.lines == nil:
+		s.text, s.lines = s.original.text, s.original.lines
+	default:
 		return
 	}
-	s.text, s.escaped = unescape(s.escaped), nil
-	s.lines = jstext.IndexLines(s.text)
 	if line, column := s.lines.Position(s.anchor.offset); s.anchor.line > 0 {
 		s.lineOffset = s.anchor.line - line
 		if line == 1 {
@@ -104,6 +120,10 @@ func (l *Log) sourceID(s *script) profile.SourceID {
 			URL:        jstext.LocalPath(cmp.Or(s.url, jstext.Directive(s.text, "sourceURL"))),
 			Text:       s.text,
 			LineOffset: s.lineOffset, ColumnOffset: s.columnOffset,
+		}
+		if s.released && source.URL != "" {
+			// The file, if there is one, is a later version.
+			source.URL += profile.GeneratedMark
 		}
 		add := l.AddSource
 		if add == nil {
