@@ -38,7 +38,7 @@ func (b *bases) add(number uint64, url, text string) (baseNumber uint64, edits [
 	if at := b.find(url, text); at >= 0 {
 		old := b.list[at]
 		edits = diff(old.text, text)
-		if lineage, ok := old.lineage.next(len(edits), len(text)); ok && edits != nil {
+		if lineage, ok := old.next(len(edits), len(text)); ok && edits != nil {
 			next.lineage, baseNumber = lineage, old.number
 		}
 		if edits != nil {

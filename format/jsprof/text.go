@@ -43,7 +43,7 @@ func (t *text) edited(edits []edit) (*text, error) {
 		next.ends[i] = next.length
 	}
 	var ok bool
-	if next.lineage, ok = t.lineage.next(len(edits), next.length); !ok {
+	if next.lineage, ok = t.next(len(edits), next.length); !ok {
 		return nil, errors.New("a text is past the limit of how far it may be from a whole one")
 	}
 	return next, nil
