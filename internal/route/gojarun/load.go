@@ -46,7 +46,8 @@ func (j job) load() (*loaded, error) {
 	if text, err = j.bundle(path); err != nil {
 		return nil, err
 	}
-	name := path + ".bundle.js"
+	// goja resolves a map's sources against this name as a URL, which has no backslashes.
+	name := filepath.ToSlash(path) + ".bundle.js"
 	program, err := j.compile(name, text, func(at file.Position) string { return originalFile(at, name, path) })
 	if err != nil {
 		return nil, fmt.Errorf("the embedded engine cannot run %s: %w\nTry %s", j.args[0], err, j.nodeCommand())
@@ -65,10 +66,15 @@ func needsBundle(path, text string) bool {
 func originalFile(at file.Position, bundle, entry string) string {
 	switch {
 	case at.Filename != bundle:
-		if path, err := url.PathUnescape(at.Filename); err == nil {
-			return path
+		path, err := url.PathUnescape(at.Filename)
+		if err != nil {
+			return at.Filename
 		}
-		return at.Filename
+		// A drive's letter was taken for a URL's scheme, and put in lower case.
+		if drive := filepath.VolumeName(path); strings.EqualFold(drive, filepath.VolumeName(bundle)) {
+			return bundle[:len(drive)] + path[len(drive):]
+		}
+		return path
 	case at.Line == 1 && at.Column > 1: // the wrapper
 		return entry
 	default:

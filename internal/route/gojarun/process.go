@@ -205,7 +205,8 @@ func (p *process) fail(text string) int {
 	const maxFrames = 10
 	frames := 0
 	// goja spells the files of a source map as URLs.
-	text = strings.ReplaceAll(text, (&url.URL{Path: filepath.Dir(p.code.path)}).EscapedPath(), filepath.Dir(p.code.path))
+	folder := filepath.ToSlash(filepath.Dir(p.code.path)[len(filepath.VolumeName(p.code.path)):])
+	text = strings.ReplaceAll(text, (&url.URL{Path: folder}).EscapedPath(), folder)
 	lines := slices.DeleteFunc(strings.Split(strings.ReplaceAll(text, "\tat ", "    at "), "\n"), func(line string) bool {
 		if !strings.HasPrefix(line, "    at ") {
 			return line == ""

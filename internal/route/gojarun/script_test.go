@@ -189,7 +189,7 @@ func TestModulesShowTheirOwnFilesAndLines(t *testing.T) {
 	rows := f.rows("--by", "line")
 	for _, want := range []row{{Name: "work", File: "main.ts", Line: 6}, {Name: "get size", File: "box.ts", Line: 4}, {Name: "work", File: "node_modules/dependency/index.js", Line: 4}} {
 		if !slices.ContainsFunc(rows, func(r row) bool {
-			return r.Name == want.Name && r.File == filepath.Join(f.path, want.File) && r.Line == want.Line
+			return r.Name == want.Name && filepath.FromSlash(r.File) == filepath.Join(f.path, want.File) && r.Line == want.Line
 		}) {
 			t.Errorf("%+v is not among %+v", want, rows)
 		}
