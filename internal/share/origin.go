@@ -69,12 +69,16 @@ func originByName(s *profile.Source) profile.Origin {
 	switch {
 	case isInline(s.URL), isDerivedURL(s.URL), slices.Contains(unnamedScripts, s.URL), strings.HasPrefix(s.URL, hiddenPrefix):
 		return profile.OriginRunTime
-	case s.Text != "" && !isAbsolute(s.URL) && jstext.Directive(s.Text, "sourceURL") == s.URL:
+	case !isAbsolute(s.URL) && namesItself(s):
 		return profile.OriginRunTime
 	case s.URL == profile.URLBytecode, runtimeURL().MatchString(s.URL):
 		return profile.OriginStatic
 	}
 	return profile.OriginUnknown
+}
+
+func namesItself(s *profile.Source) bool {
+	return s.Text != "" && jstext.Directive(s.Text, "sourceURL") == s.URL
 }
 
 func pathOf(url string) string {

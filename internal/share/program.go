@@ -17,6 +17,8 @@ type program struct {
 	literals literals
 	// judged is set if the origins of its scripts are known, and here if its files can be read.
 	judged, here bool
+	// embedded is set if package host made the profile.
+	embedded bool
 	// hasFiles is set if any script has a name.
 	hasFiles bool
 	// What it runs on: a runtime for servers, which may be Deno, or a browser.
@@ -73,6 +75,7 @@ func (g *program) observe(p *profile.Profile) {
 		g.deno = g.deno || scheme(s.URL) == "ext"
 		g.browser = g.browser || strings.HasPrefix(s.URL, "node:electron")
 	}
+	g.embedded = p.Meta.Sampler == "embedded" || p.Meta.Sampler == "trace"
 	g.server = g.server || p.Meta.Sampler == "cpuprofile"
 	for _, t := range p.Threads {
 		name := strings.ToLower(t.Process)
@@ -175,6 +178,8 @@ func (g *program) originOf(s *profile.Source) profile.Origin {
 		return profile.OriginUnknown // the profiler tells no URLs
 	case g.Local && g.here && !mapped:
 		return OriginOf(s, openLocal)
+	case namesItself(s):
+		return profile.OriginRunTime
 	default:
 		return originByName(s)
 	}

@@ -167,7 +167,7 @@ func (r *Rule) canCheck(f *profile.Function, in *profile.Source, origin profile.
 	switch {
 	case f.Source == 0:
 		// Some formats have no scripts at all. In the others, this is code from eval.
-		return r.judged
+		return r.judged || r.embedded && r.hasFiles
 	case origin == profile.OriginChanged, origin == profile.OriginRunTime:
 		return true
 	default:
@@ -200,8 +200,8 @@ func (r *Rule) marker(m *profile.Marker) {
 	case profile.MarkerEvent:
 		// The name is the engine's, but the detail may be a line of a log or an element's id.
 		m.Name, m.Detail = cleanURLs(m.Name), r.ifSpelled(m.Detail)
-		if r.judged && m.Stack != 0 {
-			// A host's mark has a stack, and its name is likely the script's.
+		if r.embedded {
+			// A host passes on what performance.mark is given.
 			m.Name = r.ifSpelled(m.Name)
 		}
 	default:
