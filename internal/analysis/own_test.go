@@ -77,6 +77,11 @@ func TestWhichScriptsAreOwn(t *testing.T) {
 	}
 }
 
+func TestAThreadThatRunsOnlyDependenciesRunsJavaScript(t *testing.T) {
+	b := analysistest.New().Run(1, "f@/a.js:1:5").On(2, "worker").Run(1, "g@/node_modules/g/g.js:1:5").On(3, "helper").Run(1, "(garbage collector)")
+	check(t, analysis.ScriptThreads(analysis.Own(nil).Fold(b.Profile))[1:], []bool{true, true, false})
+}
+
 func TestATraceCountsOnlyAFunctionsOwnCalls(t *testing.T) {
 	b := analysistest.New(profile.WallTime, profile.Calls).Add("f@/a.js:1:5", ms, 2).Add("f@/a.js:1:5;g@/node_modules/g/g.js:1:5", ms, 50)
 	row := table(analysis.Own(nil).Fold(b.Profile), analysis.ByFunction)[0]
