@@ -25,6 +25,12 @@ const (
 	queuedBatches = 100
 )
 
+// sooner shortens an interval while the recording is young. Whatever is left to do when
+// a program exits is time that its user waits, and that must be small beside a short run.
+func (p *Pipeline) sooner(interval, now time.Duration) time.Duration {
+	return min(max((now-p.Walker.Start)/16, 8*time.Millisecond), interval)
+}
+
 // Options say how to run a pipeline.
 type Options struct {
 	Period time.Duration
@@ -133,7 +139,7 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 			each()
 		}
 		p.followPause(last)
-		if now := sampler.Now(); last || now-handedOver >= handOverEvery && (!p.Walker.Batch.Empty() || now-handedOver >= flushEvery) {
+		if now := sampler.Now(); last || now-handedOver >= p.sooner(handOverEvery, now) && (!p.Walker.Batch.Empty() || now-handedOver >= flushEvery) {
 			batches <- p.Walker.Batch
 			select {
 			case p.Walker.Batch = <-spare:
@@ -189,7 +195,7 @@ func (p *Pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch
 		case spare <- batch:
 		default:
 		}
-		if len(batches) == 0 && sampler.Now()-p.Walker.Start-flushed >= flushEvery-handOverEvery/2 {
+		if now := sampler.Now(); len(batches) == 0 && now-p.Walker.Start-flushed >= p.sooner(flushEvery, now)*9/10 {
 			if err := flush(); err != nil {
 				return err
 			}

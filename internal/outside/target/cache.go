@@ -19,6 +19,7 @@ type Cache struct {
 	Failures int
 
 	memory     Memory
+	aside      *Cache
 	generation uint64
 	tags       [lineCount]lineTag
 	lines      *[lineCount][lineSize]byte
@@ -40,6 +41,16 @@ func (c *Cache) Reset(memory Memory) {
 
 // Forget drops every line, so that the next reads are current.
 func (c *Cache) Forget() { c.generation++ }
+
+// Aside returns an empty cache of the same memory, for reads that must be current and should cost this one no line.
+// It is valid until the next call.
+func (c *Cache) Aside() *Cache {
+	if c.aside == nil {
+		c.aside = &Cache{}
+	}
+	c.aside.Reset(c.memory)
+	return c.aside
+}
 
 // Memory returns what the cache reads, for values that must be current.
 func (c *Cache) Memory() Memory { return c.memory }

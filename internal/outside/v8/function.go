@@ -234,8 +234,11 @@ func (c *catalog) publicSite(callee heap.Value) *site.Site {
 	}
 	var s *site.Site
 	if name != 0 {
-		// An addon can give its function a name that is young.
-		text, err := c.TextName(name)
+		text, err := c.Name(c.Load(name))
+		if !c.IsInternalized(c.Load(name)) {
+			// An addon can give its function a name that is young.
+			text, err = c.TextName(name)
+		}
 		if errors.Is(err, heap.ErrMoved) {
 			return nil
 		}

@@ -18,10 +18,11 @@ var (
 
 // The parts of a string's type (src/objects/instance-type.h).
 const (
-	firstNonString = 128
-	representation = 7
-	oneByte        = 8
-	uncached       = 16
+	firstNonString  = 128
+	representation  = 7
+	oneByte         = 8
+	uncached        = 16
+	notInternalized = 32
 
 	sequentialString = 0
 	consString       = 1
@@ -57,17 +58,26 @@ func (h *Heap) Text(slot Slot, limit int) (text site.Text, err error) {
 	case h.TypeOf(s) < firstNonString && h.stringLength(s) == 0 && h.Memory.Rest(s.Address()+h.TaggedSize+4) != nil:
 		return site.Text{}, nil
 	}
+	// The caller must learn that the process was read.
+	h.Memory.Misses++
 	const attempts = 3
 	for range attempts {
-		h.Memory.Forget()
-		r := stringReader{Heap: h, checks: true}
+		fresh := *h
+		fresh.Memory = h.Memory.Aside()
+		r := stringReader{Heap: &fresh, checks: true}
 		text, err = r.read(r.load(slot), limit)
-		h.Memory.Forget()
+		fresh.Memory.Forget()
 		if !errors.Is(err, ErrMoved) && r.unchanged() {
 			return text, err
 		}
 	}
 	return site.Text{}, ErrMoved
+}
+
+// IsInternalized reports whether a value is a string that V8 keeps in old space, so that Name may read it.
+func (h *Heap) IsInternalized(s Value) bool {
+	t := h.TypeOf(s)
+	return t < firstNonString && t&notInternalized == 0
 }
 
 // TextName is Text for a name.
