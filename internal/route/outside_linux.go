@@ -29,7 +29,8 @@ func open(request pipeline.Request) (pipeline.Source, error) {
 }
 
 func (o Options) pipeline(s pipeline.Source, rec *sink.Recording, patience time.Duration) *pipeline.Pipeline {
-	options := pipeline.Options{Period: o.period(), Patience: patience, Pause: o.Pause}
+	// At a low rate jsprof hardly runs, and moving it would cost more than it saves.
+	options := pipeline.Options{Period: o.period(), Patience: patience, Pause: o.Pause, StepAside: o.Rate >= 500}
 	if o.logs != nil {
 		options.Logs = newLogNamer(o.logs)
 	}

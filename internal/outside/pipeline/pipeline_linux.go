@@ -38,6 +38,8 @@ type Options struct {
 	Patience time.Duration
 	// Pause pauses sampling on true and resumes it on false. It may be nil.
 	Pause <-chan bool
+	// StepAside keeps jsprof off the CPU of the program's main thread.
+	StepAside bool
 	// Logs, if set, names the frames of the engines that cannot be read.
 	Logs Logs
 }
@@ -105,9 +107,7 @@ func (p *Pipeline) SetPeriod(period time.Duration, failed func(pid int, err erro
 func (p *Pipeline) Run(ctx context.Context, each func()) error {
 	// Each stage may lose its CPU while it holds one of the scheduler's places, and the rings' copier needs a third.
 	const places = 3
-	if runtime.GOMAXPROCS(0) < places {
-		runtime.GOMAXPROCS(places)
-	}
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), places))
 	ctx, cancel := context.WithCancel(ctx)
 	var waker sync.WaitGroup
 	waker.Go(func() {
@@ -126,12 +126,23 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 		result <- err
 	}()
 
+	handle, aside := p.Walker.Handle, newAside()
+	if p.opts.StepAside && aside != nil {
+		defer aside.avoid(-1)
+		handle = func(e *sampler.Event) {
+			aside.see(e)
+			p.Walker.Handle(e)
+		}
+	}
 	pace := newPace(p.sampler.Name(), p.opts.Period, p.opts.Patience)
 	handedOver := sampler.Now()
 	for last := false; !last; {
 		last = ctx.Err() != nil
 		p.Walker.NextRound()
-		events := p.sampler.Drain(p.Walker.Handle, last)
+		events := p.sampler.Drain(handle, last)
+		if aside != nil {
+			aside.step(sampler.Now())
+		}
 		if last {
 			p.Walker.Finish()
 		}
