@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -74,7 +75,13 @@ func serverCost() {
 		defer s.Stop()
 		must(s.Load(3 * time.Second))
 	}
-	for _, sampler := range []string{"perf", "ptrace"} {
+	for _, way := range narrowed([]string{"perf", "ptrace", "perf, each in a control group"}, func(name string) string { return name }) {
+		sampler, _, grouped := strings.Cut(way, ",")
+		for _, s := range servers {
+			if grouped {
+				defer must(testenv.Isolate(s.PID()))()
+			}
+		}
 		waking, saturated := loss(servers, sampler, 1), loss(servers, sampler, 16)
 		const steady = 10 * time.Second
 		recorder := attach(servers[0], sampler)
@@ -82,7 +89,7 @@ func serverCost() {
 		before := cpuTime(recorder.Process.Pid)
 		must(servers[0].Load(steady))
 		fmt.Printf("Attached at 100 Hz with %s: %s of throughput, or %s if the server sleeps after each request; jsprof uses %.2f%% of a core and at most %s\n",
-			sampler, saturated, waking,
+			way, saturated, waking,
 			100*(cpuTime(recorder.Process.Pid)-before).Seconds()/steady.Seconds(), proc.PID(recorder.Process.Pid).Status("VmHWM"))
 		detach(recorder, unix.SIGINT)
 	}

@@ -44,7 +44,12 @@ func OutsideAttach(pid int, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		request := opts.request()
 		request.Patience = 12 * opts.period()
-		request.Reach.Running, request.Prepare = proc.PID(pid).Family(), func(s *perf.Sampler) error { return s.Probe(pid) }
+		request.Reach.Running, request.Prepare = proc.PID(pid).Family(), func(s *perf.Sampler) error {
+			if s.UseGroup(pid) {
+				return nil
+			}
+			return s.Probe(pid)
+		}
 		s, err := open(request)
 		if err != nil {
 			return err

@@ -65,7 +65,7 @@ const (
 )
 
 func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
-	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{}, byName: map[string]*site.Site{}}
+	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{byID: map[int32]*script{}}, byName: map[string]*site.Site{}}
 	i.current = newCatalog(i)
 	i.count, _ = i.readCount()
 	i.atRound, i.changedAt = i.count.all, p.Now()
@@ -104,11 +104,15 @@ func (i *isolate) begin(w *engine.Walk) {
 		i.collected(1)
 	case w.Compacts && i.state == afterOne:
 		i.state = inPause
+	case i.state == settled && i.scripts.added > keptBytes && !i.gone:
+		// The catalog holds on to scripts, and V8 may put off its next collection for hundreds of megabytes.
+		i.current = i.current.successor()
+		i.scripts.trim(i.process.Now())
 	case i.state == settled || w.MayCollect || !i.hasCount() || i.gone:
 	case i.state == inPause || w.Time > i.changedAt:
 		i.state, i.current, i.previous = settled, i.current.successor(), nil
 		i.process.Memory.Forget()
-		i.scripts.dropUnused(i.changedAt)
+		i.scripts.trim(i.process.Now())
 	}
 }
 

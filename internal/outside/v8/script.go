@@ -23,25 +23,37 @@ type script struct {
 	// functions are by function_literal_id.
 	functions map[int32]*identity
 	size      int
-	// usedAt is the time of the last collection before the script was last looked up.
+	// usedAt is the time of the trim after which the script was last looked up.
 	usedAt time.Duration
 }
 
-// scripts holds an isolate's by id.
-type scripts map[int32]*script
+// scripts holds an isolate's.
+type scripts struct {
+	byID map[int32]*script
+	// added is the size of those that were read since trimmedAt.
+	added     int
+	trimmedAt time.Duration
+}
 
-// dropUnused keeps memory flat while a program makes ever new scripts. One that turns up again is read again.
-func (all scripts) dropUnused(now time.Duration) {
-	const keepFor, keepBytes = 10 * time.Second, 16 << 20
-	newestFirst := slices.SortedFunc(maps.Values(all), func(a, b *script) int { return cmp.Or(cmp.Compare(b.usedAt, a.usedAt), cmp.Compare(b.id, a.id)) })
+// keptBytes is how much text of scripts that have not run of late is kept, and how much may be added between trims.
+const keptBytes = 8 << 20
+
+// trim keeps memory flat while a program makes ever new scripts. One that turns up again is read again.
+func (all *scripts) trim(now time.Duration) {
+	const keepFor = 10 * time.Second
+	newestFirst := slices.SortedFunc(maps.Values(all.byID), func(a, b *script) int { return cmp.Or(cmp.Compare(b.usedAt, a.usedAt), cmp.Compare(b.id, a.id)) })
 	size := 0
 	for _, s := range newestFirst {
+		// What ran since the last trim stays, however large it is and however long ago that was.
+		if s.usedAt == all.trimmedAt {
+			continue
+		}
 		size += s.size
-		// What ran since the collection before this one stays, however large and however long ago that was.
-		if s.usedAt != newestFirst[0].usedAt && (now-s.usedAt > keepFor || size > keepBytes) {
-			delete(all, s.id)
+		if now-s.usedAt > keepFor || size > keptBytes {
+			delete(all.byID, s.id)
 		}
 	}
+	all.added, all.trimmedAt = 0, now
 }
 
 // scriptOf returns a shared function's Script, or zero for a built-in.
@@ -56,17 +68,17 @@ func (c *catalog) scriptOf(shared heap.Value) heap.Value {
 // script returns a Script, which is read once. It is nil if that cannot be done now.
 func (c *catalog) script(o heap.Value) *script {
 	i, id := c.isolate, c.Field(o, scriptID).Smi()
-	s := i.scripts[id]
+	s := i.scripts.byID[id]
 	// A script that a collection has just freed still looks sound, while its strings may be others by now.
 	if s == nil && !i.sawCollection() {
 		s = c.readScript(o, id)
 		if s != nil {
-			i.scripts[id] = s
-			i.learnt(func() { delete(i.scripts, id) })
+			i.scripts.byID[id], i.scripts.added = s, i.scripts.added+s.size
+			i.learnt(func() { delete(i.scripts.byID, id) })
 		}
 	}
 	if s != nil {
-		s.usedAt = i.changedAt
+		s.usedAt = i.scripts.trimmedAt
 	}
 	return s
 }

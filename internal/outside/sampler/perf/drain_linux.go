@@ -23,6 +23,8 @@ func (s *Sampler) Drain(handle func(*sampler.Event), last bool) int {
 // admit follows the threads, and gives each sample its weight. Events of other samplers pass as they are.
 func (s *Sampler) admit(e *sampler.Event) bool {
 	switch {
+	case s.group != nil && !s.group.admit(e):
+		return false
 	case e.Kind == sampler.Sample && e.Source != 0:
 		return !s.paused && s.weigh(e)
 	case e.Kind == sampler.Breakpoint:

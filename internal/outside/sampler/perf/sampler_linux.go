@@ -41,6 +41,8 @@ type Sampler struct {
 	// roots are the threads that slow clocks were opened on. All others inherit theirs.
 	roots   map[int]*root
 	threads map[int]*thread
+	// group, if set, takes the place of all those clocks.
+	group *group
 	// slow holds the ids of the slow clocks.
 	slow    map[uint64]bool
 	paused  bool
@@ -175,6 +177,11 @@ func (s *Sampler) Probe(pid int) error {
 
 // Attach implements [sampler.Sampler].
 func (s *Sampler) Attach(pid int) error {
+	if s.group != nil {
+		s.group.members[pid] = true
+		s.Put(&sampler.Event{Kind: sampler.Attached, Task: sampler.Task{PID: pid}, Time: sampler.Now()})
+		return nil
+	}
 	// A thread that starts meanwhile may or may not inherit, so go round until none is new.
 	const rounds = 8
 	began, found := sampler.Now(), false
@@ -245,6 +252,9 @@ func (s *Sampler) Close() {
 	}
 	for tid := range s.roots {
 		s.closeRoot(tid)
+	}
+	if s.group != nil {
+		s.closeAll(s.group.clocks)
 	}
 	s.copier.close()
 	s.Alarm.Close()

@@ -66,7 +66,7 @@ func (s *Sampler) ringsOf(t *thread) ([]*ring, error) {
 // Focus implements [sampler.Controls].
 func (s *Sampler) Focus(task sampler.Task) {
 	t := s.thread(task)
-	if t.fast != nil {
+	if t.fast != nil || s.group != nil {
 		return
 	}
 	rings, err := s.ringsOf(t)
