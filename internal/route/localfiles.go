@@ -21,6 +21,10 @@ func loadSource(url string) profile.Source {
 	source := profile.Source{URL: jstext.LocalPath(url)}
 	file, err := sourcemap.LocalFiles(source.URL)
 	if err != nil {
+		// Vite escapes a path as if it were a URL.
+		if plain := jstext.LocalPath("file://" + url); strings.HasPrefix(url, "/") && len(plain) < len(url) && strings.Contains(url, "%") {
+			return loadSource(plain)
+		}
 		return source
 	}
 	defer file.Close()

@@ -22,12 +22,12 @@ type side struct {
 	sizes  map[int32]int
 	// names has the name of each function that has one.
 	names map[int32]string
-	named uniqueNames
+	named jstext.Names
 }
 
 func newSide(text *jstext.Text) *side {
 	functions := jstext.FindFunctions(text.String())
-	s := &side{Text: text, sizes: map[int32]int{}, names: map[int32]string{}, named: namesOf(text, functions)}
+	s := &side{Text: text, sizes: map[int32]int{}, names: map[int32]string{}, named: text.NamesOf(functions)}
 	for token := range jstext.Tokens(text.String()) {
 		owner := int32(topLevel)
 		if f, ok := functions.Around(token.Offset); ok {
@@ -50,41 +50,19 @@ func newSide(text *jstext.Text) *side {
 
 func (s *side) at(token int) Position { return s.PositionOf(s.tokens[token].Offset) }
 
-// uniqueNames lists the functions that have each name.
-type uniqueNames map[string]jstext.Functions
-
-func namesOf(text *jstext.Text, functions jstext.Functions) uniqueNames {
-	names := uniqueNames{}
-	for _, f := range functions {
-		if head, ok := text.HeadAt(text.PositionOf(f.Start)); ok && head.Name != "" {
-			name := head.Accessor + head.Name
-			names[name] = append(names[name], f)
-		}
-	}
-	return names
-}
-
-// only returns the start of the one function that has a name, unless a minifier or a loader's helper might have it by chance.
-func (names uniqueNames) only(name string) (int32, bool) {
-	const minified = 2
-	if named := names[name]; len(named) == 1 && !named[0].MayBeType && len(name) > minified && name != "get" && name != "set" {
-		return named[0].Start, true
-	}
-	return 0, false
-}
-
 // numbered gives equal tokens equal numbers. Compilers respell numbers and change quotes.
 func (s *side) numbered(known map[string]int32) []int32 {
 	numbers := make([]int32, len(s.tokens))
 	for i, token := range s.tokens {
 		key := token.Text
-		if token.Kind == jstext.Number {
+		switch token.Kind {
+		case jstext.Number:
 			if whole, err := strconv.ParseInt(key, 0, 64); err == nil {
 				key = strconv.FormatFloat(float64(whole), 'g', -1, 64)
 			} else if value, err := strconv.ParseFloat(strings.ReplaceAll(key, "_", ""), 64); err == nil {
 				key = strconv.FormatFloat(value, 'g', -1, 64)
 			}
-		} else if token.Kind == jstext.Literal {
+		case jstext.Literal:
 			key = strings.ReplaceAll(key, "'", `"`)
 		}
 		if known[key] == 0 {
@@ -138,8 +116,8 @@ func (a *alignment) pairFunctions() {
 		}
 	}
 	for name := range a.ran.named {
-		ran, isOnly := a.ran.named.only(name)
-		if written, ok := a.written.named.only(name); ok && isOnly {
+		ran, isOnly := a.ran.named.Only(name)
+		if written, ok := a.written.named.Only(name); ok && isOnly {
 			a.functions[ran] = written
 		}
 	}

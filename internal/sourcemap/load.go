@@ -134,10 +134,7 @@ func (l *loader) readMap(location string) (*Map, error) {
 	var m *Map
 	var err error
 	if isInline(location) {
-		data, dataErr := openDataURL(location)
-		if err = dataErr; err == nil {
-			m, err = Parse(data)
-		}
+		m, err = ParseInline(location)
 	} else {
 		f, openErr := l.files.open(location, MaxMap)
 		if openErr != nil {

@@ -21,7 +21,7 @@ const (
 	functions
 	// someFunctions is for a profile in which many have neither their own names nor their own places.
 	someFunctions
-	// nothing is for a build with no map, whose rows must not seem to be the user's.
+	// nothing is for a profile with no way back to the files, whose rows must not seem to be the user's.
 	nothing
 )
 
@@ -91,6 +91,9 @@ var matrix = []struct {
 	{"bun/plain/recorded", plainJS + recordAny + `"$bun" main.js`, everything},
 	{"bun/TypeScript/recorded", recordAny + `"$bun" main.ts`, everything},
 	{"bun/TypeScript/cpu-prof", bunCPUProf + "main.ts", everything},
+	{"bun/vite ssr/recorded", recordAny + `"$bun" drivers/vite-ssr.mjs`, everything},
+	{"bun/vitest/recorded", recordAny + `"$bun" --bun ` + vitest, functions},
+	{"bun/vite ssr/cpu-prof", bunCPUProf + "drivers/vite-ssr.mjs", nothing},
 	{"bun/bundle/recorded", bunBuild + "--sourcemap=linked --target=bun; " + recordAny + `"$bun" dist/main.js`, everything},
 	{"bun/bundle/cpu-prof", bunBuild + "--sourcemap=linked --target=bun; " + bunCPUProf + "dist/main.js", everything},
 	{"bun/bundle for node/recorded", bunBuild + "--sourcemap=linked --target=node; " + recordAny + `"$bun" dist/main.js`, everything},
@@ -106,6 +109,8 @@ var matrix = []struct {
 	{"deno/TypeScript/cpu-prof", denoCPUProf + "main.ts", everything},
 	{"deno/TypeScript with no cache/cpu-prof", denoCPUProf + `main.ts; rm -r "$DENO_DIR"`, functions},
 	{"deno/TypeScript/prof", denoProf + "main.ts", everything},
+	{"deno/vite ssr/recorded", recordAny + `"$deno" run -A drivers/vite-ssr.mjs`, everything},
+	{"deno/vite ssr/cpu-prof", denoCPUProf + "-A drivers/vite-ssr.mjs", functions},
 	{"deno/bundle/recorded", denoBundle + recordAny + `"$deno" run dist/main.js`, everything},
 	{"deno/bundle of JavaScript/recorded", plainJS + denoBundle + recordAny + `"$deno" run dist/main.js`, everything},
 	{"deno/bundle of JavaScript/cpu-prof", plainJS + denoBundle + denoCPUProf + "dist/main.js", someFunctions},

@@ -181,7 +181,7 @@ func (r *reconciler) correct(c *starts) {
 	mayBeBundled := c.hasHeads() && (r.denoMapped && (c.inexact > 0 || !c.fits()) || (r.denoMapped || isOther) && r.straysFromFunctions(c))
 	wasEdited := !r.written.IsZero() && c.modified.After(r.written)
 	switch {
-	case r.isMapped && c.hasHeads():
+	case r.isMapped && !isCompiled && c.hasHeads():
 		r.rename(c)
 	case mayBeDeno && r.fromDeno(c.source, c.frames):
 	case (isCompiled || !c.fits()) && r.fromCache(c):

@@ -27,7 +27,7 @@ type starts struct {
 	sampled map[string]int
 	// functions and names are filled when they are first needed.
 	functions jstext.Functions
-	names     uniqueNames
+	names     jstext.Names
 }
 
 type start struct {
@@ -89,7 +89,7 @@ func (c *starts) hasHeads() bool { return c.text != nil && !c.headless.above(5) 
 
 func (c *starts) hasName(name string) bool {
 	c.index()
-	_, found := c.names.only(ownName(name))
+	_, found := c.names.Only(ownName(name))
 	return found
 }
 
@@ -104,7 +104,7 @@ func (c *starts) holds(f *profile.Function, line int32) bool {
 func (c *starts) index() {
 	if c.names == nil && c.text != nil {
 		c.functions = jstext.FindFunctions(c.text.String())
-		c.names = namesOf(c.text, c.functions)
+		c.names = c.text.NamesOf(c.functions)
 	}
 }
 
@@ -131,7 +131,7 @@ func (c *starts) byName(name string) (Position, bool) {
 		return Position{}, false
 	}
 	c.index()
-	offset, ok := c.names.only(ownName(name))
+	offset, ok := c.names.Only(ownName(name))
 	if !ok {
 		return Position{}, false
 	}

@@ -85,6 +85,15 @@ func withoutQuery(name string) string {
 	return name
 }
 
+// ParseInline reads a map from a data: URL.
+func ParseInline(dataURL string) (*Map, error) {
+	data, err := openDataURL(dataURL)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(data)
+}
+
 func openDataURL(dataURL string) (io.Reader, error) {
 	header, data, ok := strings.Cut(dataURL, ",")
 	if !ok {

@@ -40,6 +40,8 @@ type Sampler struct {
 	// origin is the time in the profile at which the engine's clock read zero.
 	origin, now time.Duration
 	urls        map[uint32]string
+	// evaluated has the source maps, if any, of the batch's scripts that are not from files.
+	evaluated map[uint32]string
 
 	// The rest holds ids, and so lasts as long as the builder.
 	builder *profile.Builder
@@ -53,7 +55,7 @@ type Sampler struct {
 // New returns the state before the first batch.
 func New(options Options) *Sampler {
 	options.Thread.Engine = profile.JavaScriptCore
-	return &Sampler{Options: options, pace: pace.New(options.Period), origin: math.MaxInt64, urls: map[uint32]string{}}
+	return &Sampler{Options: options, pace: pace.New(options.Period), origin: math.MaxInt64, urls: map[uint32]string{}, evaluated: map[uint32]string{}}
 }
 
 type batch struct {
@@ -65,6 +67,9 @@ type batch struct {
 		ID        uint32 `json:"sourceID"`
 		URL       string `json:"url"`
 		SourceURL string `json:"sourceURL"`
+		MapURL    string `json:"sourceMappingURL"`
+		// Evaluated is added by the preload, for the output of a loader.
+		Evaluated bool `json:"evaluated"`
 	} `json:"sources"`
 }
 
@@ -93,8 +98,12 @@ func (s *Sampler) Apply(b *profile.Builder, line []byte) error {
 		s.originals = map[functionKey]profile.Function{}
 	}
 	clear(s.urls)
+	clear(s.evaluated)
 	for _, source := range taken.Sources {
 		s.urls[source.ID] = cmp.Or(source.URL, source.SourceURL)
+		if source.Evaluated || source.URL == "" {
+			s.evaluated[source.ID] = source.MapURL
+		}
 	}
 	// No sample is later than its batch, so each batch bounds the difference between the clocks.
 	seconds := func(value float64) time.Duration { return time.Duration(value * float64(time.Second)) }

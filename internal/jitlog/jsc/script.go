@@ -16,7 +16,8 @@ type script struct {
 	lines     jstext.Lines
 	functions jstext.Functions
 	// original is set for a file of a bundle, where functions may have been renamed.
-	original *jstext.Text
+	original  *jstext.Text
+	evaluated *evaluated
 	// seen holds where a function was last found, by its name and by its name and hash.
 	seen map[string]jstext.Function
 }
@@ -38,11 +39,14 @@ func (s *Sampler) script(id uint32, url string) *script {
 		found = &script{seen: map[string]jstext.Function{}}
 		if url != "" {
 			source := s.Load(url)
-			if found.id = s.AddSource(source); source.Text != "" {
+			found.id = s.AddSource(source)
+			if source.Text != "" {
 				found.lines, found.functions = jstext.IndexLines(source.Text), jstext.FindFunctions(source.Text)
-				if url != s.urls[id] {
-					found.original = jstext.NewText(source.Text)
-				}
+			}
+			if url != s.urls[id] {
+				found.original = jstext.NewText(source.Text)
+			} else if mapURL, ok := s.evaluated[id]; ok && (source.Text != "" || mapURL != "") {
+				found.evaluated = s.newEvaluated(found, source, mapURL)
 			}
 		}
 		for _, f := range found.functions {
@@ -73,11 +77,15 @@ func (s *Sampler) locate(raw *rawFrame, url string, row *profile.Frame) profile.
 		if url == "" {
 			function.Name = profile.NameEval
 		}
-		function.Line, function.Column = 1, 1
+		if function.Line, function.Column = 1, 1; in.evaluated != nil {
+			function.Source = in.evaluated.generated
+		}
 	default:
 		hash, _, _ := strings.Cut(raw.Location, ":")
 		key := functionKey{script: raw.Source, name: raw.Name, hash: hash}
-		if original, ok := in.originalOf(function, hash, row); ok {
+		if in.evaluated != nil {
+			function = in.evaluated.place(in, function, hash, row)
+		} else if original, ok := in.originalOf(function, hash, row); ok {
 			function, s.originals[key] = original, original
 		} else if original, ok := s.originals[key]; ok || in.original != nil {
 			// Bun gives some frames no position, and maps the end of a function to what follows it.
@@ -125,7 +133,7 @@ func (in *script) find(name, hash string, at *profile.Frame) (jstext.Function, b
 	}
 	// A function's first instruction may be placed on its name, ahead of its parameters.
 	if next, exists := in.functions.After(offset); exists && (!ok || word != "" && found.Name != word) {
-		if line, _ := in.lines.Position(next.Start); line == at.Line && (!ok || next.Name == word || word == "" && at.Bytecode <= 1) {
+		if line, _ := in.lines.Position(next.Start); line == at.Line && (!ok && word != "" || next.Name == word || word == "" && at.Bytecode <= 1) {
 			found, ok = next, true
 		}
 	}

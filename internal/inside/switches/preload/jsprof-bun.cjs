@@ -4,6 +4,18 @@
 
 const DRAIN_INTERVAL_MS = 100;
 
+const LOADERS = /node_modules[\\/](?:vitest|vite-node|jest-runtime|jiti)[\\/]/;
+
+/**
+ * Tells a loader's output, which Bun does not map, from the file whose path it has.
+ * A module that is still awaiting at its top level is not in the cache either.
+ * @param {string} url
+ */
+function isEvaluated(url) {
+  if (!/^(?:\/|\w:)/.test(url) || url === Bun.main || url in require.cache) return false;
+  return Object.keys(require.cache).some((path) => LOADERS.test(path));
+}
+
 /** @param {string} prefix */
 function sample(prefix) {
   const { startSamplingProfiler, samplingProfilerStackTraces } = require('bun:jsc');
@@ -13,8 +25,15 @@ function sample(prefix) {
   const { stringify } = JSON;
   const thread = Bun.isMainThread ? 0 : require('node:worker_threads').threadId;
   const out = openSync(`${prefix}${process.pid}-${thread}-${now()}`, 'wx', 0o600);
+  /** @type {Map<number, boolean>} */
+  const evaluated = new Map();
   const drain = () => {
     const gathered = samplingProfilerStackTraces();
+    for (const source of gathered.sources ?? []) {
+      if (!source.url) continue;
+      if (!evaluated.has(source.sourceID)) evaluated.set(source.sourceID, isEvaluated(source.url));
+      if (evaluated.get(source.sourceID)) source.evaluated = true;
+    }
     try {
       writeFileSync(out, `${now()} ${stringify(gathered)}\n`);
     } catch {
