@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -41,6 +42,24 @@ func TestATextThatIsNotItsFileIsAlignedOrMarked(t *testing.T) {
 		}
 		_, frame := a.recorded(profile.Source{URL: a.path(c.file), Text: generatedText})
 		a.want(frame, c.want)
+	}
+}
+
+func TestAPlainScriptIsOpenedOnceAtMost(t *testing.T) {
+	a := emptyApp(t)
+	rec, _ := newRecording()
+	opened := map[string]int{}
+	for _, name := range []string{"a.js", "node_modules/lib/a.js"} {
+		addFrame(rec.Builder(), rec.AddSource(profile.Source{URL: a.write(name, generatedText), Text: generatedText}, func(path string) (fs.File, error) {
+			opened[path]++
+			return os.Open(path)
+		}))
+	}
+	a.check(rec.Flush())
+	for path, count := range opened {
+		if count > 1 || !strings.HasSuffix(path, "a.js") && !strings.HasSuffix(path, "package.json") {
+			t.Errorf("%s was opened %d times", path, count)
+		}
 	}
 }
 
