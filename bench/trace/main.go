@@ -45,7 +45,7 @@ func main() {
 	}
 	// The compiler checks its own declarations and the DOM's. This entry point uses no compile cache.
 	lib := testenv.Root(".tools", "npm", "programs", "node_modules", "typescript", "lib")
-	program := []string{filepath.Join(lib, "_tsc.js"), "--noEmit", "--lib", "es2022,dom", "--typeRoots", dir, filepath.Join(lib, "typescript.d.ts")}
+	program := []string{filepath.Join(lib, "_tsc.js"), "--noEmit", "--lib", "es2022,dom", "--typeRoots", filepath.Join(dir, "none"), filepath.Join(lib, "typescript.d.ts")}
 	prefix := testenv.Root(".tools", "conda", "node"+*major)
 	if *npm {
 		own := filepath.Join(prefix, "lib", "node_modules", "npm")
