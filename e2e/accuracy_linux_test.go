@@ -60,13 +60,13 @@ func TestNativeRegExpAndWasmFrames(t *testing.T) {
 		r := s.runClosely(t, workload(t, "mixed.js"), "measure")
 		r.checkShares(t, r.printedTruth(t))
 		for _, path := range [][]string{
-			{"compressPhase", "deflate*"}, {"revivePhase", "parse", "Json*"}, {"regexpPhase", "RegExp: (a+)+b"}, {"wasmPhase", "spin"},
+			{"compressPhase", "deflate*"}, {"revivePhase", "JSON.parse", "Json*"}, {"regexpPhase", "RegExp: (a+)+b"}, {"wasmPhase", "spin"},
 		} {
 			if got := percent(r.weight(path...), r.weight(path[0])); got < 90 {
 				t.Errorf("%q is %.0f%% of its phase", path, got)
 			}
 		}
-		if r.weight("reviver") != r.weight("revivePhase", "parse", "Json*", "reviver") {
+		if r.weight("reviver") != r.weight("revivePhase", "JSON.parse", "Json*", "reviver") {
 			t.Error("reviver is seen outside the native parser")
 		}
 		for _, sample := range r.samples {
@@ -233,7 +233,7 @@ for (const end = Date.now() + 300; Date.now() < end; ) loop(0);`
 		checked := 0
 		for _, sample := range s.run(t, "--no-turbofan", "-e", program).samples {
 			frames := sample.script()
-			if sample.has("loop", "get") && frames[0].Tier == profile.TierMid && !sample.has(profile.NameUnknown) {
+			if sample.has("loop", "Map.prototype.get") && frames[0].Tier == profile.TierMid && !sample.has(profile.NameUnknown) {
 				if checked++; frames[0].name != "lookUp" || frames[0].Line != 2 || frames[1].name != "loop" || frames[1].Line != 6 {
 					t.Fatalf("%v: called from %s:%d and %s:%d", s, frames[0].name, frames[0].Line, frames[1].name, frames[1].Line)
 				}

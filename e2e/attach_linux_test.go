@@ -58,7 +58,7 @@ func TestStuckProcess(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		script := workload(t, "stuck.js")
 		target := start(t, s.command(t, s.node(t), script))
-		want := []dumpedFrame{{stuckPattern, "", "regexp", 0}, {"test", "", "builtin", 0}, {"validateEmail", script, "js", 4}, {"onRequest", script, "js", 7}}
+		want := []dumpedFrame{{stuckPattern, "", "regexp", 0}, {"RegExp.prototype.test", "", "builtin", 0}, {"validateEmail", script, "js", 4}, {"onRequest", script, "js", 7}}
 		if got := s.awaitFrame(t, target.pid(), stuckPattern); len(got) < 4 || !slices.Equal(got[:4], want) {
 			t.Errorf("dump: %+v", got)
 		}

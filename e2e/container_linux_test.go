@@ -68,7 +68,7 @@ func TestDeletedOrReplacedBinary(t *testing.T) {
 // checkEdges checks that the stacks of edges.js lead through built-ins.
 func (r *recording) checkEdges(t *testing.T) {
 	t.Helper()
-	if r.weight(profile.NameModule, "top", "in_top_builtins", "sort", "in_builtins_compare") == 0 {
+	if r.weight(profile.NameModule, "top", "in_top_builtins", "Array.prototype.sort", "in_builtins_compare") == 0 {
 		t.Errorf("of the %v in top, none is in a function that sort calls", r.weight("top"))
 	}
 	r.checkFlawed(t, 2)

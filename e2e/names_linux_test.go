@@ -85,3 +85,35 @@ func TestAddonWithoutCallFrameTablesUnwinds(t *testing.T) {
 		t.Errorf("libvips has %.0f%%\n%s", got, r.Stderr)
 	}
 }
+
+func TestAddonFunctionHasItsJavaScriptName(t *testing.T) {
+	const source = `
+typedef void *value;
+int napi_create_function(value, const char *, unsigned long, value (*)(value, value), void *, value *);
+static value crunch(value env, value info) { for (volatile int i = 0; i < 1000000; i++); return 0; }
+value napi_register_module_v1(value env, value exports) { napi_create_function(env, "crunchNumbers", -1, crunch, 0, &exports); return exports; }`
+	addon := scratch(t) + "/addon.node"
+	compile := staticBuild.command(t, "gcc", "-shared", "-fPIC", "-x", "c", "-o", addon, "-")
+	compile.Stdin = strings.NewReader(source)
+	if got := testenv.Run(t, compile); got.Status != 0 {
+		t.Fatal(got.Stderr)
+	}
+	eachVersion(t, func(t *testing.T, s setting) {
+		r := s.run(t, "-e", "const crunch = require(process.argv[1]); for (const end = Date.now() + 300; Date.now() < end; ) crunch();", addon)
+		if named, all := r.weight("crunchNumbers", "crunch"), r.weight("crunch"); all == 0 || named < all*9/10 {
+			t.Errorf("of %v in the addon, %v is under its name\n%s", all, named, r.Stderr)
+		}
+	}, staticBuild)
+}
+
+func TestClusterWorkersAreToldApart(t *testing.T) {
+	script := testenv.WriteFile(t, scratch(t)+"/cluster.js", `const cluster = require('cluster');
+if (cluster.isPrimary) for (const _ of [1, 2]) cluster.fork();
+else { process.title = 'api'; for (const end = Date.now() + 300; Date.now() < end; ); process.exit(); }`)
+	r := staticBuild.of("24").run(t, script)
+	for _, name := range []string{"cluster worker 1", "cluster worker 2"} {
+		if !slices.ContainsFunc(r.Threads, func(thread profile.Thread) bool { return thread.Name == name }) {
+			t.Errorf("no %s among %+v", name, r.Threads)
+		}
+	}
+}

@@ -34,7 +34,7 @@ func TestFrames(t *testing.T) {
 	formattest.Equal(t, formattest.Weights(p, formattest.Frame), map[string]int64{
 		"(unknown) unknown other;[libc.so.6] native /lib/libc.so.6:0:0 other;Collect(void (*)(int)) native /opt/my app/node (deleted):0:0 other;" +
 			"std::max<int>(int, int) const native other inlined;clear_page kernel [kernel.kallsyms]:0:0 kernel": 1e6,
-		"(anonymous) js /app/old.js:7:0 javascript interpreter;map builtin javascript;get size js /app/a b.mjs:3:14 javascript optimized;RegExp: a+b regexp regexp": 1e6,
+		"(anonymous) js /app/old.js:7:0 javascript interpreter;Array.prototype.map builtin javascript;get size js /app/a b.mjs:3:14 javascript optimized;RegExp: a+b regexp regexp": 1e6,
 	})
 	formattest.Equal(t, p.Meta.ValueTypes[0], profile.CPUTime)
 	formattest.Equal(t, p.Threads[p.Samples.Thread[1]], profile.Thread{PID: 70, TID: 72, Name: "V8 Worker 2"})

@@ -64,7 +64,7 @@ func TestTicks(t *testing.T) {
 	}{
 		"bytecode has exact lines": {
 			"tick,0x200,100,0,0x0,0,0x2002,0x1004\n",
-			[]string{"outer:2:3 > inner:5:3 > join"},
+			[]string{"outer:2:3 > inner:5:3 > Array.prototype.join"},
 		},
 		"inlined frames, and a return address belongs to its call": {
 			optimized + "tick,0x3010,100,0,0x0,0\ntick,0x3040,200,0,0x0,0\ntick,0x400100,300,0,0x0,5,0x400200,0x3040\n",

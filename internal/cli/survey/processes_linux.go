@@ -81,8 +81,7 @@ func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 		info, err := os.Stat(base + "/" + path)
 		return err == nil && info.Mode().IsRegular()
 	})
-	environment, _ := os.ReadFile(pid.Path("environ")) // another user's cannot be read
-	worker, script := workerOf(strings.Split(string(environment), "\x00"))
+	worker, script := pid.Worker()
 	p.Worker, p.Script = worker, cmp.Or(script, p.Script)
 	return p, true
 }

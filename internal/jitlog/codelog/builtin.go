@@ -10,7 +10,7 @@ import (
 // builtin describes code that is part of the engine.
 func builtin(name string, mayBeMethod bool) *function {
 	category := v8names.Category(name)
-	if method, ok := v8names.Method(name); ok && mayBeMethod {
+	if method, ok := v8names.FullName(name); ok && mayBeMethod {
 		fn := plainFunction(method, profile.KindBuiltin)
 		fn.category = cmp.Or(category, fn.category)
 		return fn

@@ -41,10 +41,10 @@ type Step struct {
 
 // Process holds the answers that one process gave.
 type Process struct {
-	Executable string
-	Threads    []int
-	Names      map[int]string
-	Mappings   History[[]target.Mapping]
+	Executable, Role string
+	Threads          []int
+	Names            map[int]string
+	Mappings         History[[]target.Mapping]
 	// Pages are by address. A page that could not be read has no bytes.
 	Pages map[uint64]History[[]byte]
 }

@@ -121,6 +121,11 @@ func (p *recorded) Executable() string {
 	return p.kept.Executable
 }
 
+func (p *recorded) Role() string {
+	p.kept.Role = p.Target.Role()
+	return p.kept.Role
+}
+
 func (p *recorded) Binary(m target.Mapping) (*objfile.File, error) {
 	file, err := p.Target.Binary(m)
 	if err != nil {

@@ -90,6 +90,7 @@ func (p replayed) ReadAt(b []byte, at uint64) int {
 
 func (p replayed) Mappings() []target.Mapping { return p.kept.Mappings.at(p.replay.step) }
 func (p replayed) Threads() []int             { return p.kept.Threads }
+func (p replayed) Role() string               { return p.kept.Role }
 func (p replayed) Executable() string         { return p.kept.Executable }
 
 func (p replayed) ThreadName(tid int) (string, bool) {

@@ -28,6 +28,8 @@ type Target interface {
 	ThreadName(tid int) (name string, exists bool)
 	// Executable returns the path of the program, or "".
 	Executable() string
+	// Role says which worker of a cluster or a process manager this is, or is "".
+	Role() string
 	// Binary opens the executable or library behind a mapping.
 	Binary(m Mapping) (*objfile.File, error)
 	// Files returns what opens the files that the process names. It outlives the process.

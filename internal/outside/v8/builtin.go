@@ -54,8 +54,9 @@ var rolesByPrefix = []struct {
 type builtin struct {
 	role role
 	site *site.Site
-	// public is the name under which JavaScript was last seen to call it.
+	// public is the name under which JavaScript calls it. Unless it is known by its symbol, it is the one last seen.
 	public *site.Site
+	known  bool
 }
 
 // builtinPlace is one address in V8's embedded code.
@@ -89,6 +90,9 @@ func (b *Binary) Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) 
 		}
 		function := &site.Function{Name: name, Kind: profile.KindBuiltin, Internal: true, Category: v8names.Category(name), Binary: mapping}
 		b.builtins[key] = &builtin{role: roleOf(name), site: site.Of(function)}
+		if full, ok := v8names.FullName(name); ok {
+			b.builtins[key].public, b.builtins[key].known = site.Named(full, profile.KindBuiltin), true
+		}
 	}
 	result := &builtinPlace{builtin: b.builtins[key], exit: unwind.Exit{Kind: unwind.Framed}}
 	// A frame that waits in the interpreter is whole; elsewhere, even a caller may have none.

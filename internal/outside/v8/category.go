@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/text/v8names"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -73,6 +74,21 @@ const regexpRuntime = "Runtime_RegExp"
 func engineName(symbol string) (string, bool) {
 	rest, ok := strings.CutPrefix(strings.TrimLeft(symbol, "_ZNK"), "2v88internal")
 	return strings.TrimLeft(strings.TrimPrefix(rest, "12_GLOBAL__N_1"), "0123456789"), ok
+}
+
+// nativeBuiltin returns the name by which JavaScript calls a built-in that is written in C++, from its symbol.
+func nativeBuiltin(f *site.Function) (string, bool) {
+	if f == nil {
+		return "", false
+	}
+	name, _ := engineName(f.Name)
+	builtin, isBuiltin := strings.CutPrefix(name, "Builtin_")
+	// All of them have the same parameters.
+	builtin, _, _ = strings.Cut(builtin, "EiPmPNS")
+	if !isBuiltin {
+		return "", false
+	}
+	return v8names.FullName(builtin)
 }
 
 // Classify implements [engine.Engine], for the native functions of V8 and Node.js.

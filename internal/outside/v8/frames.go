@@ -87,6 +87,8 @@ func (t *thread) addFramedBuiltin(w *engine.Walk, b *builtinPlace, afterHandler 
 		}
 	case b.role == interpreter, b.role == baselineEpilogue, b.role == handler:
 		t.addBorrowed(w, b)
+	case b.known:
+		w.Add(b.public)
 	default:
 		closure := c.Follow(slot(w, frame.Function))
 		if s := c.publicSite(closure); s != nil && c.isClosure(closure) {
@@ -139,9 +141,16 @@ func (t *thread) exitTarget(w *engine.Walk, b *builtinPlace) *site.Site {
 			return i.interned("get "+name, profile.KindHost)
 		}
 	case frameType == i.frames.builtinExit:
+		if full, ok := nativeBuiltin(w.Callee); ok {
+			return i.interned(full, profile.KindBuiltin)
+		}
 		return c.publicSite(c.Follow(argument(w, builtinExitTarget)))
 	case frameType == i.frames.callbackExit, frameType == i.frames.constructExit:
-		s = c.publicSite(argument(w, i.callbackTarget))
+		callee := argument(w, i.callbackTarget)
+		s = c.publicSite(callee)
+		if s == nil && w.Callee != nil && strings.Contains(w.Callee.Name, nodeAPINamespace) {
+			s = c.publicSite(c.sharedOfTemplate(callee))
+		}
 	case b.role == callback:
 	case frameType == i.frames.exit && w.Callee != nil:
 		return c.runtimeRegexp(w)

@@ -253,6 +253,21 @@ func (c *catalog) publicSite(callee heap.Value) *site.Site {
 	return s
 }
 
+// nodeAPINamespace is in the symbol of the function through which Node calls each function of an addon.
+const nodeAPINamespace = "v8impl"
+
+// sharedOfTemplate returns a FunctionTemplateInfo's shared_function_info, which has the name that an addon gave its function.
+func (c *catalog) sharedOfTemplate(template heap.Value) heap.Value {
+	const fields = 11
+	for n := uint64(1); n <= fields && c.TypeOf(template) == c.types.template; n++ {
+		// The template may be smaller, so the shared function must lead back to it.
+		if shared := c.As(c.Field(template, 8*n), c.types.shared); shared != 0 && (c.Field(shared, sharedData) == template || c.Field(shared, sharedData+8) == template) {
+			return shared
+		}
+	}
+	return 0
+}
+
 // isCallback looks at both data fields, since later versions keep a template in the second.
 func (c *catalog) isCallback(shared heap.Value) bool {
 	return c.TypeOf(c.Field(shared, sharedData)) == c.types.template || c.TypeOf(c.Field(shared, sharedData+8)) == c.types.template

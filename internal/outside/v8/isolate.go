@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
@@ -89,7 +90,7 @@ func (i *isolate) readCount() (counts, bool) {
 
 // begin precedes the first of V8's frames in each walk.
 func (i *isolate) begin(w *engine.Walk) {
-	i.undo = i.undo[:0]
+	i.undo = slices.Delete(i.undo, 0, len(i.undo))
 	if w.Round != i.round {
 		i.round = w.Round
 		changed := i.recount()

@@ -90,6 +90,9 @@ func (w *Walker) readerOf(t *thread) engine.Thread {
 	if w.Snapshot {
 		return t.reader
 	}
+	if t.identity.TID == t.identity.PID {
+		t.role = t.process.Role()
+	}
 	t.identify(func(identity *profile.Thread) { identity.Engine = binary.Engine() })
 	w.focus(t)
 	const notRecorded = "Deoptimizations were not recorded: %v."

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -19,6 +20,8 @@ type thread struct {
 	number   uint64
 	identity *profile.Thread
 	process  *process
+	// role names the main thread of a worker process, whose siblings all have one name of their own.
+	role string
 	// reader is nil until the thread is seen in an engine's code.
 	reader  engine.Thread
 	focused bool
@@ -41,6 +44,7 @@ func (t *thread) task() sampler.Task { return sampler.Task{PID: t.identity.PID, 
 func (t *thread) identify(change func(*profile.Thread)) {
 	identity := *t.identity
 	change(&identity)
+	identity.Name = cmp.Or(t.role, identity.Name)
 	t.identity = &identity
 }
 

@@ -3,6 +3,7 @@
 package v8names
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -69,7 +70,8 @@ func Method(builtin string) (name string, ok bool) {
 	if strings.Contains(builtin, "Continuation") || strings.Contains(builtin, "_") || isAccessor(builtin) {
 		return "", false
 	}
-	if name = staticMethod(builtin); name == "" {
+	_, name = staticMethod(builtin)
+	if name == "" {
 		name = prototypeMethod(builtin)
 	}
 	if name == "" {
@@ -82,18 +84,46 @@ func Method(builtin string) (name string, ok bool) {
 	return name, true
 }
 
-func staticMethod(builtin string) string {
+// FullName is [Method] with what holds the method, such as "String.prototype.indexOf" or "JSON.parse".
+func FullName(builtin string) (name string, ok bool) {
+	method, ok := Method(builtin)
+	if !ok {
+		return "", false
+	}
+	holder, _ := staticMethod(builtin)
+	switch {
+	case holder == "":
+		holder, _, _ = strings.Cut(builtin, "Prototype")
+		holder = cmp.Or(respelledHolders[holder], holder) + ".prototype"
+	case holder == "Global", strings.HasPrefix(builtin, "NumberParse"):
+		return method, true
+	case holder == "Array" && !slices.Contains([]string{"from", "fromAsync", "isArray", "of"}, method), strings.HasPrefix(holder, "Weak"):
+		holder += ".prototype"
+	case holder == "Json":
+		holder = "JSON"
+	}
+	return holder + "." + method, true
+}
+
+// respelledHolders are the classes that live in Intl.
+var respelledHolders = map[string]string{
+	"Collator": "Intl.Collator", "DateTimeFormat": "Intl.DateTimeFormat", "DisplayNames": "Intl.DisplayNames", "DurationFormat": "Intl.DurationFormat",
+	"ListFormat": "Intl.ListFormat", "Locale": "Intl.Locale", "NumberFormat": "Intl.NumberFormat", "PluralRules": "Intl.PluralRules",
+	"RelativeTimeFormat": "Intl.RelativeTimeFormat", "Segmenter": "Intl.Segmenter",
+}
+
+func staticMethod(builtin string) (holder, method string) {
 	for holder, methods := range holders {
 		if method, ok := strings.CutPrefix(builtin, holder); ok && slices.Contains(methods, method) {
-			return method
+			return holder, method
 		}
 	}
 	for _, namespace := range namespaces {
 		if method, ok := strings.CutPrefix(builtin, namespace); ok && !strings.HasPrefix(method, "Mutex") && !strings.HasPrefix(method, "Condition") {
-			return method
+			return namespace, method
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // propertiesWithCode are getters and setters that their built-ins' names do not give away.

@@ -85,3 +85,16 @@ func TestAgainstV8sOwnList(t *testing.T) {
 		}
 	}
 }
+
+func TestFullNames(t *testing.T) {
+	for builtin, want := range map[string]string{
+		"MapPrototypeGet": "Map.prototype.get", "JsonParse": "JSON.parse", "ArrayMap": "Array.prototype.map", "ArrayFrom": "Array.from",
+		"ArrayPrototypeSort": "Array.prototype.sort", "ObjectKeys": "Object.keys", "MathImul": "Math.imul", "WeakMapGet": "WeakMap.prototype.get",
+		"GlobalEncodeURI": "encodeURI", "NumberParseInt": "parseInt", "DateTimeFormatPrototypeFormatToParts": "Intl.DateTimeFormat.prototype.formatToParts",
+		"StringPrototypeToLowerCaseIntl": "String.prototype.toLowerCase", "LoadIC": "",
+	} {
+		if got, _ := FullName(builtin); got != want {
+			t.Errorf("%s is %q, want %q", builtin, got, want)
+		}
+	}
+}

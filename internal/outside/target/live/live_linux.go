@@ -48,6 +48,11 @@ func (p process) ThreadName(tid int) (string, bool) {
 	return strings.TrimSuffix(string(name), "\n"), !gone
 }
 
+func (p process) Role() string {
+	worker, _ := p.Worker()
+	return worker
+}
+
 func (p process) Files() target.Files {
 	files, err := p.PID.Files()
 	if err != nil {

@@ -1,14 +1,20 @@
-package survey
+package proc
 
 import (
+	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// workerOf reads from the environment that a process started with which of pm2's or of a
+// Worker reads from the environment that a process started with which of pm2's or of a
 // cluster's workers it is, and the script that pm2 has it run. It returns no other variable.
+func (pid PID) Worker() (worker, script string) {
+	environment, _ := os.ReadFile(pid.Path("environ")) // another user's cannot be read
+	return workerOf(strings.Split(string(environment), "\x00"))
+}
+
 func workerOf(environment []string) (worker, script string) {
 	variables := map[string]string{}
 	for _, pair := range environment {
