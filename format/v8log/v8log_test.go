@@ -95,7 +95,7 @@ func TestTicks(t *testing.T) {
 		},
 		"a stack at V8's limit": {
 			"tick,0x200,100,0,0x0,0,overflow" + strings.Repeat(",0x1004", 255) + "\n",
-			[]string{"(truncated) > " + strings.Repeat("outer:2:3 > ", 255) + "join"},
+			[]string{"(truncated) > " + strings.Repeat("outer:2:3 > ", 255) + "Array.prototype.join"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
