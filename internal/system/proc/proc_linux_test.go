@@ -47,7 +47,7 @@ func TestFilesAreOpenedWithTheProcesssRights(t *testing.T) {
 	}
 	defer os.RemoveAll(folder)
 	at := func(name string) string { return filepath.Join(folder, name) }
-	child := exec.Command("sleep", "60")
+	child := exec.Command("/bin/sleep", "60")
 	if child.Dir = folder; os.Getuid() == 0 {
 		child.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	}
