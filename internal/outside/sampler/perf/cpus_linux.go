@@ -16,9 +16,9 @@ import (
 // cpuSet has room for as many CPUs as a kernel can be built for.
 type cpuSet [8192 / 64]uint64
 
-func (set *cpuSet) call(number uintptr, tid int) bool {
-	_, _, errno := unix.RawSyscall(number, uintptr(tid), unsafe.Sizeof(*set), uintptr(unsafe.Pointer(set)))
-	return errno == 0
+// call reads or sets a thread's affinity. A refusal leaves both the set and the thread as they were.
+func (set *cpuSet) call(number uintptr, tid int) {
+	_, _, _ = unix.RawSyscall(number, uintptr(tid), unsafe.Sizeof(*set), uintptr(unsafe.Pointer(set)))
 }
 
 func (set *cpuSet) add(other *cpuSet) {
