@@ -79,7 +79,7 @@ func serverCost() {
 		sampler, _, grouped := strings.Cut(way, ",")
 		for _, s := range servers {
 			if grouped {
-				defer must(testenv.Isolate(s.PID()))()
+				defer must(testenv.Isolate(s.PID())).Remove()
 			}
 		}
 		waking, saturated := loss(servers, sampler, 1), loss(servers, sampler, 16)

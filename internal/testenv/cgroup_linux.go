@@ -4,30 +4,43 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
+// Group is the folder of a control group.
+type Group string
+
 // Isolate moves a process into a new control group of its own, as a container or a service has. It needs root.
-// undo moves out whatever is still there, and removes the group.
-func Isolate(pid int) (undo func(), err error) {
+func Isolate(pid int) (Group, error) {
 	root := "/sys/fs/cgroup"
 	for _, name := range []string{"unified", "perf_event"} {
 		if _, err := os.Stat(filepath.Join("/sys/fs/cgroup", name)); err == nil {
 			root = filepath.Join("/sys/fs/cgroup", name)
 		}
 	}
-	group := filepath.Join(root, fmt.Sprint("jsprof-test-", pid))
-	if err := os.Mkdir(group, 0o755); err != nil {
-		return nil, err
+	group := Group(filepath.Join(root, fmt.Sprint("jsprof-test-", pid)))
+	if err := os.Mkdir(string(group), 0o755); err != nil {
+		return "", err
 	}
-	move := func(pid any, to string) error {
-		return os.WriteFile(filepath.Join(to, "cgroup.procs"), fmt.Append(nil, pid), 0)
+	if err := group.Add(pid); err != nil {
+		group.Remove()
+		return "", err
 	}
-	return func() {
-		left, _ := os.ReadFile(filepath.Join(group, "cgroup.procs"))
-		for _, pid := range strings.Fields(string(left)) {
-			_ = move(pid, root)
-		}
-		os.Remove(group)
-	}, move(pid, group)
+	return group, nil
+}
+
+func (g Group) members() string { return filepath.Join(string(g), "cgroup.procs") }
+
+// Add moves a process into the group.
+func (g Group) Add(pid int) error { return os.WriteFile(g.members(), fmt.Append(nil, pid), 0) }
+
+// Remove moves out whatever is still in the group, and deletes it.
+func (g Group) Remove() {
+	left, _ := os.ReadFile(g.members())
+	for member := range strings.FieldsSeq(string(left)) {
+		pid, _ := strconv.Atoi(member)
+		_ = Group(filepath.Dir(string(g))).Add(pid)
+	}
+	os.Remove(string(g))
 }
