@@ -52,7 +52,7 @@ func TestHelperThreadsHaveALowerRateAndTrueWeights(t *testing.T) {
 
 func TestBreakpointIsDroppedWhereItIsDear(t *testing.T) {
 	const program = `const cell = new Int32Array(new SharedArrayBuffer(4));
-for (const end = Date.now() + 1500; Date.now() < end; ) Atomics.wait(cell, 0, 0, 0.02);`
+for (let i = 0; i < 40000; i++) Atomics.wait(cell, 0, 0, 0.02);`
 	s := staticBuild.of("24")
 	for mode, want := range map[string]string{"auto": "while a thread woke", "on": "", "off": "--deopts is off"} {
 		r := s.record(t, "--deopts", mode, "--", s.node(t), "-e", program)

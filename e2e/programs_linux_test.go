@@ -45,8 +45,7 @@ var tracedDeopt = regexp.MustCompile(`\[bailout \(kind: deopt-eager, reason: (.*
 
 func TestDeoptsEqualThoseThatV8Traces(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		// Left to itself, jsprof stops watching a thread that wakes often, as one that prints so much may.
-		r := s.record(t, append([]string{"--deopts", "on", "--", s.node(t), "--trace-deopt-verbose"}, testenv.Programs()[0].Args...)...)
+		r := s.run(t, append([]string{"--trace-deopt-verbose"}, testenv.Programs()[0].Args...)...)
 		found := map[string]int{}
 		for _, m := range r.markers(profile.MarkerDeopt) {
 			if f := r.Frames[r.Stacks[m.Stack].Frame]; m.Detail == "eager" {

@@ -29,6 +29,8 @@ type thread struct {
 	// switches counts the times that it had been given a CPU at countedAt.
 	switches  uint64
 	countedAt time.Duration
+	// excess is how many of its recent switches went beyond what a breakpoint may cost.
+	excess float64
 }
 
 func (s *Sampler) thread(task sampler.Task) *thread {
@@ -119,19 +121,21 @@ func (s *Sampler) disarm(t *thread) {
 // reviewBreakpoint keeps a thread's breakpoint only while it is cheap. The kernel loads the debug
 // registers each time that the thread gets a CPU, which takes about 5 µs in a virtual machine.
 func (s *Sampler) reviewBreakpoint(t *thread, now time.Duration) {
-	const often, seldom = 3000, 1000 // a second
-	interval := 250 * time.Millisecond
-	if t.breakpoint == nil {
-		interval = 2 * time.Second
-	}
-	if t.watched == 0 || s.alwaysWatch || now-t.countedAt < interval {
+	const (
+		often, seldom = 3000, 1000 // a second
+		// burst lets a spell of output pass, which would else cost a build its deoptimizations.
+		burst = 15_000
+	)
+	elapsed := now - t.countedAt
+	if t.watched == 0 || s.alwaysWatch || elapsed < 250*time.Millisecond {
 		return
 	}
 	switches := proc.PID(t.TID).Switches()
-	rate := float64(switches-min(t.switches, switches)) / (now - t.countedAt).Seconds()
+	rate := float64(switches-min(t.switches, switches)) / elapsed.Seconds()
 	t.switches, t.countedAt = switches, now
+	t.excess = min(max(t.excess+(rate-often)*elapsed.Seconds(), 0), burst)
 	switch {
-	case t.breakpoint != nil && rate > often:
+	case t.breakpoint != nil && t.excess == burst:
 		s.disarm(t)
 		s.note(fmt.Sprintf("Deoptimizations were not recorded while a thread woke over %d times a second, since watching it would slow it; --deopts on does so all the same.", often))
 	case t.breakpoint == nil && rate < seldom:
