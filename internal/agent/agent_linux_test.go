@@ -20,6 +20,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/jsprof/jsprof/format"
@@ -369,6 +370,9 @@ func TestAHistoryIsReadAsOneProfileByClockTime(t *testing.T) {
 	if len(files) != 3 || before+after != all {
 		t.Fatalf("%d files hold %d samples: %d before %s and %d after", len(files), all, before, middle, after)
 	}
+	if recent, last := report("--from", "-5m").Samples, report("--from", "-500ms").Samples; recent != all || 2*last >= all {
+		t.Errorf("the last five minutes hold %d of %d samples, and the last half second %d", recent, all, last)
+	}
 	oldest := filepath.Join(dir, files[0].Name())
 	if err := errors.Join(os.WriteFile(oldest, []byte{0}, 0o600), os.Chtimes(oldest, time.Time{}, time.Now().Add(-time.Hour))); err != nil {
 		t.Fatal(err)
@@ -417,6 +421,27 @@ func TestUploadsHoldNothingThatWasMadeAtRunTime(t *testing.T) {
 	for text, want := range map[string]bool{secret: false, "builtPattern": true, "RegExp: (hidden ": true, "RegExp: (?:spelled": true, "spelledWasm": true} {
 		if server.saw(text) != want {
 			t.Errorf("%q was sent: %v, want %v", text, !want, want)
+		}
+	}
+}
+
+func TestUploadsOfOwnFramesLeaveOutDependencies(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"node_modules/dep/index.js": {Data: []byte(`module.exports = function theirLoop() { for (let i = 0; i < 1e7; i++); };`)},
+		"app.js":                    {Data: []byte(`const dep = require('dep'); console.log('ready'); setInterval(function ourCaller() { dep(); });`)},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	target := start(t, nil, testenv.Node(t, "24"), filepath.Join(dir, "app.js"))
+	target.awaitOutput("ready")
+	for frames, theirs := range map[string]bool{"js": true, "own": false} {
+		server := newCollector(t, http.StatusOK)
+		agent := startAgent(t, nil, "--otlp", server.URL, "--rate=200", "--frames", frames, "--pid", target.pid())
+		agent.awaitMetric("jsprof_delivered_samples_total", 50)
+		agent.stop()
+		if !server.saw("ourCaller") || server.saw("theirLoop") != theirs {
+			t.Errorf("--frames %s sent our function: %v, and theirs: %v", frames, server.saw("ourCaller"), server.saw("theirLoop"))
 		}
 	}
 }
