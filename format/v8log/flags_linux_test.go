@@ -79,6 +79,20 @@ func TestSetsOfFlags(t *testing.T) {
 	}
 }
 
+func TestTicksThatAnotherProfilerTookAreMissed(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "v8.log")
+	testenv.Run(t, exec.Command(testenv.Node(t, "24"), "--prof", "--no-logfile-per-isolate", "--logfile="+path,
+		"--cpu-prof", "--cpu-prof-dir="+folder, "-e", "for (const end = Date.now() + 1000; Date.now() < end; );"))
+	log, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if notes := strings.Join(read(t, string(log)).Notes, " "); !strings.Contains(notes, "under a third of its time") {
+		t.Errorf("the notes are %q", notes)
+	}
+}
+
 func TestPreprocessedSaysWhatItsLogSays(t *testing.T) {
 	// ownStacks counts the samples by the frames that they have in the test's own script.
 	ownStacks := func(p *profile.Profile) map[string]int {

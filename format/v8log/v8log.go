@@ -124,6 +124,10 @@ func (r *reader) finish() (*profile.Profile, error) {
 	for i := range b.Samples.Values[0] {
 		b.Samples.Values[0][i] = int64(interval)
 	}
+	// V8 ticks by the clock, even while the program waits, so a long silence means that ticks are missing.
+	if n := len(b.Samples.Time); n > 0 && b.Samples.Time[n-1]-b.Samples.Time[0] > 3*time.Duration(n)*interval+100*time.Millisecond {
+		b.Note("The log has ticks for under a third of its time, so its shares may mislead. V8 stops them while --cpu-prof or a debugger profiles, and misses many on a busy machine.")
+	}
 	return b.Profile, b.Validate()
 }
 
