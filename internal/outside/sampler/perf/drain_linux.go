@@ -11,7 +11,8 @@ import (
 
 // Drain implements [sampler.Sampler].
 func (s *Sampler) Drain(handle func(*sampler.Event), last bool) int {
-	until := s.copier.catchUp(last)
+	until := s.copier.catchUp(last || s.attached)
+	s.attached = false
 	count := s.Queue.Drain(until, s.admit, handle, last)
 	s.checkTotals(handle, until, last)
 	if !last {

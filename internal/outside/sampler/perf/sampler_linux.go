@@ -44,10 +44,12 @@ type Sampler struct {
 	// group, if set, takes the place of all those clocks.
 	group *group
 	// slow holds the ids of the slow clocks.
-	slow    map[uint64]bool
-	paused  bool
-	totals  totals
-	sweptAt time.Duration
+	slow map[uint64]bool
+	// attached makes the next drain reach the present, so that its caller hears of the new process.
+	attached bool
+	paused   bool
+	totals   totals
+	sweptAt  time.Duration
 }
 
 type root struct {
@@ -177,6 +179,7 @@ func (s *Sampler) Probe(pid int) error {
 
 // Attach implements [sampler.Sampler].
 func (s *Sampler) Attach(pid int) error {
+	s.attached = true
 	if s.group != nil {
 		s.group.members[pid] = true
 		s.Put(&sampler.Event{Kind: sampler.Attached, Task: sampler.Task{PID: pid}, Time: sampler.Now()})

@@ -80,3 +80,26 @@ func TestWeightsAddUpWhateverTheRateAndTheReader(t *testing.T) {
 		})
 	}
 }
+
+// A caller who hears nothing of a process takes it to have exited.
+func TestFirstDrainReportsAnAttachWhileTheReaderIsBehind(t *testing.T) {
+	command := exec.Command(testenv.StaticNode(t, "24"), "-e", "setTimeout(() => {}, 60000)")
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = command.Process.Kill(), command.Wait() }()
+	s, err := New(Options{Period: time.Second})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	s.copier.busyUntil.Store(int64(sampler.Now() + time.Minute))
+	if err := s.Attach(command.Process.Pid); err != nil {
+		t.Fatal(err)
+	}
+	var heard bool
+	s.Drain(func(e *sampler.Event) { heard = heard || e.Kind == sampler.Attached }, false)
+	if !heard {
+		t.Error("the drain did not report the process")
+	}
+}
