@@ -65,10 +65,10 @@ func TestDeletedOrReplacedBinary(t *testing.T) {
 	}
 }
 
-// checkEdges checks that the stacks of edges.js lead through built-ins.
-func (r *recording) checkEdges(t *testing.T) {
+// checkEdges checks that the stacks of edges.js lead through built-ins, one of which has the name sort.
+func (r *recording) checkEdges(t *testing.T, sort string) {
 	t.Helper()
-	if r.weight(profile.NameModule, "top", "in_top_builtins", "Array.prototype.sort", "in_builtins_compare") == 0 {
+	if r.weight(profile.NameModule, "top", "in_top_builtins", sort, "in_builtins_compare") == 0 {
 		t.Errorf("of the %v in top, none is in a function that sort calls", r.weight("top"))
 	}
 	r.checkFlawed(t, 2)
@@ -79,7 +79,8 @@ func TestStrippedBinary(t *testing.T) {
 		node := filepath.Join(scratch(t), "node")
 		shell(t, `strip -o "$2" "$1"`, s.node(t), node)
 		r := s.record(t, "--rate", closeRate, "--", node, workload(t, "edges.js"))
-		r.checkEdges(t)
+		// Without symbols, a built-in has only the name that JavaScript sees.
+		r.checkEdges(t, "sort")
 		s.awaitFrame(t, start(t, s.command(t, node, workload(t, "stuck.js"))).pid(), stuckPattern)
 	}, staticBuild)
 }
@@ -134,6 +135,6 @@ func TestBuiltinsThatWereCopied(t *testing.T) {
 		// A program that has no name left cannot be mapped a second time.
 		const nameless = `cp "$1" "$2/node"; exec 3<"$2/node"; rm "$2/node"; exec /proc/self/fd/3 "$3"`
 		r := s.record(t, "--rate", closeRate, "--", "sh", "-ec", nameless, "sh", s.node(t), scratch(t), workload(t, "edges.js"))
-		r.checkEdges(t)
+		r.checkEdges(t, "Array.prototype.sort")
 	}, staticBuild)
 }
