@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
@@ -15,13 +16,13 @@ import (
 func TestRealProgramsAreResolved(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		// Flaws are so rare that only the programs together have enough samples to tell their rate.
-		all := &recording{Profile: &profile.Profile{}}
+		all := &recording{Profile: &profile.Profile{Meta: profile.Meta{Period: time.Millisecond}}}
 		for _, program := range testenv.Programs() {
 			r := s.run(t, program.Args...)
 			if r.Status != 0 || r.weight(program.Function) == 0 {
 				t.Fatalf("%s: exit status %d, and %v in %s\n%s", program.Name, r.Status, r.weight(program.Function), program.Function, r.Stderr)
 			}
-			t.Logf("%s: %.2f%% of %d samples are flawed", program.Name, r.flawed(), len(r.samples))
+			t.Logf("%s: %.2f%% of the time in %d samples is flawed", program.Name, r.flawed(), len(r.samples))
 			all.samples, all.Markers = append(all.samples, r.samples...), append(all.Markers, r.Markers...)
 		}
 		all.checkFlawed(t, 0.2)

@@ -168,28 +168,28 @@ func (r *recording) printedTruth(t *testing.T) map[string]float64 {
 	return truth
 }
 
-// flawed returns the percentage of samples that are lost, truncated or unresolved.
+// flawed returns the percentage of the time that is lost, truncated or unresolved.
 func (r *recording) flawed() float64 {
-	var lost, bad int64
+	var lost, bad time.Duration
 	for _, m := range r.markers(profile.MarkerLost) {
-		lost += m.Count
+		lost += time.Duration(m.Count) * r.Meta.Period
 	}
 	for _, s := range r.samples {
 		if s.has(profile.NameUnknown) || s.has(profile.NameTruncated) {
-			bad++
+			bad += s.weight
 		}
 	}
-	return 100 * float64(lost+bad) / float64(lost+int64(len(r.samples)))
+	return percent(lost+bad, lost+r.weight())
 }
 
-// checkFlawed checks that no more samples are flawed than a percentage of them and chance explain.
+// checkFlawed checks that no more of the time is flawed than a percentage of it and chance explain.
 func (r *recording) checkFlawed(t *testing.T, mostPercent float64) {
 	t.Helper()
 	var all testenv.Tally
-	for range r.samples {
-		all.Add(1)
+	for _, s := range r.samples {
+		all.Add(float64(s.weight))
 	}
-	testenv.CheckShareAtMost(t, "lost, truncated or unresolved", r.flawed()/100*float64(len(r.samples)), all, mostPercent/100)
+	testenv.CheckShareAtMost(t, "lost, truncated or unresolved", r.flawed()/100*float64(r.weight()), all, mostPercent/100)
 }
 
 func (r *recording) markers(kind profile.MarkerKind) []profile.Marker {
