@@ -289,10 +289,11 @@ func TestCtrlCEndsABusyBun(t *testing.T) {
 		if status := r.wait(); status != 128+int(syscall.SIGINT) {
 			t.Errorf("exit status %d", status)
 		}
-		if p := s.result(); sampler == "perf" {
-			requireSampled(t, p, "stuck")
-		} else if !hasNote(p, "--sampler perf") {
-			t.Errorf("the notes are %q", p.Notes)
+		if sampler == "perf" {
+			requireSampled(t, s.result(), "stuck")
+		} else {
+			r.await("no samples were recorded")
+			r.await("--sampler perf")
 		}
 	}
 }
