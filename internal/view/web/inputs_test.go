@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
@@ -50,6 +51,18 @@ func TestOtherToolsFiles(t *testing.T) {
 			b.tour()
 		})
 	}
+}
+
+func TestEveryKindOfMarkerIsShown(t *testing.T) {
+	p := analysistest.New().Run(20, "main;work").Mark(profile.Marker{Name: "first"}, "main")
+	// A kind past the last one has the name of the first.
+	for kind := profile.MarkerEvent + 1; kind.String() != profile.MarkerEvent.String(); kind++ {
+		p.Mark(profile.Marker{Kind: kind, Name: "some", Time: time.Duration(kind) * time.Millisecond}, "main")
+	}
+	b := view(t, p.Profile)
+	b.press("5")
+	b.shows(rows, "User timing")
+	b.tour()
 }
 
 func TestAnEmptyProfile(t *testing.T) {
@@ -126,7 +139,7 @@ func TestMarkupStaysText(t *testing.T) {
 		})
 	}
 	t.Run("svg", func(t *testing.T) {
-		b := open(t, export(t, withMarkup(), "out.svg"))
+		b := open(t, export(t, withMarkup(), "out.svg", "--with-sources"))
 		b.shows("#boxes text", markup)
 		b.expect("document.querySelector('img, #injected, parsererror')", "null")
 	})

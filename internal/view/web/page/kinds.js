@@ -11,6 +11,7 @@ const kinds = {
   lost: { name: 'Lost samples', tint: grey },
   pause: { name: 'Recording paused', tint: grey },
   profile: { name: 'Titled profile', tint: { hue: 165, vivid: 1 } },
+  user: { name: 'User timing', tint: { hue: 200, vivid: 1 } },
 };
 
 /** @param {{kind: string}} event */
