@@ -25,7 +25,8 @@ func cpuTime(pid int) time.Duration { return proc.PID(pid).CPUTime() }
 // lead returns how many percent more one server answers than another, when they are loaded in turn for a moment each.
 func lead(first, second *testenv.Server) float64 {
 	const window, windows = 25 * time.Millisecond, 40
-	must(first.Load(windows / 2 * window))
+	// By then jsprof has decided whether to keep its breakpoint.
+	must(first.Load(1200 * time.Millisecond))
 	var firsts, seconds []float64
 	for range windows {
 		firsts, seconds = append(firsts, float64(must(first.Load(window)))), append(seconds, float64(must(second.Load(window))))
