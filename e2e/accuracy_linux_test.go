@@ -57,7 +57,12 @@ func TestSamplesDoNotLockOntoPeriodicWork(t *testing.T) {
 
 func TestNativeRegExpAndWasmFrames(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
-		r := s.runClosely(t, workload(t, "mixed.js"), "measure")
+		// Without privileges perf gives the kernel's time a row of its own, so it is in no phase.
+		measure := "measure"
+		if s.unprivileged && s.sampler() == "perf" {
+			measure = "measure-user"
+		}
+		r := s.runClosely(t, workload(t, "mixed.js"), measure)
 		r.checkShares(t, r.printedTruth(t))
 		for _, path := range [][]string{
 			{"compressPhase", "deflate*"}, {"revivePhase", "JSON.parse", "Json*"}, {"regexpPhase", "RegExp: (a+)+b"}, {"wasmPhase", "spin"},
