@@ -179,7 +179,8 @@ func (a app) checkPositions(file string, want outcome) {
 		if row.Line > 0 && !strings.HasPrefix(row.File, "node:") && !strings.Contains(row.File, ".tools/") {
 			all = append(all, fmt.Sprintf("%s %s:%d:%d", name, row.File, row.Line, row.Column))
 		}
-		if own, ok := a.ownFile(row.File); ok && isFunction(name) {
+		// A row with no line claims no position, and does not count as found.
+		if own, ok := a.ownFile(row.File); ok && isFunction(name) && row.Line > 0 {
 			place := fmt.Sprintf("%s %s:%d:%d", name, own, row.Line, row.Column)
 			if found = append(found, place); !slices.Contains(places, place) {
 				a.Errorf("%s: there is no %s", file, place)
