@@ -18,7 +18,9 @@ import (
 // servePage serves a page that runs inlined.js, and refuses all else. done gets a value when it has run.
 func servePage(t *testing.T) (address *url.URL, done chan struct{}) {
 	t.Helper()
-	script, done := inlinedByWork(t), make(chan struct{}, 1)
+	// Longer loops drown a fixed cost of each call, which on some processors gives light a third of Firefox's time.
+	script := strings.NewReplacer("i < 100;", "i < 1000;", "i < 300;", "i < 3000;", "i < 2000;", "i < 200;").Replace(inlinedByWork(t))
+	done = make(chan struct{}, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.RequestURI {
 		case "/":
