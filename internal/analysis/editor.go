@@ -85,3 +85,9 @@ func intern[R comparable, ID ~uint32](index map[R]ID, table *[]R, row R) ID {
 	}
 	return id
 }
+
+// extendAttrs adds a set that has one attribute more than another, which stays as it is.
+func extendAttrs(p *profile.Profile, set profile.AttrSetID, attr profile.Attr) profile.AttrSetID {
+	p.AttrSets = append(p.AttrSets, append(slices.Clip(p.AttrSets[set]), attr))
+	return profile.AttrSetID(len(p.AttrSets) - 1)
+}

@@ -245,8 +245,7 @@ func (n *loadNamer) chargeLoads() {
 		q := quotas[key]
 		if q.estimated {
 			if estimated[sample.Attrs] == 0 {
-				estimated[sample.Attrs] = profile.AttrSetID(len(out.AttrSets))
-				out.AttrSets = append(out.AttrSets, append(slices.Clip(out.AttrSets[sample.Attrs]), attrEstimated))
+				estimated[sample.Attrs] = extendAttrs(n.out, sample.Attrs, attrEstimated)
 			}
 			sample.Attrs = estimated[sample.Attrs]
 		}

@@ -333,8 +333,7 @@ func (f *ownFolder) addWentTo(out *profile.Profile) {
 			continue
 		}
 		if sets[key] == 0 {
-			sets[key] = profile.AttrSetID(len(out.AttrSets))
-			out.AttrSets = append(out.AttrSets, append(slices.Clip(out.AttrSets[key.attrs]), profile.Attr{Key: AttrWentTo, Value: key.name}))
+			sets[key] = extendAttrs(out, key.attrs, profile.Attr{Key: AttrWentTo, Value: key.name})
 		}
 		out.Samples.Attrs[i] = sets[key]
 	}
