@@ -164,9 +164,11 @@ const (
 	MarkerProfile
 	// MarkerUser is an event that the program named, as with performance.measure.
 	MarkerUser
+	// MarkerCounter says that the counter Name has the value Count from Time on. Detail is its unit.
+	MarkerCounter
 )
 
-var markerKindNames = []string{"event", "gc", "deopt", "opt-disabled", "stall", "lost", "pause", "profile", "user"}
+var markerKindNames = []string{"event", "gc", "deopt", "opt-disabled", "stall", "lost", "pause", "profile", "user", "counter"}
 
 func (k MarkerKind) String() string { return nameOf(markerKindNames, k) }
 

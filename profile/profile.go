@@ -97,6 +97,10 @@ var (
 	CPUTime  = ValueType{"cpu", Nanoseconds}
 	WallTime = ValueType{"wall", Nanoseconds}
 	Calls    = ValueType{"calls", Count}
+	// AllocBytes is memory that was allocated, whether or not it was freed.
+	AllocBytes = ValueType{"alloc", Bytes}
+	// AwaitTime is time for which an async function was suspended.
+	AwaitTime = ValueType{"await", Nanoseconds}
 	// SampleCount says how many samples a row stands for. Without this column it is one.
 	SampleCount = ValueType{"samples", Count}
 )
@@ -185,6 +189,8 @@ const (
 	OSR
 	// HasBytecode says that Frame.Bytecode is known.
 	HasBytecode
+	// Awaiting frames are not on the machine's stack: they wait for the frame above them to settle a promise.
+	Awaiting
 )
 
 // Stack is a frame and its callers. A parent always precedes its children.
@@ -209,6 +215,15 @@ type Attr struct {
 
 // AttrTitle is the key under which a sample names each titled profile that saw it.
 const AttrTitle = "title"
+
+// Keys of the attributes that say which request a sample served.
+const (
+	// AttrRoute is a method and a route's template, such as "GET /orders/:id".
+	AttrRoute    = "route"
+	AttrTraceID  = "trace_id"
+	AttrSpanID   = "span_id"
+	AttrSpanName = "span_name"
+)
 
 // Attributes that reports know.
 var (

@@ -70,8 +70,9 @@ func (a *agent) sample(ctx context.Context, out destination) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { stop(a.supervise(ctx, finder, rates)) })
 
-	meta := profile.Meta{Start: time.Now(), Period: time.Second / time.Duration(a.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
-	watch := route.OutsideWatch(finder.found, finder.fail, route.Options{Rate: a.Rate, Sampler: a.Sampler, Rates: rates})
+	options := route.Options{Rate: a.Rate, Sampler: a.Sampler, Features: a.Features, Rates: rates}
+	watch, meta := route.OutsideWatch(finder.found, finder.fail, options), options.Meta()
+	meta.Start = time.Now()
 	rec := sink.New(meta, &store{a, out, map[string]bool{}})
 	if u, ok := out.(*uploads); ok {
 		rec.Met = u.sharing.Meet

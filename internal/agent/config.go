@@ -8,6 +8,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/agent/backend"
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/outside/engine"
 )
 
 // Config says what to sample and where profiles go.
@@ -18,7 +19,8 @@ type Config struct {
 	Rate     int
 	CPUShare float64
 	// Sampler is "auto", "perf" or "ptrace".
-	Sampler string
+	Sampler  string
+	Features engine.Features
 
 	// Client gets a profile each Interval. If it is nil, Dir holds a history.
 	Client   *backend.Client

@@ -226,7 +226,7 @@ func (s *selection) markers(p *profile.Profile) []profile.Marker {
 			out = append(out, m)
 		}
 	}
-	return out
+	return append(s.countersAtStart(p), out...)
 }
 
 // choices ends an error message with what the user could have asked for.

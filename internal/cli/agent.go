@@ -69,6 +69,7 @@ The standard OTEL_ variables give the endpoint, headers, certificates and labels
 	flags.IntSliceVarP(&f.PIDs, "pid", "p", nil, "sample only this `PID` and its descendants; may be repeated")
 	flags.DurationVar(&f.Interval, "interval", 10*time.Second, "send a profile this often")
 	flags.IntVar(&f.Rate, "rate", attachRate, "sample at this many `HZ`, if the budget allows")
+	addFeatureFlags(command, &f.Features)
 	flags.StringVar(&f.Sampler, "sampler", "auto", "how to sample, by `NAME`: auto, perf, ptrace")
 	flags.Float64Var(&f.percent, "cpu-budget", 0, "lower the rate to stay within this `percentage` of one core (default 1 for each core, at least 5)")
 	flags.StringArrayVar(&f.headers, "header", nil, "send this `header`, as \"Name: value\"; may be repeated")

@@ -3,11 +3,11 @@ package cli
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jsprof/jsprof/internal/cli/session"
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/route/gojarun"
 	"github.com/jsprof/jsprof/profile"
@@ -68,6 +68,7 @@ SIGUSR1 to jsprof pauses and resumes sampling.`,
 	f.StringVar(&what.inspect, "inspect", "", "attach to the inspector that listens at this `URL`")
 	f.IntVar(&opts.Rate, "rate", 0, "sample at this many `HZ` (default 1000 when launching, 100 when attaching)")
 	f.BoolVar(&opts.Wall, "wall", false, "also sample threads that are waiting")
+	addFeatureFlags(command, &opts.Features)
 	f.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
 	f.StringVar(&opts.Deopts, "deopts", "auto", "`WHEN` to watch for deoptimizations: auto (where that is cheap), on or off")
 	_ = command.RegisterFlagCompletionFunc("deopts", cobra.FixedCompletions(deoptModes, cobra.ShellCompDirectiveNoFileComp))
@@ -83,11 +84,17 @@ func samplingMeta(opts route.Options) (profile.Meta, error) {
 	if !slices.Contains(samplers, opts.Sampler) {
 		return profile.Meta{}, usageError("--sampler must be one of %s", strings.Join(samplers, ", "))
 	}
-	meta := profile.Meta{Period: time.Second / time.Duration(opts.Rate), ValueTypes: []profile.ValueType{profile.CPUTime}}
-	if opts.Wall {
-		meta.ValueTypes[0] = profile.WallTime
+	if opts.Features != (engine.Features{}) && opts.Sampler == "engine" {
+		return profile.Meta{}, usageError("--alloc, --async and --requests read a process from outside, so they do not work with --sampler engine")
 	}
-	return meta, nil
+	return opts.Meta(), nil
+}
+
+func addFeatureFlags(command *cobra.Command, features *engine.Features) {
+	f := command.Flags()
+	f.BoolVar(&features.Alloc, "alloc", false, "also sample allocations, in bytes")
+	f.BoolVar(&features.Async, "async", false, "also record who awaits each sample, and the time spent awaiting")
+	f.BoolVar(&features.Requests, "requests", false, "label samples with their route and trace id")
 }
 
 // pickRoute chooses how a target is sampled. It starts nothing. A route that launches

@@ -33,6 +33,7 @@ The keys are shown at the bottom. Without a terminal, a table is printed every s
 	flags.IntVarP(&what.pid, "pid", "p", 0, "attach to the process with this `PID`")
 	flags.IntVar(&opts.Rate, "rate", attachRate, "sample at this many `HZ`")
 	flags.BoolVar(&opts.Wall, "wall", false, "also sample threads that are waiting")
+	addFeatureFlags(command, &opts.Features)
 	flags.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
 	addFrameFlags(command, &view.Frames, &view.Own)
 	flags.DurationVar(&view.Window, "window", time.Minute, "add up the last `TIME`")

@@ -18,7 +18,7 @@ import (
 )
 
 func (o Options) request() pipeline.Request {
-	return pipeline.Request{Options: perf.Options{Period: o.period(), AlwaysWatch: o.Deopts == "on"}, Sampler: o.Sampler, Wall: o.Wall}
+	return pipeline.Request{Options: perf.Options{Period: o.period(), AlwaysWatch: o.Deopts == "on"}, Sampler: o.Sampler, Wall: o.Wall, Features: o.Features}
 }
 
 func open(request pipeline.Request) (pipeline.Source, error) {

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/system/launch"
+	"github.com/jsprof/jsprof/profile"
 )
 
 // Options say how to sample.
@@ -16,6 +18,8 @@ type Options struct {
 	Rate int
 	// Wall also samples threads that are waiting.
 	Wall bool
+	// Features need a sampler from outside.
+	Features engine.Features
 	// Sampler is "auto", "perf", "ptrace" or "engine".
 	Sampler string
 	// Deopts says when to watch for deoptimizations from outside: "on", "off", or otherwise where that is cheap.
@@ -39,6 +43,21 @@ type Options struct {
 
 	// logs, if set, has the logs of the engines that the outside sampler cannot read.
 	logs *follower
+}
+
+// Meta describes the profile that the options ask for.
+func (o Options) Meta() profile.Meta {
+	meta := profile.Meta{Period: o.period(), ValueTypes: []profile.ValueType{profile.CPUTime}}
+	if o.Wall {
+		meta.ValueTypes[0] = profile.WallTime
+	}
+	if o.Features.Alloc {
+		meta.ValueTypes = append(meta.ValueTypes, profile.AllocBytes)
+	}
+	if o.Features.Async {
+		meta.ValueTypes = append(meta.ValueTypes, profile.AwaitTime)
+	}
+	return meta
 }
 
 func (o Options) period() time.Duration { return time.Second / time.Duration(o.Rate) }

@@ -39,8 +39,10 @@ func Tracks(p *profile.Profile) []Track {
 		t.Samples, t.Weight = rows, weight
 	}
 	for i := range p.Markers {
-		t := &tracks[p.Markers[i].Thread]
-		t.Markers = append(t.Markers, int32(i))
+		// As events, a counter's readings would bury all others.
+		if m := &p.Markers[i]; m.Kind != profile.MarkerCounter {
+			tracks[m.Thread].Markers = append(tracks[m.Thread].Markers, int32(i))
+		}
 	}
 	lastTID := 0
 	for i, thread := range p.Threads {

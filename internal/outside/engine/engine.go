@@ -44,8 +44,15 @@ type Copy struct {
 	Start, End, Bias uint64
 }
 
+// Features are what a recording holds only on request.
+type Features struct {
+	// Alloc samples allocations, Async finds who awaits a sample, and Requests which request it serves.
+	Alloc, Async, Requests bool
+}
+
 // Process is what the walker lends to the readers of one process's threads.
 type Process struct {
+	Features Features
 	// Bias is how far the binary was loaded from its own addresses.
 	Bias uint64
 	// Memory is shared by all processes, and turned to this one whenever its readers are called.
@@ -74,6 +81,11 @@ type Thread interface {
 	Disturbed() bool
 	// TakeFindings returns the markers that have come up since the last call.
 	TakeFindings() []Finding
+}
+
+// Counting is a [Thread] that has counters. They are read a few times a second, so that must be cheap.
+type Counting interface {
+	Counters(add target.Count)
 }
 
 // Finding is a marker and its stack.

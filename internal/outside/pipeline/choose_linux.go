@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
@@ -19,7 +20,8 @@ type Request struct {
 	// Sampler is "perf" or "ptrace". Any other name asks for the best that is allowed.
 	Sampler string
 	// Wall also samples threads that are waiting.
-	Wall bool
+	Wall     bool
+	Features engine.Features
 	// Stops lets perf have a thread stopped when its stacks outgrow the kernel's copy.
 	Stops bool
 	// Prepare, if set, readies a perf sampler, and may still find it denied.
@@ -34,11 +36,18 @@ type Source struct {
 	// Missed is the CPU time that the target used before it was sampled, if that belongs to the recording.
 	Missed time.Duration
 	// note says why the sampler is not the cheapest.
-	note string
+	note     string
+	features engine.Features
 }
 
 // Open opens the sampler that was asked for, or the best that is allowed.
 func (r Request) Open() (Source, error) {
+	s, err := r.open()
+	s.features = r.Features
+	return s, err
+}
+
+func (r Request) open() (Source, error) {
 	var perfErr error
 	if r.Sampler != "ptrace" {
 		var s Source

@@ -21,6 +21,7 @@ const (
 	// Their sum is what a kill of jsprof can lose.
 	handOverEvery = 100 * time.Millisecond
 	flushEvery    = 500 * time.Millisecond
+	countEvery    = 250 * time.Millisecond
 	// queuedBatches lets the slow stage spend some seconds on a large source map.
 	queuedBatches = 100
 )
@@ -76,6 +77,7 @@ func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
 	}
 	w := NewWalker()
 	w.Start, w.Controls, w.PollsMappings = sampler.At(meta.Start), s.Sampler, s.Name() == "ptrace"
+	w.Features = s.features
 	if opts.Logs != nil {
 		w.Logged = stripped.Frames{}
 	}
@@ -143,6 +145,7 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 		if aside != nil {
 			aside.step(sampler.Now())
 		}
+		p.Walker.Count(max(countEvery, 4*p.opts.Patience))
 		if last {
 			p.Walker.Finish()
 		}

@@ -36,6 +36,14 @@ type Target interface {
 	Files() Files
 }
 
+// Count takes the present value of a counter, in one of the units of a profile.
+type Count = func(name, unit string, value int64)
+
+// Counting is a [Target] for which the system keeps counters of the whole process.
+type Counting interface {
+	Counters(add Count)
+}
+
 // Memory is another process's address space.
 type Memory interface {
 	// ReadAt fills as much of p as is mapped from the address on, and returns how much that was.

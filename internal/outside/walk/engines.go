@@ -40,7 +40,7 @@ func (w *Walker) findEngine(p *process) error {
 		w.load(p, region)
 		if region.image.engine != nil {
 			p.engine = &engine.Process{
-				Bias: region.bias, Memory: &w.memory, Files: p.Files(), Labels: w.labels, Now: w.System.Now,
+				Features: w.Features, Bias: region.bias, Memory: &w.memory, Files: p.Files(), Labels: w.labels, Now: w.System.Now,
 				IsCode:       func(address uint64, expected bool) bool { return w.isCode(p, address, expected) },
 				FindBuiltins: func(address uint64) bool { return p.builtins == nil && w.findBuiltins(p, address) },
 			}

@@ -31,6 +31,8 @@ type thread struct {
 	forked   bool
 	lastTime time.Duration
 	loop     eventLoop
+	// counters has the values that were last recorded.
+	counters map[string]int64
 	// waiting is the stack with which it was last found waiting.
 	waiting []*site.Site
 	deep    deepStack

@@ -17,8 +17,9 @@ import (
 
 // Options say what a walker reads, and how.
 type Options struct {
-	System  target.System
-	Engines []engine.Engine
+	System   target.System
+	Engines  []engine.Engine
+	Features engine.Features
 	// Logged, if set, walks the engines that cannot be read, and leaves their frames for their logs to name.
 	Logged engine.Logged
 	// Controls is the sampler. It may be nil.
@@ -59,9 +60,10 @@ type Walker struct {
 	// stopping are the threads that have spare samples.
 	stopping map[*thread]bool
 
-	lastExec time.Duration
-	round    uint64
-	memory   target.Cache
+	lastExec  time.Duration
+	countedAt time.Duration
+	round     uint64
+	memory    target.Cache
 	// reading is the process whose memory is cached.
 	reading *process
 	walk    engine.Walk

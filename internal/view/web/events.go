@@ -57,7 +57,7 @@ func (s *selection) stalls() eventsAnswer {
 }
 
 func (s *selection) events() eventsAnswer {
-	a := s.longest(5000, func(profile.MarkerKind) bool { return true })
+	a := s.longest(5000, func(kind profile.MarkerKind) bool { return kind != profile.MarkerCounter })
 	slices.SortStableFunc(a.Rows, func(x, y eventAnswer) int { return cmp.Compare(x.Time, y.Time) })
 	return a
 }

@@ -1,0 +1,52 @@
+package walk
+
+import (
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/target"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// Count reads the counters of each thread that runs JavaScript, if that was not done within the last interval.
+// Those of a whole process go to its main thread.
+func (w *Walker) Count(interval time.Duration) {
+	now := w.System.Now()
+	if w.Snapshot || now-max(w.countedAt, w.Start) < interval {
+		return
+	}
+	since := w.countedAt
+	w.countedAt = now
+	for _, t := range w.threads {
+		// A thread that has not run has changed next to nothing.
+		if t.reader == nil || t.counters != nil && t.lastTime < since {
+			continue
+		}
+		w.read(t.process)
+		add := w.counter(t, now)
+		if counting, ok := t.reader.(engine.Counting); ok {
+			counting.Counters(add)
+		}
+		if counting, ok := t.process.Target.(target.Counting); ok && t.identity.TID == t.identity.PID {
+			counting.Counters(add)
+		}
+	}
+}
+
+// counter returns what records a thread's counters, each only when it has changed.
+func (w *Walker) counter(t *thread, at time.Duration) target.Count {
+	if t.counters == nil {
+		t.counters = map[string]int64{}
+	}
+	return func(name, unit string, value int64) {
+		if last, known := t.counters[name]; known && last == value {
+			return
+		}
+		t.counters[name] = value
+		w.Batch.Add(site.Event{
+			Identity: t.identity, Time: max(at-w.Start, 0),
+			Marker: &profile.Marker{Kind: profile.MarkerCounter, Name: name, Detail: unit, Count: value},
+		})
+	}
+}
