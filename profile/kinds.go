@@ -190,6 +190,7 @@ const (
 	NameUnknown   = "(unknown)"   // a frame that failed validation
 	NameTruncated = "(truncated)" // the root of a stack that was cut
 	NameKernel    = "(kernel)"
+	NameQueued    = "(waiting for a CPU)"
 	NameIdle      = "(idle)"
 	NameGC        = "(garbage collector)"
 )

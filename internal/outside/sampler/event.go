@@ -40,7 +40,7 @@ const (
 	Lost
 	// Unsampled is CPU time that was measured and is in no sample. It is the kernel's if InKernel is set.
 	Unsampled
-	// Queued is time in which a thread waited for a CPU.
+	// Queued is time in which a thread waited for a CPU. Its next sample says where.
 	Queued
 	// Thinned says that over the last Weight, only Count percent of the samples were read.
 	Thinned

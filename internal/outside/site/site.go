@@ -115,7 +115,7 @@ func (s *Site) Function() *Function { return s.Frames[0].Function }
 
 // Labels are the sites that stand for no code. Each recording has its own.
 type Labels struct {
-	Unknown, Truncated, Kernel, Idle, Unsampled *Site
+	Unknown, Truncated, Kernel, Idle, Queued, Unsampled *Site
 }
 
 // NameUnsampled stands for CPU time that the kernel counted and no sample shows.
@@ -127,6 +127,7 @@ func NewLabels() *Labels {
 		Unknown:   Named(profile.NameUnknown, profile.KindUnknown),
 		Truncated: Named(profile.NameTruncated, profile.KindLabel),
 		Kernel:    Named(profile.NameKernel, profile.KindKernel),
+		Queued:    Named(profile.NameQueued, profile.KindLabel),
 		Unsampled: Named(NameUnsampled, profile.KindLabel),
 		Idle:      Of(&Function{Name: profile.NameIdle, Kind: profile.KindLabel, Category: profile.CategoryIdle}),
 	}

@@ -35,9 +35,11 @@ type thread struct {
 	counters map[string]int64
 	// waiting is the stack with which it was last found waiting.
 	waiting []*site.Site
-	deep    deepStack
-	debt    debt
-	memo    memo
+	// queued is its time in a run queue since its last sample.
+	queued time.Duration
+	deep   deepStack
+	debt   debt
+	memo   memo
 }
 
 func (t *thread) task() sampler.Task { return sampler.Task{PID: t.identity.PID, TID: t.identity.TID} }
@@ -114,6 +116,7 @@ func (w *Walker) removeThread(tid int) {
 		return
 	}
 	w.addOwed(t)
+	w.addQueued(t, nil)
 	delete(w.stopping, t)
 	delete(w.threads, tid)
 	if t.lastTime != 0 {

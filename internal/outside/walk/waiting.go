@@ -31,3 +31,16 @@ func (w *Walker) classifyWait(t *thread) bool {
 	}
 	return runsScripts || working || w.Snapshot
 }
+
+// addQueued adds the time for which a thread has waited for a CPU, under the stack at which it was then found.
+func (w *Walker) addQueued(t *thread, stack []*site.Site) {
+	if t.queued == 0 {
+		return
+	}
+	if len(stack) > 0 && stack[0] == w.labels.Kernel {
+		stack = stack[1:]
+	}
+	event := site.Event{Thread: t.number, Identity: t.identity, Time: max(t.lastTime-w.Start, 0), Weight: t.queued, Attrs: waitingAttrs}
+	w.Batch.Add(event, append([]*site.Site{w.labels.Queued}, stack...)...)
+	t.queued = 0
+}

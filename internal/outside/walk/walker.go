@@ -129,6 +129,9 @@ func (w *Walker) Handle(e *sampler.Event) {
 		w.lost(e.Time, e.Count)
 	case sampler.Unsampled:
 		w.addUnsampled(e)
+	case sampler.Queued:
+		t := w.thread(e.Task)
+		t.queued, t.lastTime = t.queued+e.Weight, max(t.lastTime, e.Time)
 	case sampler.Thinned:
 		w.Note("The rate fell while jsprof could not keep up. Samples were skipped at random and the others weigh more, so totals and shares hold.")
 		w.Batch.Add(site.Event{Time: max(e.Time-e.Weight-w.Start, 0), Marker: &profile.Marker{
@@ -141,6 +144,9 @@ func (w *Walker) Handle(e *sampler.Event) {
 func (w *Walker) Finish() {
 	for t := range w.stopping {
 		w.addOwed(t)
+	}
+	for _, t := range w.threads {
+		w.addQueued(t, nil)
 	}
 }
 
@@ -204,6 +210,13 @@ func (w *Walker) addSample(t *thread, e *sampler.Event, weight time.Duration, at
 	}
 	// Two samplers stamp a thread's samples, each a moment before it queues them.
 	t.lastTime = max(t.lastTime, e.Time)
+	if t.queued > 0 && !e.Waiting {
+		w.addQueued(t, stack)
+		if weight == 0 && len(e.Values) == 0 {
+			w.takeFindings(t, e.Time)
+			return
+		}
+	}
 	w.Batch.Add(site.Event{
 		Thread: t.number, Identity: t.identity, Time: t.lastTime - w.Start, Weight: weight, Values: e.Values, Attrs: attrs,
 		Turn: t.loop.turnAt(&w.memory, w.round, e.Time, w.System.Now()),

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"strconv"
@@ -46,13 +45,6 @@ func (pid PID) CPUTime() time.Duration {
 
 // Exists reports whether the thread has not been reaped.
 func (pid PID) Exists() bool { return !errors.Is(unix.Access(pid.Path(""), unix.F_OK), unix.ENOENT) }
-
-// Switches returns how often the thread has been given a CPU, or 0 if the kernel does not count that.
-func (pid PID) Switches() uint64 {
-	text, _ := os.ReadFile(pid.Path("schedstat"))
-	count, _ := strconv.ParseUint(strings.TrimSpace(string(text[bytes.LastIndexByte(text, ' ')+1:])), 10, 64)
-	return count
-}
 
 // Threads returns the process's threads.
 func (pid PID) Threads() ([]PID, error) { return numberedEntries(pid.Path("task")) }

@@ -25,7 +25,7 @@ type group struct {
 // UseGroup has Attach sample through the control group of a process, if that is allowed and the
 // group holds no stranger who would pay for it. It reports whether it does.
 func (s *Sampler) UseGroup(pid int) bool {
-	folder := groupFolder(proc.PID(pid))
+	folder := proc.PID(pid).Group("perf_event")
 	if folder == "" || !holdsOnlyKin(folder, proc.PID(pid)) {
 		return false
 	}
@@ -48,25 +48,6 @@ func (s *Sampler) UseGroup(pid int) bool {
 	s.group = g
 	s.copier.setPace(s.period, plan{shared: s.plan.shared, stackCopy: s.plan.stackCopy}.lasts(s.period))
 	return true
-}
-
-// groupFolder returns where a process's group of the perf_event controller is mounted, or "".
-func groupFolder(pid proc.PID) (folder string) {
-	text, _ := os.ReadFile(pid.Path("cgroup"))
-	for line := range strings.Lines(string(text)) {
-		_, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ":")
-		controllers, path, _ := strings.Cut(rest, ":")
-		switch {
-		case controllers == "perf_event":
-			return filepath.Join("/sys/fs/cgroup/perf_event", path)
-		case controllers != "":
-		case unix.Access("/sys/fs/cgroup/unified", unix.F_OK) == nil:
-			folder = filepath.Join("/sys/fs/cgroup/unified", path)
-		default:
-			folder = filepath.Join("/sys/fs/cgroup", path)
-		}
-	}
-	return folder
 }
 
 // holdsOnlyKin reports whether a group and those below it hold the whole family of a process, and besides only jsprof and their ancestors.

@@ -94,7 +94,7 @@ func (s *Sampler) note(text string) {
 func (s *Sampler) Watch(task sampler.Task, address uint64) error {
 	t := s.thread(task)
 	s.disarm(t)
-	t.watched, t.switches, t.countedAt = address, proc.PID(t.TID).Switches(), sampler.Now()
+	t.watched, t.switches, t.countedAt = address, proc.PID(t.TID).Schedule().Slices, sampler.Now()
 	err := s.arm(t)
 	if err != nil {
 		t.watched = 0
@@ -130,7 +130,7 @@ func (s *Sampler) reviewBreakpoint(t *thread, now time.Duration) {
 	if t.watched == 0 || s.alwaysWatch || elapsed < 250*time.Millisecond {
 		return
 	}
-	switches := proc.PID(t.TID).Switches()
+	switches := proc.PID(t.TID).Schedule().Slices
 	rate := float64(switches-min(t.switches, switches)) / elapsed.Seconds()
 	t.switches, t.countedAt = switches, now
 	t.excess = min(max(t.excess+(rate-often)*elapsed.Seconds(), 0), burst)

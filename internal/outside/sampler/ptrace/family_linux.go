@@ -152,11 +152,11 @@ func (s *Sampler) consider(id int) bool {
 	case !exists:
 	case s.processes[pid] != nil:
 		if t, err := s.watch(sampler.Task{PID: pid, TID: id}); err == nil {
-			t.credit = t.last.ran
+			t.credit = t.last.Ran
 		}
 	case s.processes[parent] != nil && pid != os.Getpid():
 		if s.watchProcess(pid) == nil && s.threads[pid] != nil {
-			s.threads[pid].credit = s.threads[pid].last.ran
+			s.threads[pid].credit = s.threads[pid].last.Ran
 		}
 	}
 	return exists

@@ -15,13 +15,11 @@ type Pair struct {
 	Stops bool
 	// poller is nil until it has something to do.
 	poller *Sampler
-	// delays are the times that threads have queued for a CPU since their last samples.
-	delays map[int]time.Duration
 }
 
 // NewPair returns a pair that adds its events to the queue which running drains.
 func NewPair(running sampler.Sampler, queue *sampler.Queue, period time.Duration, waiting bool) (p *Pair, err error) {
-	p = &Pair{Sampler: running, queue: queue, period: period, delays: map[int]time.Duration{}}
+	p = &Pair{Sampler: running, queue: queue, period: period}
 	if waiting {
 		p.poller, err = start(queue, period, Mode{Waiting: true})
 	}
@@ -67,23 +65,4 @@ func (p *Pair) Close() {
 		p.poller.Close()
 	}
 	p.Sampler.Close()
-}
-
-// Drain implements [sampler.Sampler]. Time in the run queue goes to the thread's next running sample.
-func (p *Pair) Drain(handle func(*sampler.Event), last bool) int {
-	if p.poller == nil || !p.poller.mode.Waiting {
-		return p.Sampler.Drain(handle, last)
-	}
-	return p.Sampler.Drain(func(e *sampler.Event) {
-		switch {
-		case e.Kind == sampler.Queued:
-			p.delays[e.TID] += e.Weight
-		case e.Kind == sampler.Sample && !e.Waiting:
-			e.Weight += p.delays[e.TID]
-			delete(p.delays, e.TID)
-		case e.Kind == sampler.Exited:
-			delete(p.delays, e.TID)
-		}
-		handle(e)
-	}, last)
 }

@@ -27,7 +27,7 @@ type thread struct {
 
 	// The last look was at lookedAt, elapsed after the one before it. measured says that the kernel gave a schedule.
 	lookedAt, elapsed time.Duration
-	last              schedule
+	last              proc.Schedule
 	measured          bool
 	// running is set if it could run then, and suspended if a signal had stopped it.
 	running, suspended bool
@@ -35,6 +35,8 @@ type thread struct {
 	queued bool
 	// credit is CPU time that no sample has stood for yet.
 	credit time.Duration
+	// delay is the same for time in a run queue.
+	delay time.Duration
 	// asleep is time since the last sample for which the thread has not moved.
 	asleep time.Duration
 	// unseen is time that passed without a stack to give it to.
@@ -47,12 +49,6 @@ type thread struct {
 	samples  int
 	hasStack bool
 	stackTop uint64
-}
-
-// schedule is /proc/TID/schedstat, which is far cheaper to read than the thread's state.
-type schedule struct {
-	ran, delayed time.Duration
-	slices       uint64
 }
 
 // status is what is needed of /proc/TID/stat.
@@ -100,25 +96,10 @@ func reread(fd int, buffer []byte) []byte {
 	return buffer[:n]
 }
 
-// decimals fills values from a list of numbers. What is no number counts as zero.
-func decimals(text []byte, values []uint64) {
-	i := 0
-	for _, c := range text {
-		if c == ' ' {
-			if i++; i == len(values) {
-				return
-			}
-		} else if c-'0' < 10 {
-			values[i] = 10*values[i] + uint64(c-'0')
-		}
-	}
-}
-
 // readSchedule says whether the kernel keeps the figures.
-func (t *thread) readSchedule(buffer []byte) (schedule, bool) {
-	var values [3]uint64
-	decimals(t.read(t.schedule, "schedstat", buffer), values[:])
-	return schedule{ran: time.Duration(values[0]), delayed: time.Duration(values[1]), slices: values[2]}, values[2] != 0
+func (t *thread) readSchedule(buffer []byte) (proc.Schedule, bool) {
+	schedule := proc.ParseSchedule(t.read(t.schedule, "schedstat", buffer))
+	return schedule, schedule.Slices != 0
 }
 
 func parseStatus(text []byte) (s status, alive bool) {
@@ -130,7 +111,7 @@ func parseStatus(text []byte) (s status, alive bool) {
 	// Fields are numbered as in proc(5), from the state on.
 	const clockTick = 10 * time.Millisecond
 	var fields [29]uint64
-	decimals(text[end+2:], fields[3:])
+	proc.Decimals(text[end+2:], fields[3:])
 	s = status{
 		name: text[open+1 : end], state: text[end+2], parent: int(fields[4]), threads: int(fields[20]),
 		cpu: time.Duration(fields[14]+fields[15]) * clockTick, program: [3]uint64(fields[26:]),

@@ -1,13 +1,11 @@
 package ptrace
 
 import (
-	"bytes"
-	"os"
-	"strconv"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
 // look samples a sleeping thread, elapsed after the last look, or makes a running one due for a stop.
@@ -30,7 +28,7 @@ func (s *Sampler) look(t *thread, elapsed time.Duration) {
 		return
 	}
 	s.followRenames(t, &now)
-	wasRunning, delayed := t.running, schedule.delayed-t.last.delayed
+	wasRunning, delayed := t.running, schedule.Delayed-t.last.Delayed
 	t.account(schedule)
 	t.running, t.suspended, t.queued, t.hasStack, t.measured, t.elapsed = now.state == 'R', now.state == 'T', false, false, measured, elapsed
 	switch {
@@ -44,10 +42,10 @@ func (s *Sampler) look(t *thread, elapsed time.Duration) {
 		if wasRunning && delayed > 0 && s.mode.Waiting {
 			s.Put(&sampler.Event{Kind: sampler.Queued, Task: t.Task, Time: sampler.Now(), Weight: delayed})
 		}
-		if t.spares && t.last.ran >= t.unstoppableUntil {
+		if t.spares && t.last.Ran >= t.unstoppableUntil {
 			s.due = append(s.due, t)
 		}
-	case t.last.ran < t.unstoppableUntil:
+	case t.last.Ran < t.unstoppableUntil:
 		t.unseen += elapsed
 	case s.mode.Once || now.threads > 1 || now.cpu-t.process.busySince >= 50*time.Millisecond:
 		// A shell is left alone: traced at the instant of its exec, a setuid program would not get its rights.
@@ -65,8 +63,8 @@ func (s *Sampler) skip(t *thread) {
 	t.running, t.queued = true, false
 }
 
-func (t *thread) account(now schedule) {
-	t.credit, t.last = t.credit+now.ran-t.last.ran, now
+func (t *thread) account(now proc.Schedule) {
+	t.credit, t.delay, t.last = t.credit+now.Ran-t.last.Ran, t.delay+now.Delayed-t.last.Delayed, now
 }
 
 func (s *Sampler) followRenames(t *thread, now *status) {
@@ -100,7 +98,7 @@ func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThr
 	if state.redone > 0 {
 		// Leaving it alone for many times as long as the call takes lets that end, and keeps the waste to a few percent.
 		const bytesPerMicrosecond, times = 200, 8
-		t.unstoppableUntil = t.last.ran + times*time.Duration(state.redone/bytesPerMicrosecond+1)*time.Microsecond
+		t.unstoppableUntil = t.last.Ran + times*time.Duration(state.redone/bytesPerMicrosecond+1)*time.Microsecond
 	}
 	sample.Weight, t.unseen = t.elapsed+t.unseen, 0
 	switch {
@@ -111,7 +109,7 @@ func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThr
 	case t.measured && !s.mode.Waiting:
 		// Being found runnable is not having run. So only measured time is paid out, and none
 		// to a thread that was woken and has yet to get a CPU: its stack shows where it slept.
-		t.queued = t.last.delayed-before.delayed > s.period
+		t.queued = t.last.Delayed-before.Delayed > s.period
 		if state.woken && t.queued {
 			return
 		}
@@ -121,6 +119,10 @@ func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThr
 		if sample.Weight <= 0 {
 			return
 		}
+	case t.measured && !s.mode.Once:
+		queued := min(t.delay, sample.Weight)
+		t.delay, sample.Weight = t.delay-queued, sample.Weight-queued
+		s.Put(&sampler.Event{Kind: sampler.Queued, Task: t.Task, Time: sample.Time, Weight: queued})
 	}
 	t.samples++
 	s.Put(sample)
@@ -128,17 +130,16 @@ func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThr
 
 // sampleWaiting reads a sleeping thread. The kernel gives only its stack pointer and program counter.
 func (s *Sampler) sampleWaiting(t *thread, elapsed time.Duration) {
-	text, _ := os.ReadFile(t.path("syscall"))
-	fields := bytes.Fields(text)
-	if len(fields) < 3 {
+	sp, pc, asleep := proc.PID(t.TID).Sleep()
+	if !asleep {
 		t.running, t.asleep = true, 0
 		t.unseen += elapsed
 		return
 	}
 	sample := sampler.Event{Task: t.Task, Time: sampler.Now(), Weight: elapsed + t.unseen, Waiting: true}
-	sp, _ := strconv.ParseUint(string(fields[len(fields)-2]), 0, 64)
-	sample.Regs[unwind.SP] = sp
-	sample.Regs[unwind.PC], _ = strconv.ParseUint(string(fields[len(fields)-1]), 0, 64)
+	sample.Regs[unwind.SP], sample.Regs[unwind.PC] = sp, pc
+	// The wait for a CPU after a wake-up has gone to a sleep's sample.
+	t.delay = 0
 	t.findStackTop(sp, 0)
 	sample.Stack = s.copyStack(t, sp)
 	if schedule, measured := t.readSchedule(s.text[:]); measured && schedule != t.last {
