@@ -50,6 +50,8 @@ type codec struct {
 	readPacked func(io.Reader) (*profile.Profile, error)
 	// write gets a buffered writer; nil if the format is only read.
 	write func(io.Writer, *profile.Profile) error
+	// manyValues is set if write keeps the values that are measured apart from the weight.
+	manyValues bool
 	// gzipped is set if write compresses by itself.
 	gzipped bool
 	// optional is set if write is nil unless the program imports the format's package.
@@ -61,7 +63,7 @@ type codec struct {
 func codecs() []codec {
 	return []codec{
 		// Formats with a magic number.
-		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, readPacked: jsprof.ReadPacked, write: jsprof.Write},
+		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, readPacked: jsprof.ReadPacked, write: jsprof.Write, manyValues: true},
 
 		// JSON formats.
 		{name: "cpuprofile", extensions: []string{".cpuprofile"}, jsonPaths: cpuprofile.JSONPaths(), read: cpuprofile.Read, readTotals: cpuprofile.ReadTotals, write: cpuprofile.Write},
@@ -72,8 +74,8 @@ func codecs() []codec {
 		{name: "safari", jsonPaths: safari.JSONPaths(), read: safari.Read},
 
 		// Binary formats without a magic number.
-		{name: "otlp", extensions: []string{".otlp", ".otlp.pb"}, detect: otlp.Detect, read: otlp.Read, write: otlp.Write},
-		{name: "pprof", extensions: []string{".pprof", ".pb", ".prof"}, detect: pprof.Detect, read: pprof.Read, write: pprof.Write, gzipped: true},
+		{name: "otlp", extensions: []string{".otlp", ".otlp.pb"}, detect: otlp.Detect, read: otlp.Read, write: otlp.Write, manyValues: true},
+		{name: "pprof", extensions: []string{".pprof", ".pb", ".prof"}, detect: pprof.Detect, read: pprof.Read, write: pprof.Write, manyValues: true, gzipped: true},
 
 		// Text formats.
 		{name: "v8-log", jsonPaths: v8log.JSONPaths(), detect: v8log.Detect, read: v8log.Read},

@@ -33,6 +33,9 @@ func Write(w io.Writer, p *profile.Profile, name string, opts Options) error {
 	if !opts.WithSources {
 		p = WithoutSources(p)
 	}
+	if !c.manyValues {
+		p = p.WeighedBy(0)
+	}
 	buffered := bufio.NewWriterSize(w, 256<<10)
 	if err = c.write(buffered, p); err == nil {
 		err = buffered.Flush()
@@ -41,6 +44,12 @@ func Write(w io.Writer, p *profile.Profile, name string, opts Options) error {
 		return fmt.Errorf("writing %s: %w", name, err)
 	}
 	return nil
+}
+
+// HoldsManyValues reports whether a format keeps allocations and awaited time beside a profile's weight.
+func HoldsManyValues(name string) bool {
+	c, _ := writerNamed(name)
+	return c.manyValues
 }
 
 func writerNamed(name string) (codec, error) {

@@ -13,7 +13,7 @@ import (
 //
 // Times are aligned by Meta.Start or, if none has one, by Meta.Uptime; a profile
 // that cannot be aligned starts with the earliest.
-// Equal rows are shared. The result has the value types that all have,
+// Equal rows are shared. The result has the value types that all have and those that any measures apart,
 // and weights that cannot be added up, such as bytes and time, are an error.
 func Merge(profiles ...*Profile) (*Profile, error) {
 	switch len(profiles) {
@@ -109,6 +109,14 @@ func commonValueTypes(profiles []*Profile) (types []ValueType, note string, err 
 			types = append(types, t)
 		}
 	}
+	// Without their column, such samples would pass for those of the weight.
+	for _, p := range profiles {
+		for _, t := range p.Meta.ValueTypes[1:] {
+			if t.Apart() && !slices.Contains(types, t) {
+				types = append(types, t)
+			}
+		}
+	}
 	if counted && !slices.Contains(types, SampleCount) {
 		types = append(types, SampleCount)
 	}
@@ -147,6 +155,8 @@ func (m *merger) add(p *Profile, offset time.Duration) {
 			to.Values[i] = append(to.Values[i], p.Column(t)...)
 		case t == SampleCount:
 			to.Values[i] = append(to.Values[i], slices.Repeat([]int64{1}, from.Len())...)
+		case i > 0:
+			to.Values[i] = append(to.Values[i], make([]int64, from.Len())...)
 		default:
 			to.Values[i] = append(to.Values[i], from.Values[0]...)
 		}

@@ -276,6 +276,7 @@ func (rd *reader) context(attributes []uint64, link uint64) profile.Sample {
 // finish puts the samples, which come grouped by stack, in time order, and meanwhile reads their stacks.
 func (rd *reader) finish() {
 	b := rd.Builder
+	locations.RestoreTypes(b.Meta.ValueTypes)
 	if rd.start > 0 {
 		b.Meta.Start = time.Unix(0, int64(rd.start))
 	}

@@ -18,12 +18,16 @@ const timeSize = 8
 
 // encodeSamples returns the encoded samples of each process, for one column of values. It lays the
 // series out first and then fills them in, so that the rows are read in order and nothing is copied.
-func (wr *writer) encodeSamples(values []int64) [][]byte {
+// If measured is not nil, the other rows are left out.
+func (wr *writer) encodeSamples(values []int64, measured []bool) [][]byte {
 	if wr.Aggregate {
-		return wr.encodeSums(values)
+		return wr.encodeSums(values, measured)
 	}
 	cursors, size := make([]cursor, wr.records), 0
 	for i, record := range wr.recordOf {
+		if measured != nil && !measured[i] {
+			continue
+		}
 		c := &cursors[record]
 		c.value, c.time = c.value+protowire.SizeVarint(uint64(values[i])), c.time+timeSize
 	}
@@ -39,6 +43,9 @@ func (wr *writer) encodeSamples(values []int64) [][]byte {
 		from := len(out)
 		for _, s := range p.series {
 			c := &cursors[s.record]
+			if c.time == 0 {
+				continue
+			}
 			head = wr.sampleHead(head[:0], s)
 			out.Header(profileSample, len(head)+wire.SizeOfBytes(c.value)+wire.SizeOfBytes(c.time))
 			out = append(out, head...)
@@ -49,6 +56,9 @@ func (wr *writer) encodeSamples(values []int64) [][]byte {
 	}
 	start, times := wr.start(), wr.profile.Samples.Time
 	for i, record := range wr.recordOf {
+		if measured != nil && !measured[i] {
+			continue
+		}
 		c := &cursors[record]
 		c.value += binary.PutUvarint(out[c.value:], uint64(values[i]))
 		binary.LittleEndian.PutUint64(out[c.time:], uint64(start+times[i]))
@@ -57,15 +67,19 @@ func (wr *writer) encodeSamples(values []int64) [][]byte {
 	return encoded
 }
 
-func (wr *writer) encodeSums(values []int64) [][]byte {
-	sums, encoded := make([]int64, wr.records), make([][]byte, len(wr.processes))
+func (wr *writer) encodeSums(values []int64, measured []bool) [][]byte {
+	sums, used, encoded := make([]int64, wr.records), make([]bool, wr.records), make([][]byte, len(wr.processes))
 	for i, record := range wr.recordOf {
 		sums[record] += values[i]
+		used[record] = used[record] || measured == nil || measured[i]
 	}
 	var sample, list wire.Message
 	for i, p := range wr.processes {
 		var out wire.Message
 		for _, s := range p.series {
+			if !used[s.record] {
+				continue
+			}
 			sample, list = wr.sampleHead(sample[:0], s), list[:0]
 			list.Varint(uint64(sums[s.record]))
 			sample.Bytes(sampleValues, list)

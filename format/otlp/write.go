@@ -250,28 +250,28 @@ type column struct {
 
 func (wr *writer) columns() (columns []column) {
 	meta, duration := &wr.profile.Meta, wr.duration()
-	add := func(t profile.ValueType, values []int64) {
-		columns = append(columns, column{ValueType: t, samples: wr.encodeSamples(values), duration: duration})
+	add := func(t profile.ValueType, values []int64, measured []bool) {
+		columns = append(columns, column{ValueType: t, samples: wr.encodeSamples(values, measured), duration: duration})
 	}
 	for i, t := range meta.ValueTypes {
-		add(t, wr.profile.Samples.Values[i])
+		add(t, wr.profile.Samples.Values[i], wr.profile.Measured(i))
 	}
 	// Adding samples up would otherwise lose their number.
 	if wr.Aggregate && !meta.Untimed && !slices.Contains(meta.ValueTypes, profile.SampleCount) {
-		add(profile.SampleCount, slices.Repeat([]int64{1}, wr.profile.Samples.Len()))
+		add(profile.SampleCount, locations.Counts(wr.profile), wr.profile.Measured(0))
 	}
 	return columns
 }
 
 func (wr *writer) encodeProfile(p *process, c *column, samples []byte) wire.Parts {
-	meta := &wr.profile.Meta
 	var head, tail wire.Message
-	head.Ints(profileSampleType, wr.String(c.Name), wr.String(c.Unit))
+	sampleType := locations.SampleType(c.ValueType)
+	head.Ints(profileSampleType, wr.String(sampleType.Name), wr.String(sampleType.Unit))
 	tail.Fixed64(profileTime, uint64(wr.start()))
 	tail.Int(profileDuration, uint64(c.duration))
-	period := locations.PeriodType(meta)
-	tail.Ints(profilePeriodType, wr.String(period.Name), wr.String(period.Unit))
-	tail.Int(profilePeriod, uint64(meta.Period))
+	periodType, period := locations.Period(&wr.profile.Meta, c.ValueType)
+	tail.Ints(profilePeriodType, wr.String(periodType.Name), wr.String(periodType.Unit))
+	tail.Int(profilePeriod, period)
 	// An id made from the content is the same when a request is sent again. Two
 	// checksums stand in for the samples, on which SHA-256 would take ten times as long.
 	sums := []uint32{crc32.ChecksumIEEE(samples), crc32.Checksum(samples, crc32.MakeTable(crc32.Castagnoli))}

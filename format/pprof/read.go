@@ -183,6 +183,7 @@ func (rd *reader) readMeta(data []byte) {
 			break
 		}
 	}
+	locations.RestoreTypes(meta.ValueTypes)
 	moveToFront(meta.ValueTypes, weight)
 	moveToFront(rd.columns, weight)
 	rd.Builder = profile.NewBuilder(meta)

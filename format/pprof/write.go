@@ -35,6 +35,7 @@ func encode(w io.Writer, p *profile.Profile) error {
 	wr := writer{Exporter: locations.NewExporter(p, false), profile: p}
 	types, columns := sampleTypes(p)
 	for _, t := range types {
+		t = locations.SampleType(t)
 		wr.out.Ints(profileSampleType, wr.String(t.Name), wr.String(t.Unit))
 	}
 	records, recordOf := wr.Records()
@@ -68,7 +69,6 @@ func encode(w io.Writer, p *profile.Profile) error {
 }
 
 // sampleTypes puts the count of samples first and the weight last, as readers expect.
-// A nil column counts one for each sample.
 func sampleTypes(p *profile.Profile) ([]profile.ValueType, [][]int64) {
 	types := append(slices.Clone(p.Meta.ValueTypes[1:]), p.Meta.ValueTypes[0])
 	columns := append(slices.Clone(p.Samples.Values[1:]), p.Samples.Values[0])
@@ -76,7 +76,7 @@ func sampleTypes(p *profile.Profile) ([]profile.ValueType, [][]int64) {
 		moveToFront(types, i)
 		moveToFront(columns, i)
 	} else if i < 0 && !p.Meta.Untimed && !slices.Contains(types, profile.Calls) {
-		types, columns = slices.Insert(types, 0, profile.SampleCount), slices.Insert(columns, 0, nil)
+		types, columns = slices.Insert(types, 0, profile.SampleCount), slices.Insert(columns, 0, locations.Counts(p))
 	}
 	return types, columns
 }
@@ -86,11 +86,7 @@ func addUp(columns [][]int64, records int, recordOf []uint32) []int64 {
 	sums := make([]int64, records*len(columns))
 	for c, column := range columns {
 		for i, record := range recordOf {
-			if at := int(record)*len(columns) + c; column == nil {
-				sums[at]++
-			} else {
-				sums[at] += column[i]
-			}
+			sums[int(record)*len(columns)+c] += column[i]
 		}
 	}
 	return sums
@@ -125,13 +121,13 @@ func (wr *writer) writeMeta() {
 		wr.out.Int(profileTime, uint64(meta.Start.UnixNano()))
 	}
 	wr.out.Int(profileDuration, uint64(meta.Duration))
-	period := locations.PeriodType(meta)
-	wr.out.Ints(profilePeriodType, wr.String(period.Name), wr.String(period.Unit))
-	wr.out.Int(profilePeriod, uint64(meta.Period))
+	periodType, period := locations.Period(meta, weight)
+	wr.out.Ints(profilePeriodType, wr.String(periodType.Name), wr.String(periodType.Unit))
+	wr.out.Int(profilePeriod, period)
 	for _, note := range comments(wr.profile) {
 		wr.out.Int(profileComment, wr.String(note))
 	}
-	wr.out.Int(profileDefaultSampleType, wr.String(weight.Name))
+	wr.out.Int(profileDefaultSampleType, wr.String(locations.SampleType(weight).Name))
 }
 
 func (wr *writer) writeTables() {

@@ -22,8 +22,10 @@ type Filter struct {
 	// Labels keeps the samples that have all of these attributes.
 	Labels Labels
 	// Value names the weight, if not the profile's first; see [WithValue].
-	Value  string
-	Frames Frames
+	Value string
+	// OtherValues keeps the samples of all values, for a format that holds several, unless Value names one.
+	OtherValues bool
+	Frames      Frames
 	// Own names more code as the user's own, and Files tells which module imports which.
 	Own         Own
 	Files       ModuleFiles
@@ -33,9 +35,11 @@ type Filter struct {
 // Apply returns what the filter keeps of p, sharing memory with it. Times still
 // count from p's start, and the tables keep rows that nothing uses any more.
 func (f *Filter) Apply(p *profile.Profile) (*profile.Profile, error) {
-	p, err := WithValue(p, f.Value)
-	if err != nil {
-		return nil, err
+	if f.Value != "" || !f.OtherValues {
+		var err error
+		if p, err = WithValue(p, f.Value); err != nil {
+			return nil, err
+		}
 	}
 	if f.Frames != AllFrames {
 		p = Fold(p)

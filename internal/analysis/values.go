@@ -10,36 +10,47 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// WithValue returns p with the named value as its weight; as it is for no name. A profile
-// of wall time also has "cpu", the samples that were not waiting, and any bytes are "alloc".
+// WithValue returns p with the named value as its weight, or its own for no name, and without the samples of
+// other values. A profile of wall time also has "cpu", the samples that were not waiting, and any bytes are "alloc".
 func WithValue(p *profile.Profile, name string) (*profile.Profile, error) {
 	types := p.Meta.ValueTypes
-	at := slices.IndexFunc(types, func(t profile.ValueType) bool { return t.Name == name })
-	if at < 0 && name == "alloc" {
-		at = slices.IndexFunc(types, func(t profile.ValueType) bool { return t.Unit == profile.Bytes })
+	if at := valueIndex(types, name); at >= 0 {
+		return p.WeighedBy(at), nil
 	}
-	switch waits := attrSetsWith(p, profile.Waiting); {
-	case name == "", at == 0:
-		return p, nil
-	case at > 0:
-		out := *p
-		out.Meta.ValueTypes, out.Samples.Values = slices.Clone(types), slices.Clone(p.Samples.Values)
-		out.Meta.ValueTypes[0], out.Meta.ValueTypes[at] = types[at], types[0]
-		out.Samples.Values[0], out.Samples.Values[at] = p.Samples.Values[at], p.Samples.Values[0]
-		return &out, nil
-	case name == profile.CPUTime.Name && types[0] == profile.WallTime && slices.Contains(waits, true):
+	if waits := attrSetsWith(p, profile.Waiting); name == profile.CPUTime.Name && types[0] == profile.WallTime && slices.Contains(waits, true) {
 		for i := range waits {
 			waits[i] = !waits[i]
 		}
-		out := (&selection{span: Span{To: math.MaxInt64}, attrSets: waits}).of(p)
-		out.Meta.ValueTypes = slices.Concat([]profile.ValueType{profile.CPUTime}, types[1:])
+		out := (&selection{span: Span{To: math.MaxInt64}, attrSets: waits}).of(p.WeighedBy(0))
+		out.Meta.ValueTypes = slices.Concat([]profile.ValueType{profile.CPUTime}, out.Meta.ValueTypes[1:])
 		return out, nil
 	}
 	var names []string
 	for _, t := range types {
 		names = append(names, t.Name)
 	}
-	return nil, fmt.Errorf("this profile has no value %q; %s", name, choices("values", names))
+	problem := fmt.Sprintf("this profile has no value %q; %s", name, choices("values", names))
+	if command := recordedBy[name]; command != "" {
+		problem += "; " + command + " records it"
+	}
+	return nil, errors.New(problem)
+}
+
+var recordedBy = map[string]string{
+	profile.WallTime.Name: "jsprof record --wall", profile.AllocBytes.Name: "jsprof record --alloc",
+	profile.AwaitTime.Name: "jsprof record --async", profile.Calls.Name: "jsprof trace",
+}
+
+func valueIndex(types []profile.ValueType, name string) int {
+	const pprofName = "alloc_space"
+	at := slices.IndexFunc(types, func(t profile.ValueType) bool { return t.Name == name || name == "" })
+	if at < 0 && (name == profile.AllocBytes.Name || name == pprofName) {
+		at = slices.IndexFunc(types, func(t profile.ValueType) bool { return t == profile.AllocBytes || t.Name == pprofName })
+	}
+	if at < 0 && name == profile.AllocBytes.Name {
+		at = slices.IndexFunc(types, func(t profile.ValueType) bool { return t.Unit == profile.Bytes })
+	}
+	return at
 }
 
 // Labels are attributes to select samples by. It is a flag value that may be repeated.

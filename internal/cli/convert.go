@@ -48,6 +48,7 @@ func convertCommand() *cobra.Command {
 		if in.filter.Frames == "" && !slices.Contains(foldedFormats, name) {
 			in.filter.Frames = analysis.AllFrames
 		}
+		in.filter.OtherValues = format.HoldsManyValues(name)
 		in.shared = !*withSources && in.filter.Frames == analysis.OwnFrames
 		p, err := in.load(args...)
 		if err != nil {
@@ -75,7 +76,7 @@ func qualityNotes(p *profile.Profile) (notes []string) {
 		notes = append(notes, note)
 	}
 	if p.Lost() > 0 {
-		notes = append(notes, "The profile has "+report.QualityPhrase(&analysis.Weigh(p).Totals)+".")
+		notes = append(notes, "The profile has "+report.QualityPhrase(&analysis.Weigh(p.WeighedBy(0)).Totals)+".")
 	}
 	return notes
 }

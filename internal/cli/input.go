@@ -32,6 +32,8 @@ type input struct {
 	shared bool
 }
 
+var values = []string{"cpu", "wall", "alloc", "await", "calls"}
+
 // addFrameFlags gives a command --frames and --own.
 func addFrameFlags(command *cobra.Command, frames *analysis.Frames, own *analysis.Own) {
 	command.Flags().Var(frames, "frames", "own charges everything to your code that called it; js charges native frames to JavaScript; all shows every frame")
@@ -55,7 +57,8 @@ func addInputFlags(command *cobra.Command) *input {
 	flags.StringVar(&in.filter.Ignore, "ignore", "", "drop the stacks that hold this `function`")
 	flags.StringVar(&in.filter.Title, "title", "", "keep the profile with this `title`, as given to console.profile")
 	flags.Var(&in.filter.Labels, "label", "keep the samples with this label; may be repeated")
-	flags.StringVar(&in.filter.Value, "value", "", "weigh by this `value`, such as cpu, wall, alloc or calls, if the profile has it")
+	flags.StringVar(&in.filter.Value, "value", "", "weigh by this `value`: "+strings.Join(values, ", ")+", or another that the profile has")
+	command.RegisterFlagCompletionFunc("value", cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) //nolint:errcheck // the flag exists
 	addFrameFlags(command, &in.filter.Frames, &in.filter.Own)
 	flags.BoolVar(&in.filter.MergeRealms, "merge-realms", false, "add up a function's runs in all vm contexts, as text and Markdown do unless this is =false")
 	flags.StringArrayVar(&in.mapFolders, "source-maps", nil, "take source maps from this `folder` and those below it; may be repeated")

@@ -98,11 +98,3 @@ func valueType(name, unit string) (t profile.ValueType, factor int64) {
 	t.Unit = profile.Nanoseconds
 	return t, int64(tick)
 }
-
-// PeriodType returns what the period of a profile measures.
-func PeriodType(meta *profile.Meta) profile.ValueType {
-	if weight := meta.ValueTypes[0]; weight.Unit == profile.Nanoseconds || meta.Period == 0 {
-		return weight
-	}
-	return profile.CPUTime
-}

@@ -14,6 +14,8 @@ type Cutter struct {
 	// Frames says which frames a cut has, and Own what more counts as the user's own code.
 	Frames analysis.Frames
 	Own    analysis.Own
+	// Column is that of the value which a cut has.
+	Column int
 
 	pending   *excerpt
 	hasScript bool
@@ -22,6 +24,7 @@ type Cutter struct {
 // Add takes the samples of one flush, and returns their number. Between two
 // cuts, each call must bring the same tables or longer ones.
 func (c *Cutter) Add(p *profile.Profile) int64 {
+	p = p.WeighedBy(c.Column)
 	if c.pending == nil {
 		c.pending = newExcerpt(p)
 	}

@@ -24,6 +24,8 @@ type scale struct {
 func newScale(t profile.ValueType, whole int64) scale {
 	size := math.Abs(float64(whole))
 	switch {
+	case t.Unit == profile.Bytes && size >= 1e11:
+		return scale{suffix: " GB", per: 1e9, decimals: 1, whole: whole}
 	case t.Unit == profile.Bytes && size >= 1e8:
 		return scale{" MB", 1e6, 1, whole}
 	case t.Unit == profile.Bytes && size >= 1e5:
@@ -112,6 +114,17 @@ func duration(d time.Duration) string {
 	return strconv.FormatFloat(value, 'g', 3, 64) + " " + unit
 }
 
+// Size gives a number of bytes in three digits: "1.25 GB".
+func Size(bytes int64) string {
+	value, unit := float64(bytes), "B"
+	for _, larger := range []string{"kB", "MB", "GB", "TB", "PB", "EB"} {
+		if math.Abs(value) >= 999.5 {
+			value, unit = value/1000, larger
+		}
+	}
+	return strconv.FormatFloat(value, 'g', 3, 64) + " " + unit
+}
+
 // WeightPhrase says how much of what: "3.01 s of CPU time", "21,891 calls".
 func WeightPhrase(t profile.ValueType, weight int64) string {
 	switch {
@@ -119,6 +132,10 @@ func WeightPhrase(t profile.ValueType, weight int64) string {
 		return duration(time.Duration(weight)) + " of CPU time"
 	case t == profile.WallTime:
 		return duration(time.Duration(weight)) + " of wall time"
+	case t == profile.AwaitTime:
+		return duration(time.Duration(weight)) + " of awaiting"
+	case t == profile.AllocBytes:
+		return Size(weight) + " allocated"
 	case t.Unit == profile.Nanoseconds:
 		return duration(time.Duration(weight)) + " of " + t.Name
 	case t.Unit == profile.Bytes:
