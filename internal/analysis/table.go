@@ -23,10 +23,11 @@ const (
 	ByThread   By = "thread"
 	ByProcess  By = "process"
 	ByModule   By = "module"
+	ByRoute    By = "route"
 )
 
 // Groupings lists the values of [By].
-var Groupings = []string{"function", "line", "bytecode", "file", "package", "category", "tier", "thread", "process", "module"}
+var Groupings = []string{"function", "line", "bytecode", "file", "package", "category", "tier", "thread", "process", "module", "route"}
 
 func (b *By) String() string { return string(*b) }
 
@@ -43,7 +44,9 @@ func (b *By) Set(text string) error {
 }
 
 // Nests reports whether one row can call another, so that totals differ from self weights.
-func (b By) Nests() bool { return b != ByCategory && b != ByTier && b != ByThread && b != ByProcess }
+func (b By) Nests() bool {
+	return b != ByCategory && b != ByTier && b != ByThread && b != ByProcess && b != ByRoute
+}
 
 // Names of rows that stand for no code.
 const (
@@ -77,6 +80,8 @@ func (w *Weights) rows(by By) []Row {
 		return threadRows(p)
 	case ByProcess:
 		return processRows(p)
+	case ByRoute:
+		return routeRows(p)
 	case ByModule:
 		return w.moduleRows()
 	case ByCategory:

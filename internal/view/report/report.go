@@ -137,6 +137,7 @@ func (c *contents) body(out *page) {
 		c.neighbours(out, "Called by "+c.Filter.Focus, c.weights.Callees(c.focus))
 	}
 	if c.By == analysis.ByFunction {
+		c.routes(out)
 		c.startUp(out)
 		c.whySlow(out)
 		c.stalls(out)
@@ -340,6 +341,8 @@ func (c *contents) notes() []string {
 		notes = append(notes, "This profile does not say which bytecodes ran.")
 	case c.By == analysis.ByTier && len(c.table.Rows) == 1 && c.rows[0].Name == analysis.NameNoTier:
 		notes = append(notes, "This profile does not say which tiers ran.")
+	case c.By == analysis.ByRoute && !analysis.HasRoutes(c.profile):
+		notes = append(notes, "This profile does not say which routes ran; record with --requests.")
 	}
 	return notes
 }
