@@ -101,6 +101,8 @@ func addFeatureFlags(command *cobra.Command, features *engine.Features) {
 // a command does so with opts.Start.
 func pickRoute(what target, opts route.Options) (route.Route, error) {
 	switch {
+	case opts.Features != (engine.Features{}) && (what.inspect != "" || what.script != nil):
+		return nil, route.ErrFeatures
 	case what.inspect != "":
 		return route.Inspect(what.inspect, opts)
 	case what.pid != 0:

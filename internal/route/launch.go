@@ -12,16 +12,21 @@ import (
 
 	"github.com/jsprof/jsprof/internal/inside/logdir"
 	"github.com/jsprof/jsprof/internal/inside/switches"
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/system/launch"
 )
 
 const canSampleOutside = runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64")
 
+// ErrFeatures means that the target is not one that [Options.Features] can be read of.
+var ErrFeatures = errors.New("--alloc, --async and --requests work only for Node.js on Linux, launched with -- or attached to with --pid; leave them out")
+
 // Launch chooses the route for a command, by the runtime that it starts.
 func Launch(args []string, opts Options) (Route, error) {
 	kind := switches.Recognise(args[0])
-	outsideOnly := opts.Sampler == "perf" || opts.Sampler == "ptrace"
+	wantsNode := opts.Features != (engine.Features{})
+	outsideOnly := opts.Sampler == "perf" || opts.Sampler == "ptrace" || wantsNode
 	started, launched := false, opts.Launched
 	opts.Launched = func(process *launch.Process) {
 		if started = true; launched != nil {
@@ -30,6 +35,8 @@ func Launch(args []string, opts Options) (Route, error) {
 	}
 	engines := withSwitches(args, opts, func(ctx context.Context, f *follower) error { return f.engines(ctx, kind) })
 	switch {
+	case wantsNode && (!canSampleOutside || kind != switches.Node && kind != switches.Other):
+		return nil, ErrFeatures
 	case outsideOnly && !canSampleOutside:
 		return nil, errNoOutside
 	case kind == switches.Firefox || kind == switches.Chromium && switches.Sandboxed(args):

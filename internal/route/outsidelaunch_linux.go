@@ -20,7 +20,8 @@ import (
 func OutsideLaunch(command launch.Command, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		begin := sampleThenLaunch
-		if opts.Sampler != "ptrace" && bootsAlone(command.Args[0]) && perf.Allowed() == nil {
+		// What may be refused must not have started.
+		if opts.Sampler != "ptrace" && !opts.Features.NeedsStops() && bootsAlone(command.Args[0]) && perf.Allowed() == nil {
 			begin = launchThenSample
 		}
 		request := opts.request()

@@ -42,9 +42,27 @@ type Source struct {
 
 // Open opens the sampler that was asked for, or the best that is allowed.
 func (r Request) Open() (Source, error) {
+	if err := r.checkStops(); err != nil {
+		return Source{}, err
+	}
 	s, err := r.open()
 	s.features = r.Features
 	return s, err
+}
+
+// checkStops returns why the threads that the features need stopped cannot be.
+func (r Request) checkStops() error {
+	const why = "--async and --requests stop a thread for each of its samples"
+	if !r.Features.NeedsStops() {
+		return nil
+	}
+	if r.Sampler == "perf" {
+		return errors.New(why + ", which --sampler perf never does; leave out --sampler")
+	}
+	if err := ptrace.Allowed(); err != nil {
+		return fmt.Errorf("%s, and %w\nLeave them out, or allow ptrace; %w", why, err, ErrNoSampler)
+	}
+	return nil
 }
 
 func (r Request) open() (Source, error) {

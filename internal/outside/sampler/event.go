@@ -65,6 +65,8 @@ type Event struct {
 	Waiting bool
 	// Unchanged is set when a thread is waiting as in its previous sample. Regs and Stack are empty.
 	Unchanged bool
+	// Awaiters is what a [Stopper]'s caller read while the thread was stopped.
+	Awaiters any
 
 	Parent  Task
 	Text    string

@@ -31,3 +31,10 @@ type Controls interface {
 	// WholeStacks turns a thread's [Spare] samples on or off, and reports whether it will have any.
 	WholeStacks(task Task, on bool) bool
 }
+
+// Stopper is a sampler that can stop threads.
+type Stopper interface {
+	// Inspect takes a thread's samples by stopping it from now on. inspect may add to each before the thread
+	// goes on. It is called on another goroutine.
+	Inspect(task Task, inspect func(*Event)) error
+}

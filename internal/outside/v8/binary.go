@@ -142,6 +142,7 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 		deoptReasons:   stringTable{NamedSymbol: symbols[deoptReasonsSymbol]},
 		bailoutReasons: stringTable{NamedSymbol: symbols[bailoutReasonsSymbol]},
 	}
+	b.promises.DataFirst = b.dataFirst
 	b.collections = b.findCollections(content(heapMethodSymbol), content(markCompactSymbol))
 	if start, size := symbols[builtinsSymbol].Address, symbols[builtinsSizeSymbol].Address; start != 0 && size != 0 {
 		b.builtinsStart, b.builtinsEnd = start, start+uint64(file.Int32(size))

@@ -16,6 +16,8 @@ type bytecode struct {
 	locations map[int64]*location
 	// leaving is the return from Sparkplug code, which a built-in finishes.
 	leaving *location
+	// awaits are the places at which it was found suspended, by offset.
+	awaits map[int64]*site.Site
 }
 
 // bytecodeOf returns the array that a shared function runs, or zero.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
+	"github.com/jsprof/jsprof/internal/outside/v8/promises"
 )
 
 // constants are what a binary says of itself in its v8dbg_ symbols (tools/gen-postmortem-metadata.py).
@@ -16,9 +17,10 @@ type constants struct {
 	deoptLiterals, deoptShared, deoptInliningPositions uint64
 	baselineKind                                       uint64
 
-	heap   heap.Layout
-	types  instanceTypes
-	frames frameTypes
+	heap     heap.Layout
+	promises promises.Layout
+	types    instanceTypes
+	frames   frameTypes
 }
 
 // absent is the value of a constant that a version lacks.
@@ -31,7 +33,7 @@ type instanceTypes struct {
 }
 
 type frameTypes struct {
-	exit, builtinExit, callbackExit, constructExit, regexp, wasm uint64
+	exit, builtinExit, callbackExit, constructExit, regexp, wasm, entry, constructEntry uint64
 }
 
 const debugPrefix = "v8dbg_"
@@ -84,6 +86,24 @@ func readConstants(debug map[string]int32) (constants, error) {
 			TaggedSize: need("TaggedSize"), MapType: heap.Type(need("type_Map")), OddballType: heap.Type(need("type_Oddball")),
 			DescriptorHeader: need("class_DescriptorArray.header_size"),
 		},
+		promises: promises.Layout{
+			Promise:         heap.Type(need("type_JSPromise")),
+			Capability:      heap.Type(need("type_PromiseCapability")),
+			Reaction:        heap.Type(need("type_PromiseReaction")),
+			FulfilJob:       heap.Type(need("type_PromiseFulfillReactionJobTask")),
+			RejectJob:       heap.Type(need("type_PromiseRejectReactionJobTask")),
+			ThenableJob:     heap.Type(need("type_PromiseResolveThenableJobTask")),
+			AsyncFunction:   heap.Type(need("type_JSAsyncFunctionObject")),
+			AsyncGenerator:  heap.Type(need("type_JSAsyncGeneratorObject")),
+			Request:         heap.Type(need("type_AsyncGeneratorRequest")),
+			AwaitContext:    heap.Type(need("FirstContextType")),
+			Function:        heap.Type(need("type_JSFunction")),
+			FunctionTypes:   functionTypes,
+			FunctionShared:  need("class_JSFunction.shared"),
+			FunctionContext: need("class_JSFunction.context"),
+			SharedScript:    need("class_SharedFunctionInfo.script", "class_SharedFunctionInfo.script_or_debug_info"),
+			OddballKind:     need("class_Oddball.kind", "class_Oddball.kind_offset"),
+		},
 		types: instanceTypes{
 			function:        heap.Type(need("type_JSFunction")),
 			lastFunction:    heap.Type(need("type_JSFunction") + functionTypes),
@@ -107,12 +127,14 @@ func readConstants(debug map[string]int32) (constants, error) {
 			fixedArray:      heap.Type(need("type_FixedArray")),
 		},
 		frames: frameTypes{
-			exit:          need("frametype_ExitFrame"),
-			builtinExit:   need("frametype_BuiltinExitFrame"),
-			callbackExit:  optional("frametype_ApiCallbackExitFrame"),
-			constructExit: optional("frametype_ApiConstructExitFrame"),
-			regexp:        need("frametype_IrregexpFrame"),
-			wasm:          need("frametype_WasmFrame"),
+			exit:           need("frametype_ExitFrame"),
+			builtinExit:    need("frametype_BuiltinExitFrame"),
+			callbackExit:   optional("frametype_ApiCallbackExitFrame"),
+			constructExit:  optional("frametype_ApiConstructExitFrame"),
+			regexp:         need("frametype_IrregexpFrame"),
+			wasm:           need("frametype_WasmFrame"),
+			entry:          need("frametype_EntryFrame"),
+			constructEntry: need("frametype_ConstructEntryFrame"),
 		},
 	}, missing
 }

@@ -25,6 +25,8 @@ type thread struct {
 	// reader is nil until the thread is seen in an engine's code.
 	reader  engine.Thread
 	focused bool
+	// inspected is set once it is stopped for its samples.
+	inspected bool
 	// ownWork counts its samples that are not an engine's housekeeping, until it is in focus.
 	ownWork int
 	// forked is set in a child process until it runs exec.

@@ -184,7 +184,11 @@ func (w *Walker) sample(e *sampler.Event) {
 		return
 	}
 	var end ending
-	w.guarded(t, func() { end = w.walkStack(t, e) })
+	w.guarded(t, func() {
+		end = w.walkStack(t, e)
+		w.addAwaiters(t, e)
+	})
+	w.considerStops(t)
 	if !e.Waiting {
 		w.considerFocus(t)
 	}

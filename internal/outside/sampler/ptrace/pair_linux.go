@@ -14,12 +14,13 @@ type Pair struct {
 	// Stops allows threads to be stopped for their whole stacks.
 	Stops bool
 	// poller is nil until it has something to do.
-	poller *Sampler
+	poller   *Sampler
+	handover handover
 }
 
 // NewPair returns a pair that adds its events to the queue which running drains.
 func NewPair(running sampler.Sampler, queue *sampler.Queue, period time.Duration, waiting bool) (p *Pair, err error) {
-	p = &Pair{Sampler: running, queue: queue, period: period}
+	p = &Pair{Sampler: running, queue: queue, period: period, handover: handover{since: map[int]time.Duration{}}}
 	if waiting {
 		p.poller, err = start(queue, period, Mode{Waiting: true})
 	}

@@ -37,6 +37,7 @@ type Sampler struct {
 	timer  *sampler.Alarm
 	done   chan struct{}
 	guard  sync.Once
+	prompt sync.Once
 
 	// busy guards the rest, which the ticking goroutine works on.
 	busy        sync.Mutex
@@ -258,7 +259,7 @@ func (s *Sampler) takeSpares(task sampler.Task, on bool) bool {
 	}
 	s.guardSuspension()
 	s.ask(func() {
-		if t, err := s.watch(task); err == nil && (on || s.mode.Waiting) {
+		if t, err := s.watch(task); err == nil && (on || s.mode.Waiting || t.inspect != nil) {
 			t.spares = on
 		} else if err == nil {
 			s.drop(t)

@@ -111,6 +111,9 @@ func (s *Sampler) letGo(t *thread, event proc.ChildEvent) bool {
 	if err == nil {
 		t.findStackTop(state.regs[unwind.SP], state.threadPointer)
 		sample = sampler.Event{Task: t.Task, Time: sampler.Now(), Regs: state.regs, InKernel: state.inKernel, Stack: s.copyStack(t, state.regs[unwind.SP])}
+		if t.inspect != nil {
+			t.inspect(&sample)
+		}
 	}
 	// A signal may have stopped the thread first. It is passed on as it came.
 	var signal uintptr

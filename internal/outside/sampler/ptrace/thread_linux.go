@@ -24,6 +24,8 @@ type thread struct {
 	name           string
 	// focused gives it the full rate, and spares asks for spare samples.
 	focused, spares bool
+	// inspect, if set, sees each of its samples while it is stopped.
+	inspect func(*sampler.Event)
 
 	// The last look was at lookedAt, elapsed after the one before it. measured says that the kernel gave a schedule.
 	lookedAt, elapsed time.Duration

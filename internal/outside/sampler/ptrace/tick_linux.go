@@ -38,7 +38,7 @@ func (s *Sampler) look(t *thread, elapsed time.Duration) {
 	case !t.running && s.mode.Waiting:
 		s.sampleWaiting(t, elapsed)
 	case !t.running:
-	case !s.mode.Running:
+	case !s.stops(t):
 		if wasRunning && delayed > 0 && s.mode.Waiting {
 			s.Put(&sampler.Event{Kind: sampler.Queued, Task: t.Task, Time: sampler.Now(), Weight: delayed})
 		}
@@ -76,6 +76,7 @@ func (s *Sampler) followRenames(t *thread, now *status) {
 	kind := sampler.Renamed
 	if exec {
 		kind, t.process.program, t.process.busySince, t.stackTop = sampler.Execed, now.program, now.cpu, 0
+		t.inspect = nil
 	}
 	t.name = string(now.name)
 	s.tell(sampler.Event{Kind: kind, Task: t.Task, Text: t.name})
@@ -104,7 +105,7 @@ func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThr
 	switch {
 	case t.suspended:
 		sample.Waiting, sample.InKernel, t.hasStack = true, false, true
-	case !s.mode.Running:
+	case !s.stops(t):
 		sample.Kind, sample.Weight = sampler.Spare, 0
 	case t.measured && !s.mode.Waiting:
 		// Being found runnable is not having run. So only measured time is paid out, and none

@@ -10,6 +10,9 @@ const (
 	OffsetRegister   = 19
 )
 
+// OuterExit is where an entry frame keeps the frame pointer of the exit frame that led to it, below its own.
+const OuterExit = 24
+
 // ReservedPointer says that no compiler uses the frame pointer for anything else.
 const ReservedPointer = true
 

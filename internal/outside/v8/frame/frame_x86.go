@@ -14,6 +14,9 @@ const (
 	OffsetRegister   = unwind.R9
 )
 
+// OuterExit is where an entry frame keeps the frame pointer of the exit frame that led to it, below its own.
+const OuterExit = 64
+
 // ReservedPointer says that no compiler uses the frame pointer for anything else.
 const ReservedPointer = false
 

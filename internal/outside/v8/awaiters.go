@@ -1,0 +1,113 @@
+package v8
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
+	"github.com/jsprof/jsprof/internal/outside/v8/promises"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// This file turns suspended async functions into frames. What may move is read at once, and the rest when the sample is walked.
+
+// functionID tells a function from another that has taken its address.
+type functionID struct{ script, literal int32 }
+
+// await is where an async function is suspended.
+type await struct {
+	shared heap.Value
+	functionID
+	position int32
+}
+
+// chain is a run of functions of which each awaits the one before it.
+type chain struct {
+	awaits []await
+	whole  bool
+}
+
+func (in *inspector) chainOf(links []promises.Link, whole bool) chain {
+	c := chain{whole: whole}
+	for _, link := range links {
+		if link.Generator != 0 {
+			c.awaits = append(c.awaits, in.awaitOf(link.Generator))
+		}
+	}
+	return c
+}
+
+func (in *inspector) awaitOf(generator heap.Value) await {
+	b, t := in.binary, &in.thread
+	shared := t.Follow(t.Field(t.Closure(generator), b.functionShared))
+	id, known := in.functions[shared]
+	if !known {
+		// A catalog knows the way to a script, and needs nothing but the heap for it.
+		c := catalog{Heap: t.Heap, Binary: b}
+		id = functionID{script: t.Field(c.scriptOf(shared), scriptID).Smi(), literal: c.literalOf(shared)}
+		in.functions[shared] = id
+	}
+	return await{shared: shared, functionID: id, position: t.Position(generator)}
+}
+
+// AddAwaiters implements [engine.Inspecting].
+func (t *thread) AddAwaiters(w *engine.Walk, awaiters engine.Awaiters) {
+	at := slices.IndexFunc(w.Sites, runsMicrotasks)
+	// Between two jobs there is nothing to await.
+	if at < 0 || !slices.ContainsFunc(w.Sites[:at], func(s *site.Site) bool { return s.Function().Kind == profile.KindJS }) {
+		return
+	}
+	w.Sites = slices.Insert(w.Sites, at, t.isolate.sitesOf(awaiters.(chain))...)
+}
+
+// runsMicrotasks knows the loop by its built-in, and in a stripped binary by the function that calls that.
+func runsMicrotasks(s *site.Site) bool {
+	f := s.Function()
+	return f.Internal && f.Name == "RunMicrotasks" || f.Mangled && strings.Contains(f.Name, "14MicrotaskQueue13RunMicrotasks")
+}
+
+func (i *isolate) sitesOf(c chain) []*site.Site {
+	sites := make([]*site.Site, 0, len(c.awaits)+1)
+	for _, a := range c.awaits {
+		sites = append(sites, i.siteOf(a))
+	}
+	if !c.whole {
+		sites = append(sites, i.process.Labels.Truncated)
+	}
+	return sites
+}
+
+func (i *isolate) siteOf(a await) *site.Site {
+	isIt := func(f *function) bool { return f != nil && f.script.id == a.script && f.literal == a.literal }
+	var b *bytecode
+	if i.previous != nil && isIt(i.previous.functions[a.shared]) {
+		b = i.previous.functions[a.shared].bytecode
+	}
+	if c := i.current; b == nil {
+		if f := c.function(c.Follow(a.shared)); isIt(f) {
+			b = c.ownBytecode(f)
+		}
+	}
+	if b == nil {
+		return i.process.Labels.Unknown
+	}
+	return b.awaiting(int64(a.position) - i.offsetBias())
+}
+
+// awaiting returns the function as it is suspended at an offset.
+func (b *bytecode) awaiting(offset int64) *site.Site {
+	if offset < 0 || offset >= b.size {
+		offset = -1
+	}
+	if b.awaits[offset] == nil {
+		if b.awaits == nil {
+			b.awaits = map[int64]*site.Site{}
+		}
+		frame := b.frameAt(offset, 0)
+		frame.Function, frame.Flags = b.function.usual(), frame.Flags|profile.Awaiting
+		b.awaits[offset] = &site.Site{Frames: []site.Frame{frame}}
+	}
+	return b.awaits[offset]
+}
