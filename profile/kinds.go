@@ -168,6 +168,12 @@ const (
 	MarkerCounter
 )
 
+// The Detail of a stall says what the thread mostly did. It is empty if that is not known.
+const (
+	StallRunning = "running"
+	StallBlocked = "blocked"
+)
+
 var markerKindNames = []string{"event", "gc", "deopt", "opt-disabled", "stall", "lost", "pause", "profile", "user", "counter"}
 
 func (k MarkerKind) String() string { return nameOf(markerKindNames, k) }
@@ -194,6 +200,26 @@ const (
 	NameIdle      = "(idle)"
 	NameGC        = "(garbage collector)"
 )
+
+// Counters of the health of a thread's event loop. The shares are percentages of the thread's time.
+const (
+	// CounterLoopBusy is the share in which the loop was not waiting for events.
+	CounterLoopBusy = "loop busy"
+	// CounterLoopDelay is the longest turn, which is how long an event may have had to wait.
+	CounterLoopDelay  = "loop delay"
+	CounterRunning    = "on a CPU"
+	CounterCollecting = "collecting garbage"
+	// CounterQueued is the share in which the thread could run and had no CPU.
+	CounterQueued = "waiting for a CPU"
+	// CounterThrottled is the percentage of a CPU limit's periods in which it stopped the process.
+	CounterThrottled   = "throttled"
+	CounterPoolThreads = "pool threads"
+	CounterPoolBusy    = "pool busy"
+	CounterPoolQueue   = "pool queue"
+)
+
+// CounterEnded is the value of a counter from the time at which it is no longer known.
+const CounterEnded = -1
 
 // URLBytecode is the source of functions that Hermes ran without debugging data. Their line
 // is 1, and their column is one more than their address in the bytecode.

@@ -90,6 +90,7 @@ const (
 	Nanoseconds = "nanoseconds"
 	Count       = "count"
 	Bytes       = "bytes"
+	Percent     = "percent"
 )
 
 // Value types that reports and exporters know.

@@ -14,6 +14,8 @@ type Counter struct {
 	Thread     profile.ThreadID
 	// Points are in time order, and each holds until the next.
 	Points []Point
+	// Until is when the last one stops holding, or 0 if it holds to the end.
+	Until time.Duration
 }
 
 // Point is a counter's value from a time on.
@@ -48,32 +50,36 @@ func Counters(p *profile.Profile) []Counter {
 			counters = append(counters, Counter{Name: m.Name, Unit: m.Detail})
 		}
 		c := &counters[at]
+		if m.Count == profile.CounterEnded {
+			c.Until = m.Time
+			continue
+		}
 		c.Thread, c.Points = m.Thread, append(c.Points, Point{Time: m.Time, Value: m.Count})
 	}
 	for i := range counters {
 		slices.SortStableFunc(counters[i].Points, func(a, b Point) int { return cmp.Compare(a.Time, b.Time) })
 	}
-	return counters
+	return slices.DeleteFunc(counters, func(c Counter) bool { return len(c.Points) == 0 })
 }
 
-// countersAtStart returns the readings from before the selected span that still hold when it begins.
-func (s *selection) countersAtStart(p *profile.Profile) []profile.Marker {
+// HeldAt returns the readings from before a time that still hold then.
+func HeldAt(p *profile.Profile, at time.Duration) []profile.Marker {
 	var held []profile.Marker
 	index := map[counterKey]int{}
 	for _, m := range p.Markers {
-		if m.Kind != profile.MarkerCounter || m.Time >= s.span.From || !keeps(s.threads, m.Thread) {
+		if m.Kind != profile.MarkerCounter || m.Time >= at {
 			continue
 		}
 		key := counterKeyOf(p, &m)
-		switch at, known := index[key]; {
+		switch i, known := index[key]; {
 		case !known:
 			index[key], held = len(held), append(held, m)
-		case m.Time >= held[at].Time:
-			held[at] = m
+		case m.Time >= held[i].Time:
+			held[i] = m
 		}
 	}
 	for i := range held {
-		held[i].Time = s.span.From
+		held[i].Time = at
 	}
-	return held
+	return slices.DeleteFunc(held, func(m profile.Marker) bool { return m.Count == profile.CounterEnded })
 }

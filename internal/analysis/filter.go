@@ -217,7 +217,7 @@ func pick[T any](column []T, rows keptRows) []T {
 func (s *selection) markers(p *profile.Profile) []profile.Marker {
 	inTitle := titleSpans(p, s.title)
 	var out []profile.Marker
-	for _, m := range p.Markers {
+	for _, m := range slices.Concat(HeldAt(p, s.span.From), p.Markers) {
 		// A function stays unoptimized, so that marker holds from its time on.
 		lasts := m.Kind == profile.MarkerOptDisabled
 		switch {
@@ -230,7 +230,7 @@ func (s *selection) markers(p *profile.Profile) []profile.Marker {
 			out = append(out, m)
 		}
 	}
-	return append(s.countersAtStart(p), out...)
+	return out
 }
 
 // choices ends an error message with what the user could have asked for.

@@ -133,6 +133,10 @@ func printSummary(s *session.Summary) {
 	if !s.Table.Traced {
 		fmt.Fprintf(&out, "%s; from %s\n", report.QualityPhrase(&s.Table.Totals), safetext.Line(s.Meta.Sampler))
 	}
+	// The table answers for a program that is only busy.
+	if diagnosis := analysis.Diagnose(s.Health, ""); diagnosis != "" && s.Health.Matter() != analysis.MatterCPU {
+		fmt.Fprintln(&out, safetext.Line(diagnosis))
+	}
 	if s.Table.Weight != 0 || s.Table.Calls != 0 {
 		out.WriteString("\n")
 		_ = report.WriteDigest(&out, s.Table, topRows, report.StyleFor(os.Stderr, report.Text)) // a builder takes everything

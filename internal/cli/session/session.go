@@ -76,6 +76,8 @@ type Summary struct {
 	Notes []string
 	// Table is by function. It lacks rows that are too light to matter.
 	Table *analysis.Digest
+	// Health is nil if no event loop was watched.
+	Health *analysis.Health
 }
 
 // Options returns opts with the session's own hooks, for the route that Run will get.
@@ -176,7 +178,7 @@ func (s *Session) record(way route.Route) (status int, err error) {
 	if s.file.sharing.Hid {
 		notes = append(notes, share.Note)
 	}
-	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: notes, Table: table})
+	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: notes, Table: table, Health: s.totals.Readings.Health()})
 	return status, err
 }
 

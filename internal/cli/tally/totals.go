@@ -19,7 +19,8 @@ const (
 // in an excerpt of the profile, which is settled into rows when it grows large.
 type Totals struct {
 	// Notes are those of all flushes.
-	Notes []string
+	Notes    []string
+	Readings Readings
 	// Own names more code as the user's own.
 	Own analysis.Own
 	// Files, if set, tells which module imports which.
@@ -38,6 +39,7 @@ type rowSums map[analysis.Place]analysis.Row
 // Add takes the samples of one flush, and returns their number.
 func (t *Totals) Add(p *profile.Profile) int64 {
 	n := t.cutter.Add(p)
+	t.Readings.Add(p)
 	for _, note := range p.Notes {
 		if !slices.Contains(t.Notes, note) {
 			t.Notes = append(t.Notes, note)

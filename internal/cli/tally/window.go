@@ -11,6 +11,8 @@ import (
 type Part struct {
 	Profile *profile.Profile
 	Length  time.Duration
+	// Health is that of the last few seconds. It may be nil.
+	Health *analysis.Health
 }
 
 // Window holds the latest parts, oldest first.

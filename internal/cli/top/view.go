@@ -67,6 +67,12 @@ func (m *model) header() []string {
 		fmt.Sprintf("%s: %.0f%% CPU now; %s in the last %s", title, 100*m.busy, report.Overview(totals), m.window.Length().Round(time.Second)),
 		report.QualityPhrase(totals) + "; from " + m.Meta.Sampler,
 	}
+	if health := m.window[len(m.window)-1].Health; health != nil {
+		lines = append(lines, report.HealthLines(health)...)
+		if diagnosis := analysis.Diagnose(health, ""); diagnosis != "" {
+			lines = append(lines, diagnosis)
+		}
+	}
 	notes := append(totals.Warnings(&m.Meta), m.weights.Profile.Notes...)
 	for _, note := range notes[:min(len(notes), 2)] {
 		lines = append(lines, "Note: "+note)

@@ -44,6 +44,8 @@ func (d *Describer) Add(batch *site.Batch) {
 	}
 	for event, stack := range batch.Events() {
 		switch {
+		case event.Marker != nil && event.Turn != 0:
+			d.addStall(event)
 		case event.Marker != nil:
 			marker := *event.Marker
 			marker.Time = event.Time

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,56 +9,94 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// longTurn is how long an event loop may go without turning before that is a stall.
-const longTurn = 50 * time.Millisecond
-
-// turn is the samples so far from one turn of a thread's event loop.
+// turn is what has been seen of the latest turn of a thread's event loop.
 type turn struct {
-	number     uint32
-	start, end time.Duration
-	// first is the time of the first sample.
-	first time.Duration
+	number uint32
 	// stacks weighs the turn's stacks, each cut at its innermost script frame.
-	stacks map[profile.StackID]time.Duration
-	// heaviest is the stack with the most weight, innermost first.
-	heaviest       []*site.Site
-	heaviestWeight time.Duration
+	stacks       map[profile.StackID]time.Duration
+	ran, blocked time.Duration
 }
 
-// trackTurn extends or ends the thread's turn. stack runs from the innermost script frame
-// outwards, has the given id, and is empty outside a callback of the loop.
-func (d *Describer) trackTurn(thread *timeline, event *site.Event, stack []*site.Site, id profile.StackID) {
-	t := &thread.turn
-	if event.Turn != t.number {
-		d.endTurn(thread)
-	}
-	if event.Turn == 0 || len(stack) == 0 {
+// add takes a sample or a time of blocking, and the stack that it is charged to.
+func (t *turn) add(event *site.Event, stack profile.StackID) {
+	if event.Turn == 0 {
 		return
 	}
-	if t.number == 0 {
-		t.number, t.first, t.start = event.Turn, event.Time, max(event.Time-event.Weight, 0)
+	if t.number != event.Turn {
+		clear(t.stacks)
+		*t = turn{number: event.Turn, stacks: t.stacks}
+	}
+	if event.Blocked {
+		t.blocked += event.Weight
+	} else {
+		t.ran += event.Weight
 	}
 	if t.stacks == nil {
 		t.stacks = map[profile.StackID]time.Duration{}
 	}
-	t.end = event.Time
-	t.stacks[id] += event.Weight
-	if t.stacks[id] > t.heaviestWeight {
-		t.heaviest, t.heaviestWeight = append(t.heaviest[:0], stack...), t.stacks[id]
+	if stack != 0 {
+		t.stacks[stack] += event.Weight
 	}
 }
 
-func (d *Describer) endTurn(thread *timeline) {
-	t := &thread.turn
-	if t.number == 0 {
-		return
+func (d *Describer) addStall(event *site.Event) {
+	marker := *event.Marker
+	marker.Time, marker.Name, marker.Category = event.Time, "Event loop stall", profile.CategoryEvents
+	thread := d.timelineOf(event)
+	marker.Thread = thread.row.ID
+	if t := &thread.turn; t.number == event.Turn {
+		marker.Stack = commonStack(d.builder.Profile, t.stacks)
+		switch {
+		case t.blocked > t.ran && t.blocked > marker.Duration/4:
+			marker.Detail = profile.StallBlocked
+		case t.ran > marker.Duration/2:
+			marker.Detail = profile.StallRunning
+		}
 	}
-	// One sample stands for its whole weight only on average, so it is no evidence of a stall.
-	if length := t.end - t.start; length > longTurn && t.end > t.first {
-		marker := profile.Marker{Kind: profile.MarkerStall, Category: profile.CategoryEvents, Name: "Event loop stall", Time: t.start, Duration: length}
-		d.addMarker(marker, thread.identity, t.heaviest)
+	d.builder.AddMarker(marker)
+}
+
+// commonStack returns the longest chain of calls that has over half of the weight.
+func commonStack(p *profile.Profile, weights map[profile.StackID]time.Duration) (common profile.StackID) {
+	type path struct {
+		// stacks are innermost first, and lose their last with each step inwards.
+		stacks []profile.StackID
+		weight time.Duration
 	}
-	clear(t.stacks)
-	t.number, t.heaviestWeight = 0, 0
-	t.heaviest = slices.Delete(t.heaviest, 0, len(t.heaviest))
+	var paths []path
+	var total time.Duration
+	for stack, weight := range weights {
+		var stacks []profile.StackID
+		for ; stack != 0; stack = p.Stacks[stack].Parent {
+			stacks = append(stacks, stack)
+		}
+		paths, total = append(paths, path{stacks: stacks, weight: weight}), total+weight
+	}
+	outermost := func(in path) profile.StackID { return in.stacks[len(in.stacks)-1] }
+	functionOf := func(in path) profile.FunctionID { return p.Frames[p.Stacks[outermost(in)].Frame].Function }
+	functions, positions := map[profile.FunctionID]time.Duration{}, map[profile.StackID]time.Duration{}
+	for {
+		clear(functions)
+		for _, path := range paths {
+			functions[functionOf(path)] += path.weight
+		}
+		if common == 0 && len(paths) > 0 {
+			// Of a turn with many callbacks, the heaviest is named.
+			total = min(total, 2*slices.Max(slices.Collect(maps.Values(functions)))-1)
+		}
+		paths = slices.DeleteFunc(paths, func(in path) bool { return 2*functions[functionOf(in)] <= total })
+		if len(paths) == 0 {
+			return common
+		}
+		clear(positions)
+		for i := range paths {
+			at := outermost(paths[i])
+			positions[at] += paths[i].weight
+			if positions[at] > positions[common] || positions[at] == positions[common] && at < common {
+				common = at
+			}
+			paths[i].stacks = paths[i].stacks[:len(paths[i].stacks)-1]
+		}
+		paths = slices.DeleteFunc(paths, func(in path) bool { return len(in.stacks) == 0 })
+	}
 }

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -24,9 +25,8 @@ type step struct {
 	stack profile.StackID
 	// pause is the depth, from 1, of the innermost function so far that names a pause.
 	pause int
-	// script is likewise that of the innermost frame that JavaScript can name, once inLoop is set.
-	script int
-	inLoop bool
+	// script is the stack up to the innermost frame that JavaScript can name, or else up to a collection.
+	script profile.StackID
 }
 
 // pause is a run of samples within one garbage collection.
@@ -36,7 +36,7 @@ type pause struct {
 	last   time.Duration
 }
 
-func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
+func (d *Describer) timelineOf(event *site.Event) *timeline {
 	t := d.threads[event.Thread]
 	if t == nil {
 		t = &timeline{}
@@ -44,9 +44,16 @@ func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
 	}
 	if t.row.Builder != d.generation || t.identity != event.Identity {
 		t.identity, t.last = event.Identity, t.last[:0]
-		clear(t.turn.stacks)
+		if t.row.Builder != d.generation {
+			clear(t.turn.stacks)
+		}
 		t.row = site.Row[profile.ThreadID]{ID: d.builder.Thread(*event.Identity), Builder: d.generation}
 	}
+	return t
+}
+
+func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
+	t := d.timelineOf(event)
 	shared := 0
 	for shared < min(len(stack), len(t.last)) && t.last[shared].site == stack[len(stack)-1-shared] {
 		shared++
@@ -60,13 +67,15 @@ func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
 		top.site, top.stack = s, d.push(top.stack, s)
 		switch f := s.Function(); {
 		case f.Pause != "":
-			top.pause = len(t.last) + 1
-		case f.Category == profile.CategoryEvents:
-			top.inLoop = true
-		case top.inLoop && !f.Internal && f.Kind >= profile.KindJS && f.Kind <= profile.KindHost:
-			top.script = len(t.last) + 1
+			top.pause, top.script = len(t.last)+1, cmp.Or(top.script, top.stack)
+		case !f.Internal && f.Kind >= profile.KindJS && f.Kind <= profile.KindHost:
+			top.script = top.stack
 		}
 		t.last = append(t.last, top)
+	}
+	t.turn.add(event, top.script)
+	if event.Blocked {
+		return
 	}
 	sample := profile.Sample{Time: event.Time, Thread: t.row.ID, Stack: top.stack}
 	if len(event.Attrs) > 0 {
@@ -74,11 +83,6 @@ func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
 	}
 	d.builder.AddSample(sample, d.valuesOf(event)...)
 	d.trackPause(t, event, stack[len(stack)-top.pause:])
-	var scriptStack profile.StackID
-	if top.script > 0 {
-		scriptStack = t.last[top.script-1].stack
-	}
-	d.trackTurn(t, event, stack[len(stack)-top.script:], scriptStack)
 }
 
 // valuesOf returns a value for each of the recording's columns. The first is the weight.
@@ -138,7 +142,6 @@ func (d *Describer) endPause(t *timeline) {
 func (d *Describer) finish(thread uint64) {
 	if t := d.threads[thread]; t != nil {
 		d.endPause(t)
-		d.endTurn(t)
 		delete(d.threads, thread)
 	}
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -145,6 +146,7 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 		if aside != nil {
 			aside.step(sampler.Now())
 		}
+		soon := p.Walker.Watch()
 		p.Walker.Count(max(countEvery, 4*p.opts.Patience))
 		if last {
 			p.Walker.Finish()
@@ -163,7 +165,8 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 			handedOver = now
 		}
 		if !last {
-			p.sampler.Wait(pace.next(events, p.Walker.Urgent, p.Walker.Stale, sampler.Now()-p.Walker.NewestProcess()))
+			wait := pace.next(events, p.Walker.Urgent, p.Walker.Stale, sampler.Now()-p.Walker.NewestProcess())
+			p.sampler.Wait(min(wait, cmp.Or(soon, wait)))
 		}
 	}
 	close(batches)

@@ -21,6 +21,8 @@ type Event struct {
 	Attrs  []profile.Attr
 	// Exited is set for the end of a thread, which is no sample.
 	Exited bool
+	// Blocked is set for time that a turn spent off the CPU. That names a stall, and is no sample.
+	Blocked bool
 	// Turn numbers the turn of the thread's event loop; 0 if unknown.
 	Turn uint32
 	// Marker has all fields but the time, thread and stack.

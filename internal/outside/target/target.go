@@ -44,6 +44,18 @@ type Counting interface {
 	Counters(add Count)
 }
 
+// Scheduled is a [Target] whose threads can be looked at while they are off the CPU.
+type Scheduled interface {
+	Schedule(tid int) Schedule
+	// Sleep returns where a thread waits, if it does.
+	Sleep(tid int) (sp, pc uint64, asleep bool)
+	// Throttling counts the periods of the limit on its CPU time, and those in which that stopped it.
+	Throttling() (periods, throttled uint64)
+}
+
+// Schedule is a thread's time on a CPU and waiting for one.
+type Schedule = proc.Schedule
+
 // Memory is another process's address space.
 type Memory interface {
 	// ReadAt fills as much of p as is mapped from the address on, and returns how much that was.

@@ -19,12 +19,20 @@ func (w *Walker) Count(interval time.Duration) {
 	since := w.countedAt
 	w.countedAt = now
 	for _, t := range w.threads {
-		// A thread that has not run has changed next to nothing.
-		if t.reader == nil || t.counters != nil && t.lastTime < since {
+		if t.reader == nil && t.loop.address == 0 {
 			continue
 		}
 		w.read(t.process)
+		counted := t.counters != nil
 		add := w.counter(t, now)
+		w.countHealth(t, now)
+		if t.identity.TID == t.identity.PID {
+			w.countPool(t, add)
+		}
+		// A thread that has not run has changed next to nothing.
+		if counted && t.lastTime < since {
+			continue
+		}
 		if counting, ok := t.reader.(engine.Counting); ok {
 			counting.Counters(add)
 		}

@@ -33,6 +33,8 @@ type thread struct {
 	forked   bool
 	lastTime time.Duration
 	loop     eventLoop
+	watch    watch
+	health   health
 	// counters has the values that were last recorded.
 	counters map[string]int64
 	// waiting is the stack with which it was last found waiting.
@@ -119,9 +121,11 @@ func (w *Walker) removeThread(tid int) {
 	}
 	w.addOwed(t)
 	w.addQueued(t, nil)
+	w.closeLoop(t)
+	w.closeCounters(t)
 	delete(w.stopping, t)
 	delete(w.threads, tid)
-	if t.lastTime != 0 {
+	if t.lastTime != 0 || t.watch.lookedAt != 0 {
 		w.Batch.Add(site.Event{Thread: t.number, Exited: true})
 	}
 	t.process.threads--
@@ -156,8 +160,10 @@ func (w *Walker) focus(t *thread) {
 func (w *Walker) attached(pid int) {
 	w.lastExec = w.System.Now()
 	for _, tid := range w.System.Process(pid).Threads() {
+		t := w.thread(sampler.Task{PID: pid, TID: tid})
+		t.watch.unseen = true
 		// After a change of the rate, the sampler has forgotten what it was asked for.
-		if t := w.thread(sampler.Task{PID: pid, TID: tid}); tid == pid || t.focused {
+		if tid == pid || t.focused {
 			t.focused = false
 			w.focus(t)
 		}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/libuv"
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/target"
@@ -23,6 +24,10 @@ type image struct {
 	engines []engine.Engine
 	// problem says why the file, or the engine in it, cannot be read.
 	problem error
+
+	// pool is libuv's, if the file holds that. It is looked for when it is first needed.
+	pool       *libuv.Pool
+	poolSought bool
 
 	places    map[uint64]*place // by address, inverted for an interrupted frame
 	functions map[uint64]*site.Function

@@ -2,108 +2,144 @@ package walk
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/outside/libuv"
+	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/site"
-	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/profile"
 )
 
-// loopFunction runs libuv's event loop.
-const loopFunction = "uv_run"
-
-// Offsets in libuv's uv_loop_t and its internal fields, which are part of its stable ABI or only grow.
-const (
-	loopInternal     = 40
-	loopPendingQueue = 72
-	loopTime         = 544
-	internalTurns    = 8
-	internalIdleTime = 144
-)
-
-// eventLoop tells the turns of a thread's event loop apart. Samples alone cannot:
-// a loop that runs one callback after another never shows itself idle.
+// eventLoop is what is known of a thread's loop.
 type eventLoop struct {
-	address uint64
-	misses  int
-	// round is when the loop was last read, at readAt.
-	round  uint64
-	readAt time.Duration
-	// turns and idle are the loop's own counters. One or the other changes between callbacks that wait.
-	turns, idle uint64
-	// turn numbers the current turn, which began at since.
-	turn  uint32
-	since time.Duration
-	// lasted is set if the current turn was seen in two rounds, and extends if the one before it was.
-	lasted, extends bool
+	address libuv.Loop
+	// region holds the code that runs it.
+	region *region
+	// misses counts the walks that passed it and did not find its address.
+	misses int
+	libuv.Turns
+	// round is when it was last looked at.
+	round uint64
+	// gone is set once it cannot be read. Samples may still come from the turn in which its process ended.
+	gone bool
+	// ended is a turn whose last samples may still come.
+	ended libuv.Turn
+	// longest is the longest turn since the counters were last read.
+	longest time.Duration
 }
 
-// findLoop takes a thread's event loop from a whole walk that passed it.
+func runsScript(s *site.Site) bool {
+	kind := s.Function().Kind
+	return kind >= profile.KindJS && kind <= profile.KindHost
+}
+
+func runsNodeLoop(s *site.Site) bool { return strings.Contains(s.Function().Name, "SpinEventLoop") }
+
+// findLoop takes a thread's event loop from a whole walk that passed it. A script that runs outside of it has yet to start it.
 func (w *Walker) findLoop(state *walkState) {
-	t := state.thread
-	// A loop that JavaScript runs, as execSync does, is a temporary one.
-	if state.loopDepth == 0 || slices.ContainsFunc(w.walk.Sites[state.loopDepth:], func(s *site.Site) bool { return s.Function().Kind != profile.KindNative }) {
+	t, e := state.thread, state.sample
+	l := &t.loop
+	if l.address != 0 {
 		return
 	}
+	// A loop that JavaScript runs, as execSync does, is a temporary one.
+	if state.loopDepth == 0 || slices.ContainsFunc(w.walk.Sites[state.loopDepth:], runsScript) {
+		if t.reader != nil && l.misses == 0 && (l.Current.Number != 0 || slices.ContainsFunc(w.walk.Sites, runsScript)) {
+			l.BeforeLoop(e.Time-e.Weight, e.Time)
+		}
+		return
+	}
+	// Some of Node's helper threads have loops too.
+	if t.reader == nil && t.identity.TID != t.identity.PID && !slices.ContainsFunc(w.walk.Sites, runsNodeLoop) {
+		return
+	}
+	// It is in one of the registers that uv_run keeps across its calls.
+	for _, reg := range unwind.CalleeSaved {
+		if libuv.IsAt(&w.memory, state.loopRegs[reg]) {
+			l.address, l.region = libuv.Loop(state.loopRegs[reg]), state.loopRegion
+			return
+		}
+	}
+	if ended := l.Stop(); ended.Number != 0 {
+		l.ended = ended
+	}
 	const attempts = 100
-	t.loop.find(&w.memory, &state.loopRegs)
-	if t.loop.address == 0 && t.loop.misses < attempts {
+	if l.misses < attempts {
 		// Have the next walk come this far again.
-		t.loop.misses++
+		l.misses++
 		t.memo.forget()
 	}
 }
 
-// find looks for the loop in the registers that uv_run keeps across its calls.
-func (l *eventLoop) find(memory *target.Cache, regs *unwind.Regs) {
-	for _, reg := range unwind.CalleeSaved {
-		// A queue that is empty, as this one nearly always is, points to itself.
-		queue := regs[reg] + loopPendingQueue
-		if regs[reg]%8 == 0 && memory.Word(queue) == queue && memory.Word(queue+8) == queue && memory.Word(regs[reg]+loopInternal) != 0 {
-			l.address = regs[reg]
-			return
+// lookAtLoop reads a thread's loop, once in each round.
+func (w *Walker) lookAtLoop(t *thread) {
+	l := &t.loop
+	if l.address == 0 || l.round == w.round {
+		return
+	}
+	l.round = w.round
+	w.read(t.process)
+	// A walk may have read the loop's page a while ago.
+	memory, before := w.memory.Aside(), w.System.Now()
+	state, alive := l.address.Read(memory)
+	l.gone = !alive
+	// A look that was held up belongs to no certain time.
+	const heldUp = 5 * time.Millisecond
+	if now := w.System.Now(); alive && now-before < heldUp {
+		if ended := l.Look(state, now); ended.Number != 0 {
+			w.closeTurn(t)
+			l.ended = ended
 		}
 	}
 }
 
 // turnAt returns the turn that a sample is from, or 0 if that is not known.
-func (l *eventLoop) turnAt(memory *target.Cache, round uint64, at, now time.Duration) uint32 {
-	if l.address == 0 {
+func (w *Walker) turnAt(t *thread, e *sampler.Event) uint32 {
+	w.lookAtLoop(t)
+	l := &t.loop
+	if l.ended.Holds(e.Time) {
+		return l.ended.Number
+	}
+	if e.Time > l.ended.End {
+		w.closeTurn(t)
+	}
+	if l.Current.Number == 0 || e.Time < l.Current.Start {
 		return 0
 	}
-	if l.round != round {
-		l.round = round
-		l.read(memory, now)
+	if l.gone {
+		l.Current.End = max(l.Current.End, e.Time)
 	}
-	switch {
-	case at >= l.since:
-		return l.turn
-	case l.extends:
-		return l.turn - 1
-	}
-	return 0
+	return l.Current.Number
 }
 
-func (l *eventLoop) read(memory *target.Cache, now time.Duration) {
-	internal := memory.Word(l.address + loopInternal)
-	if internal == 0 {
-		// The process has exited, in the turn that it was in.
+// longTurn is how long an event loop may go without turning before that is a stall.
+const longTurn = 50 * time.Millisecond
+
+// closeTurn reports the turn that has ended, if it was a stall.
+func (w *Walker) closeTurn(t *thread) {
+	l := &t.loop
+	turn := l.ended
+	l.ended, turn.Start = libuv.Turn{}, max(turn.Start, w.Start)
+	if turn.Number == 0 {
 		return
 	}
-	turns, idle := memory.Word(internal+internalTurns), memory.Word(internal+internalIdleTime)
-	if l.turn != 0 && turns == l.turns && idle == l.idle {
-		l.lasted, l.extends = true, false
-	} else {
-		// A loop that was asleep when it was last read has begun a new turn since, however long that sleep lasted.
-		slept := time.Duration(idle-l.idle) > now-l.readAt
-		l.extends, l.lasted = !slept && (l.lasted || l.turn != 0 && turns-l.turns <= 1), false
-		l.turn++
-		// The loop notes the time, in milliseconds, when it wakes. Its clock differs in a time namespace.
-		l.since = time.Duration(memory.Word(l.address+loopTime)) * time.Millisecond
-		if l.since > now || l.readAt != 0 && l.since < l.readAt-10*time.Millisecond {
-			l.since = now
-		}
+	l.longest = max(l.longest, turn.Length())
+	if turn.Length() > longTurn && !w.Snapshot {
+		w.Batch.Add(site.Event{
+			Thread: t.number, Identity: t.identity, Time: turn.Start - w.Start, Turn: turn.Number,
+			Marker: &profile.Marker{Kind: profile.MarkerStall, Duration: turn.Length()},
+		})
 	}
-	l.turns, l.idle, l.readAt = turns, idle, now
+}
+
+// closeLoop follows the last that is seen of a thread.
+func (w *Walker) closeLoop(t *thread) {
+	w.closeTurn(t)
+	// A runtime that only shuts down keeps nobody waiting.
+	if turn := t.loop.Stop(); turn.Holds(t.watch.scriptAt) {
+		t.loop.ended = turn
+		w.closeTurn(t)
+	}
 }

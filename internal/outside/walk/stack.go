@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/outside/libuv"
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/profile"
@@ -31,8 +32,9 @@ type walkState struct {
 	thread *thread
 	sample *sampler.Event
 	// loopRegs are the registers of the outermost event loop so far, which has loopDepth sites inside it.
-	loopRegs  unwind.Regs
-	loopDepth int
+	loopRegs   unwind.Regs
+	loopDepth  int
+	loopRegion *region
 	// first is the image of the first native frame, and crossed is set once another had one.
 	first   *image
 	crossed bool
@@ -134,7 +136,7 @@ func (w *Walker) step(state *walkState) unwind.Outcome {
 		w.load(t.process, region)
 		at = region.image.placeOf(walk.Regs[unwind.PC]-region.bias, walk.Interrupted)
 		if at.builtin == nil {
-			return w.stepNative(state, region.image, at)
+			return w.stepNative(state, region, at)
 		}
 	}
 	var outcome unwind.Outcome
@@ -152,14 +154,14 @@ func (w *Walker) step(state *walkState) unwind.Outcome {
 	return outcome
 }
 
-func (w *Walker) stepNative(state *walkState, im *image, at *place) unwind.Outcome {
-	walk, function := &w.walk, at.site.Function()
+func (w *Walker) stepNative(state *walkState, in *region, at *place) unwind.Outcome {
+	walk, function, im := &w.walk, at.site.Function(), in.image
 	walk.Add(at.site)
 	walk.Callee = function
 	walk.MayCollect = walk.MayCollect || function.Category == profile.CategoryGC || !function.Mangled && im.engine != nil
 	walk.Compacts = walk.Compacts || function.Compacts
-	if state.thread.loop.address == 0 && function.Name == loopFunction {
-		state.loopRegs, state.loopDepth = walk.Regs, len(walk.Sites)
+	if state.thread.loop.address == 0 && function.Name == libuv.RunFunction {
+		state.loopRegs, state.loopDepth, state.loopRegion = walk.Regs, len(walk.Sites), in
 	}
 	state.first = cmp.Or(state.first, im)
 	state.crossed = state.crossed || im != state.first

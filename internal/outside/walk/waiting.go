@@ -2,8 +2,8 @@ package walk
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/jsprof/jsprof/internal/outside/libuv"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -19,8 +19,8 @@ func (w *Walker) classifyWait(t *thread) bool {
 	if has(func(f *site.Function) bool { return f.Kind != profile.KindNative && f.Kind != profile.KindLabel }) {
 		return true
 	}
-	runsScripts := t.identity.Engine != "" || has(func(f *site.Function) bool { return strings.Contains(f.Name, "SpinEventLoop") })
-	if runsScripts && has(func(f *site.Function) bool { return f.Name == loopFunction }) && !has(func(f *site.Function) bool { return f.Pause != "" }) {
+	runsScripts := t.identity.Engine != "" || slices.ContainsFunc(sites, runsNodeLoop)
+	if runsScripts && has(func(f *site.Function) bool { return f.Name == libuv.RunFunction }) && !has(func(f *site.Function) bool { return f.Pause != "" }) {
 		w.walk.Sites = slices.Insert(sites, 0, w.labels.Idle)
 	}
 	working := has(func(f *site.Function) bool {

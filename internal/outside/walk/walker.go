@@ -62,8 +62,11 @@ type Walker struct {
 
 	lastExec  time.Duration
 	countedAt time.Duration
-	round     uint64
-	memory    target.Cache
+	// watchAt is the earliest time for the next look at the loops, and watchSoon what the last one asked for.
+	watchAt, watchSoon time.Duration
+	peeked             []byte
+	round              uint64
+	memory             target.Cache
 	// reading is the process whose memory is cached.
 	reading *process
 	walk    engine.Walk
@@ -147,6 +150,9 @@ func (w *Walker) Finish() {
 	}
 	for _, t := range w.threads {
 		w.addQueued(t, nil)
+		w.lookAtLoop(t)
+		w.closeLoop(t)
+		w.closeCounters(t)
 	}
 }
 
@@ -221,9 +227,15 @@ func (w *Walker) addSample(t *thread, e *sampler.Event, weight time.Duration, at
 			return
 		}
 	}
+	var turn uint32
+	// The watch on the loop accounts for waits, with or without their samples.
+	if !e.Waiting && weight > 0 {
+		turn = w.turnAt(t, e)
+		t.noteWork(e.Time, weight, stack)
+	}
 	w.Batch.Add(site.Event{
 		Thread: t.number, Identity: t.identity, Time: t.lastTime - w.Start, Weight: weight, Values: e.Values, Attrs: attrs,
-		Turn: t.loop.turnAt(&w.memory, w.round, e.Time, w.System.Now()),
+		Turn: turn,
 	}, stack...)
 	w.takeFindings(t, e.Time)
 }

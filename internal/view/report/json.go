@@ -57,6 +57,7 @@ type jsonReport struct {
 	Callees  []jsonEdge       `json:"callees,omitzero"`
 	Causes   []jsonCause      `json:"causes,omitzero"`
 	Stalls   []jsonStall      `json:"stalls,omitzero"`
+	Health   *jsonHealth      `json:"health,omitzero"`
 	Titles   []jsonEdge       `json:"titles,omitempty"`
 	Notes    []string         `json:"notes,omitempty"`
 }
@@ -142,6 +143,7 @@ type jsonStall struct {
 	Time     float64     `json:"time"`
 	Duration float64     `json:"duration"`
 	TID      int         `json:"tid,omitzero"`
+	State    string      `json:"state,omitzero"`
 	Frames   []jsonPlace `json:"frames"`
 }
 
@@ -156,7 +158,7 @@ func (c *contents) json() *jsonReport {
 		Unit: unitName(t.Type), Samples: t.Samples, Weight: c.value(t.Weight), Waiting: c.value(t.Waiting),
 		Calls: orNil(t.Traced, t.Calls), Duration: milliseconds(c.duration()), Quality: t.Quality,
 		Crash: c.profile.Meta.Crash, Rows: c.rowsJSON(c.rows, c.histories()), Own: c.rowsJSON(first(c.digest.Own, c.Top), nil),
-		Titles: c.edgesJSON(analysis.Titles(c.profile)), Notes: c.notes(),
+		Titles: c.edgesJSON(analysis.Titles(c.profile)), Notes: c.notes(), Health: c.healthJSON(),
 	}
 	if c.focus != nil {
 		out.Callers, out.Callees = c.edgesJSON(c.weights.Callers(c.focus)), c.edgesJSON(c.weights.Callees(c.focus))
@@ -174,7 +176,7 @@ func (c *contents) json() *jsonReport {
 		out.Causes = append(out.Causes, entry)
 	}
 	for _, m := range analysis.FindEvents(c.profile, profile.MarkerStall, c.atMost(listedInJSON)).Longest {
-		stall := jsonStall{Time: milliseconds(m.Time), Duration: milliseconds(m.Duration), TID: c.profile.Threads[m.Thread].TID}
+		stall := jsonStall{Time: milliseconds(m.Time), Duration: milliseconds(m.Duration), TID: c.profile.Threads[m.Thread].TID, State: m.Detail}
 		for _, frame := range first(analysis.Positions(c.profile, m.Stack), c.Top) {
 			stall.Frames = append(stall.Frames, placeJSON(&frame))
 		}

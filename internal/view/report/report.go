@@ -74,6 +74,8 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	} else {
 		out.gap()
 		out.paragraph(when(opts.Filter.Selects(), "No sample passes the filters.") + when(!opts.Filter.Selects(), "The profile has no samples."))
+		c.stalls(out)
+		c.loopHealth(out)
 	}
 	out.notes(c.notes())
 	return out.writeTo(w)
@@ -141,6 +143,7 @@ func (c *contents) body(out *page) {
 		c.startUp(out)
 		c.whySlow(out)
 		c.stalls(out)
+		c.loopHealth(out)
 		c.titles(out)
 	}
 }
@@ -154,6 +157,9 @@ func (c *contents) header(out *page) {
 	}
 	if line := join("; ", append(details, when(meta.Sampler != "", "from "+clip(meta.Sampler, longestLine)))...); line != "" && !totals.Traced {
 		out.paragraph(line)
+	}
+	if diagnosis := when(c.By == analysis.ByFunction, analysis.Diagnose(c.health(), c.arguments())); diagnosis != "" {
+		out.paragraph(diagnosis)
 	}
 }
 
@@ -267,48 +273,6 @@ func (c *contents) titles(out *page) {
 	}
 	out.grid(g)
 	out.more(len(rows) - len(g.rows))
-}
-
-const (
-	stallsShown      = 5
-	stallFramesShown = 8
-)
-
-func (c *contents) stalls(out *page) {
-	stalls := analysis.FindEvents(c.profile, profile.MarkerStall, stallsShown)
-	if stalls.Count == 0 {
-		return
-	}
-	out.heading(fmt.Sprintf("The event loop stalled %s, for %s in all", times(stalls.Count), duration(stalls.Total)))
-	g := newGrid(column{"for", number}, column{"at", number}, column{"thread", optional}, column{"stack", code}, column{"location", location})
-	_, processes := analysis.CountThreads(c.profile)
-	for _, m := range stalls.Longest {
-		thread := &c.profile.Threads[m.Thread]
-		length, at := duration(m.Duration), duration(m.Time)
-		name := when(thread.TID != thread.PID || processes > 1, fmt.Sprint(analysis.ThreadName(thread), " ", thread.TID))
-		stack := withoutDispatch(analysis.Positions(c.profile, m.Stack))
-		if len(stack) == 0 {
-			g.add(length, at, name, analysis.NameNoStack, "")
-		}
-		for _, frame := range first(stack, stallFramesShown) {
-			g.add(length, at, name, clip(frame.Name, longestName), out.where(&frame))
-			length, at, name = "", "", ""
-		}
-		if rest := len(stack) - stallFramesShown; rest > 0 {
-			g.add("", "", "", "… "+count(rest)+" more", "")
-		}
-	}
-	out.grid(g)
-}
-
-// withoutDispatch drops the runtime's frames that lead to the program's own outermost one.
-func withoutDispatch(stack []analysis.Place) []analysis.Place {
-	for i, frame := range slices.Backward(stack) {
-		if frame.Kind == profile.KindJS && !inRuntime(&frame) {
-			return stack[:i+1]
-		}
-	}
-	return stack
 }
 
 func inRuntime(p *analysis.Place) bool { return strings.HasPrefix(p.File, "node:") }

@@ -1,0 +1,120 @@
+package walk
+
+import (
+	"slices"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/target"
+	"github.com/jsprof/jsprof/internal/outside/unwind"
+)
+
+// This file looks after event loops between samples, since a thread that is blocked gives none.
+
+// watch is what has been seen of a thread that may have a loop.
+type watch struct {
+	// unseen is set for a thread that was there before the recording, until it has been found waiting.
+	unseen bool
+	// ran is the weight of its running samples since the last look, which was at lookedAt.
+	ran, lookedAt time.Duration
+	// scriptAt is when it was last found in JavaScript.
+	scriptAt time.Duration
+	// blocked is the stack with which it was last found waiting, when the kernel had this schedule for it.
+	blocked  []*site.Site
+	schedule target.Schedule
+}
+
+// shortestWatch is the least time between two looks.
+const shortestWatch = 10 * time.Millisecond
+
+// Watch follows a round's events. It returns how soon it should be called again, or 0 if that may wait.
+func (w *Walker) Watch() (soon time.Duration) {
+	now := w.System.Now()
+	if w.Snapshot || w.Logged != nil || now < w.watchAt {
+		return w.watchSoon
+	}
+	for _, t := range w.threads {
+		if w.mayLoop(t) {
+			if need := w.watchThread(t, now); soon == 0 || need != 0 && need < soon {
+				soon = need
+			}
+		}
+	}
+	// With hundreds of loops, the looks get rarer and take no more of the time.
+	const share = 50
+	w.watchAt, w.watchSoon = now+max(shortestWatch*9/10, min(share*(w.System.Now()-now), longTurn)), soon
+	return soon
+}
+
+func (w *Walker) mayLoop(t *thread) bool {
+	if t.reader != nil || t.loop.address != 0 {
+		return true
+	}
+	return !t.forked && (t.watch.unseen || t.identity.TID == t.identity.PID) && w.findEngine(t.process) == nil
+}
+
+func (w *Walker) watchThread(t *thread, now time.Duration) (soon time.Duration) {
+	l, seen := &t.loop, &t.watch
+	w.lookAtLoop(t)
+	w.closeTurn(t)
+	from := max(seen.lookedAt, l.Current.Start, w.Start)
+	ran := seen.ran
+	if l.gone {
+		return 0
+	}
+	seen.lookedAt, seen.ran = now, 0
+	// A short turn needs no stack, and samples tell enough of a thread that runs.
+	if (l.address == 0 || l.Current.Length() > shortestWatch) && ran < (now-from)*3/4 && w.peek(t) {
+		w.lookAtLoop(t)
+		if l.Current.Number != 0 && slices.ContainsFunc(seen.blocked, runsScript) {
+			seen.scriptAt = l.Current.End
+			weight := min(now-from-ran, l.Current.Length())
+			w.Batch.Add(site.Event{Thread: t.number, Identity: t.identity, Weight: weight, Turn: l.Current.Number, Blocked: true}, seen.blocked...)
+		}
+	}
+	t.beginHealth(now)
+	switch {
+	case l.Current.Number == 0:
+		return 0
+	case l.address == 0 && ran > 0:
+		return 0
+	case l.address == 0 || l.Current.Length() > longTurn/2:
+		// That finds the end of a stall within a twentieth of its length, however busy the loop is afterwards.
+		return max(shortestWatch, l.Current.Length()/20)
+	}
+	return longTurn / 2
+}
+
+// peek reads the stack of a thread that waits, without stopping it, and reports whether it does wait.
+func (w *Walker) peek(t *thread) bool {
+	system, ok := t.process.Target.(target.Scheduled)
+	if !ok {
+		return false
+	}
+	seen, tid := &t.watch, t.identity.TID
+	schedule := system.Schedule(tid)
+	sp, pc, asleep := system.Sleep(tid)
+	if !asleep {
+		return false
+	}
+	sample := sampler.Event{Task: t.task(), Time: w.System.Now(), Waiting: true}
+	if schedule.Slices != 0 && schedule == seen.schedule {
+		if t.loop.address == 0 && t.loop.Current.Number != 0 && t.loop.misses == 0 {
+			t.loop.BeforeLoop(sample.Time, sample.Time)
+		}
+		return true
+	}
+	// The walk reads on from the live stack, should this be too little.
+	const copied = 32 << 10
+	w.peeked = slices.Grow(w.peeked[:0], copied)[:copied]
+	sample.Regs[unwind.SP], sample.Regs[unwind.PC] = sp, pc
+	sample.Stack = unwind.Stack{Base: sp, Bytes: w.peeked[:t.process.ReadAt(w.peeked, sp)]}
+	if system.Schedule(tid) != schedule {
+		// It woke while it was read, so the copy may be torn.
+		return false
+	}
+	w.guarded(t, func() { w.walkStack(t, &sample) })
+	seen.unseen, seen.schedule, seen.blocked = false, schedule, append(seen.blocked[:0], w.walk.Sites...)
+	return true
+}
