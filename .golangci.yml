@@ -11,7 +11,7 @@ linters:
         portable core:
           list-mode: lax
           files:
-            - "**/internal/outside/{capture,describe,engine,site,unwind,walk}/*.go"
+            - "**/internal/outside/{capture,describe,engine,libuv,site,unwind,walk}/*.go"
             - "**/internal/outside/v8/**"
             - "!$test"
           deny:

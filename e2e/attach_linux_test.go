@@ -117,7 +117,10 @@ func TestWallTimeAndStalls(t *testing.T) {
 		stalls := map[string]time.Duration{}
 		for _, m := range r.markers(profile.MarkerStall) {
 			stack := names(framesOf(r.Profile, m.Stack))
-			stalls[stack[max(slices.Index(stack, "next")-1, 0)]] += m.Duration
+			// On a slow machine, the top level is a stall too.
+			if step := slices.Index(stack, "next") - 1; step >= 0 {
+				stalls[stack[step]] += m.Duration
+			}
 		}
 		took := func(name string) time.Duration { return time.Duration(truth[name] * float64(time.Millisecond)) }
 		for _, name := range []string{"sleeper", "shell", "hog"} {

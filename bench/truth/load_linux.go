@@ -40,26 +40,10 @@ func crowds() []crowd {
 	}
 }
 
-// underQuota returns a prefix that runs a command in a new control group with one processor's time, and what removes the group.
-func underQuota() (prefix []string, remove func()) {
-	name := fmt.Sprint("jsprof-truth-", os.Getpid())
-	group, file, quota := filepath.Join("/sys/fs/cgroup/cpu", name), "cpu.cfs_quota_us", "100000"
-	if os.Mkdir(group, 0o755) != nil {
-		group, file = filepath.Join("/sys/fs/cgroup", name), "cpu.max"
-		check(os.Mkdir(group, 0o755))
-	}
-	check(os.WriteFile(filepath.Join(group, file), []byte(quota), 0))
-	return []string{"sh", "-c", `echo $$ > "$0/cgroup.procs" && exec "$@"`, group}, func() {
-		// The shell that tells signals apart ends a moment after jsprof.
-		time.Sleep(100 * time.Millisecond)
-		check(os.Remove(group))
-	}
-}
-
 // load needs root, to become another user and to make a control group.
 func load() {
-	quota, removeGroup := underQuota()
-	defer removeGroup()
+	quota := must(testenv.Limit(1))
+	defer quota.Remove()
 	for _, c := range crowds() {
 		for _, as := range []struct {
 			name   string
@@ -67,7 +51,7 @@ func load() {
 		}{
 			{name: "root"},
 			{name: "unprivileged", prefix: []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}},
-			{name: "under a quota", prefix: quota},
+			{name: "under a quota", prefix: quota.Prefix()},
 		} {
 			if strings.Contains(c.name+", "+as.name, *only) {
 				measureCrowd(c, as.name, as.prefix)

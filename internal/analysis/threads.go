@@ -226,6 +226,10 @@ func CountThreads(p *profile.Profile) (threads, processes int) {
 			threads++
 		}
 	}
+	// Time that has no sample belongs to no process.
+	if len(pids) > 1 {
+		delete(pids, 0)
+	}
 	return threads, len(pids)
 }
 

@@ -44,3 +44,26 @@ func (g Group) Remove() {
 	}
 	os.Remove(string(g))
 }
+
+// Limit makes a control group whose members may use a share of one CPU between them. It needs root.
+func Limit(share float64) (Group, error) {
+	const period = 100_000
+	name := fmt.Sprint("jsprof-limit-", os.Getpid())
+	group, file := filepath.Join("/sys/fs/cgroup/cpu", name), "cpu.cfs_quota_us"
+	if os.Mkdir(group, 0o755) != nil {
+		group, file = filepath.Join("/sys/fs/cgroup", name), "cpu.max"
+		if err := os.Mkdir(group, 0o755); err != nil {
+			return "", err
+		}
+	}
+	err := os.WriteFile(filepath.Join(group, file), fmt.Append(nil, int(share*period)), 0)
+	if err != nil {
+		Group(group).Remove()
+	}
+	return Group(group), err
+}
+
+// Prefix returns the arguments that run the command after them in the group.
+func (g Group) Prefix() []string {
+	return []string{"sh", "-c", `echo $$ > "$0" && exec "$@"`, g.members()}
+}

@@ -1,0 +1,37 @@
+// Node.js only. Truth: for two seconds the argument is what holds the program up. It then prints the
+// milliseconds for which its event loop was busy, and for which the main thread ran and waited for a CPU.
+const fs = require('node:fs');
+const { pbkdf2 } = require('node:crypto');
+
+const until = performance.now() + 2000;
+const again = (next) => performance.now() < until && setImmediate(next);
+const kept = [];
+let made = 0;
+const matters = {
+  cpu() {
+    for (const end = performance.now() + 5; performance.now() < end; ) for (let i = 0; i < 1e5; i++);
+    again(matters.cpu);
+  },
+  // No one call is long enough to be a stall.
+  blocking() {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    again(matters.blocking);
+  },
+  awaiting() {
+    setTimeout(() => {}, 2000);
+  },
+  pool() {
+    const hash = () => pbkdf2('a', 'b', 5e4, 64, 'sha512', () => again(hash));
+    for (let i = 0; i < 12; i++) hash();
+  },
+  collection() {
+    while (made < 3e5) kept[made++] = { made };
+    globalThis.gc();
+    again(matters.collection);
+  },
+};
+matters[process.argv[2]]();
+process.on('exit', () => {
+  const [ran, queued] = fs.readFileSync('/proc/thread-self/schedstat', 'utf8').split(' ');
+  console.log(`busy ${performance.eventLoopUtilization().active}\nran ${ran / 1e6}\nqueued ${queued / 1e6}\nall ${performance.now()}`);
+});
