@@ -28,13 +28,15 @@ func MappedPath(name string) string {
 }
 
 // ParseMappings returns the executable ranges in the text of /proc/PID/maps.
-func ParseMappings(text []byte) []Mapping { return parseMappings(text, true) }
+func ParseMappings(text []byte) []Mapping {
+	return parseMappings(text, func(rights []byte) bool { return rights[2] == 'x' })
+}
 
-func parseMappings(text []byte, onlyCode bool) []Mapping {
+func parseMappings(text []byte, wanted func(rights []byte) bool) []Mapping {
 	var mappings []Mapping
 	for line := range bytes.Lines(text) {
 		span, rest, _ := bytes.Cut(line, []byte(" "))
-		if len(rest) < 4 || onlyCode && rest[2] != 'x' {
+		if len(rest) < 4 || !wanted(rest[:4]) {
 			continue
 		}
 		fields := strings.SplitN(strings.TrimSuffix(string(rest), "\n"), " ", 5)

@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -91,7 +92,14 @@ func (pid PID) LoadAddress(of Mapping) uint64 {
 
 func (pid PID) allMappings() []Mapping {
 	text, _ := os.ReadFile(pid.Path("maps"))
-	return parseMappings(text, false)
+	return parseMappings(text, func([]byte) bool { return true })
+}
+
+// DataMappings returns the private, writable ranges that no file backs, which is where heaps are.
+func (pid PID) DataMappings() ([]Mapping, error) {
+	text, err := os.ReadFile(pid.Path("maps"))
+	mappings := parseMappings(text, func(rights []byte) bool { return string(rights) == "rw-p" })
+	return slices.DeleteFunc(mappings, func(m Mapping) bool { return m.Inode != 0 }), err
 }
 
 // All returns every process that this PID namespace shows.
