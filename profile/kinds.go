@@ -168,6 +168,9 @@ const (
 	MarkerCounter
 )
 
+// EventEndedCollecting names the event of a thread that ended with no JavaScript run after a long collection.
+const EventEndedCollecting = "Ended in a collection"
+
 // The Detail of a stall says what the thread mostly did. It is empty if that is not known.
 const (
 	StallRunning = "running"

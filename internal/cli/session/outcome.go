@@ -24,7 +24,12 @@ func (s *Session) crash(p *profile.Profile) (cause string) {
 		s.catchEndings()
 		cause = s.watch.CrashOf(s.process.Wait())
 	}
-	if cause != "" && !strings.Contains(cause, "memory") && slices.ContainsFunc(p.Functions, reportsFullHeap) {
+	switch {
+	case cause == "" || strings.Contains(cause, "memory"):
+	case slices.ContainsFunc(p.Functions, reportsFullHeap):
+		cause += ", out of memory"
+	// V8 gives up within a millisecond, so often no sample shows that.
+	case strings.HasPrefix(cause, "SIGABRT") && s.totals.EndedCollecting:
 		cause += ", out of memory"
 	}
 	return cause

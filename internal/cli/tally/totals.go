@@ -21,6 +21,8 @@ type Totals struct {
 	// Notes are those of all flushes.
 	Notes    []string
 	Readings Readings
+	// EndedCollecting is set once a thread has ended in a collection.
+	EndedCollecting bool
 	// Own names more code as the user's own.
 	Own analysis.Own
 	// Files, if set, tells which module imports which.
@@ -40,6 +42,7 @@ type rowSums map[analysis.Place]analysis.Row
 func (t *Totals) Add(p *profile.Profile) int64 {
 	n := t.cutter.Add(p)
 	t.Readings.Add(p)
+	t.EndedCollecting = t.EndedCollecting || slices.ContainsFunc(p.Markers, func(m profile.Marker) bool { return m.Name == profile.EventEndedCollecting })
 	for _, note := range p.Notes {
 		if !slices.Contains(t.Notes, note) {
 			t.Notes = append(t.Notes, note)

@@ -51,7 +51,7 @@ func (d *Describer) Add(batch *site.Batch) {
 			marker.Time = event.Time
 			d.addMarker(marker, event.Identity, stack)
 		case event.Exited:
-			d.finish(event.Thread)
+			d.finish(event.Thread, true)
 		case d.Admit == nil || d.Admit(event, stack):
 			d.addSample(event, stack)
 		}

@@ -17,7 +17,9 @@ type timeline struct {
 	// last is the previous stack, outermost first. The next one mostly shares its outer part.
 	last  []step
 	pause *pause
-	turn  turn
+	// collected is its time in collections that JavaScript caused since it last ran any, up to collectedAt.
+	collected, collectedAt time.Duration
+	turn                   turn
 }
 
 type step struct {
@@ -82,6 +84,9 @@ func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
 		sample.Attrs = d.builder.AttrSet(event.Attrs...)
 	}
 	d.builder.AddSample(sample, d.valuesOf(event)...)
+	if top.pause == 0 && top.script != 0 {
+		t.collected = 0
+	}
 	d.trackPause(t, event, stack[len(stack)-top.pause:])
 }
 
@@ -120,6 +125,9 @@ func (d *Describer) trackPause(t *timeline, event *site.Event, cause []*site.Sit
 		t.pause = &pause{marker: marker, cause: slices.Clone(cause)}
 	}
 	t.pause.last = event.Time
+	if len(cause) > 0 {
+		t.collected, t.collectedAt = t.collected+event.Weight, event.Time
+	}
 	if name != site.AnyPause {
 		t.pause.marker.Name = name
 	}
@@ -139,9 +147,13 @@ func (d *Describer) endPause(t *timeline) {
 }
 
 // finish closes a thread's markers, and forgets it.
-func (d *Describer) finish(thread uint64) {
+func (d *Describer) finish(thread uint64, exited bool) {
 	if t := d.threads[thread]; t != nil {
 		d.endPause(t)
+		const long = 5 * time.Millisecond
+		if exited && t.collected >= long {
+			d.addMarker(profile.Marker{Name: profile.EventEndedCollecting, Category: profile.CategoryGC, Time: t.collectedAt}, t.identity, nil)
+		}
 		delete(d.threads, thread)
 	}
 }
@@ -150,6 +162,6 @@ func (d *Describer) finish(thread uint64) {
 func (d *Describer) Finish() {
 	d.followBuilder()
 	for _, thread := range slices.Sorted(maps.Keys(d.threads)) {
-		d.finish(thread)
+		d.finish(thread, false)
 	}
 }
