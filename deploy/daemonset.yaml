@@ -16,7 +16,8 @@ spec:
       containers:
         - name: jsprof
           image: jsprof # from the Dockerfile beside this file
-          args: [agent, --spool, /spool, --listen, "$(POD_IP):9464"]
+          # An IPv6 address needs the brackets, and an IPv4 one may have them.
+          args: [agent, --spool, /spool, --listen, "[$(POD_IP)]:9464"]
           env:
             - {name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://otel-collector:4318"}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
@@ -33,9 +34,13 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
+            # The runtime's default profile lets a process read only others that have the same one, and so none of the node's own.
+            # Before Kubernetes 1.30, annotate the pod instead: container.apparmor.security.beta.kubernetes.io/jsprof: unconfined
+            appArmorProfile: {type: Unconfined}
             capabilities:
               drop: [ALL]
               # SETUID and SETGID let it read source maps and package.json with each application's rights.
+              # Where kernel.perf_event_paranoid is above 2, perf events need SYS_ADMIN in place of PERFMON; without it ptrace is used.
               add: [PERFMON, SYS_PTRACE, SETUID, SETGID]
           resources:
             requests: {cpu: 20m, memory: 128Mi}

@@ -26,6 +26,7 @@ spec:
         capabilities:
           drop: [ALL]
           # SETUID and SETGID let it read source maps and package.json with the application's rights.
+          # Where kernel.perf_event_paranoid is above 2, perf events need SYS_ADMIN in place of PERFMON; without it ptrace is used.
           add: [PERFMON, SYS_PTRACE, SETUID, SETGID]
       resources:
         requests: {cpu: 10m, memory: 64Mi}

@@ -209,8 +209,8 @@ func TestDoctorNamesTheDenial(t *testing.T) {
 	}{
 		"":                       {0, "ok    perf events"},
 		"perf_event_open":        {0, "a seccomp filter denies perf_event_open\n        Docker: docker run --cap-add PERFMON"},
-		"perf_event_open ptrace": {1, "FAIL  ptrace: a seccomp filter denies ptrace"},
-		"process_vm_readv":       {1, "capabilities: {add: [SYS_PTRACE]}"},
+		"perf_event_open ptrace": {0, "no    ptrace: a seccomp filter denies ptrace"},
+		"process_vm_readv":       {0, "through /proc/PID/mem"},
 	} {
 		if got := testenv.Run(t, setting{unprivileged: true, denied: denied}.jsprof(t, "doctor")); got.Status != want.status || !strings.Contains(got.Stdout, want.text) {
 			t.Errorf("with %q denied: %+v", denied, got)

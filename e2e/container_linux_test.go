@@ -34,7 +34,7 @@ func TestTargetInOtherNamespaces(t *testing.T) {
 	// The program, its source map and Node.js itself exist only in the container's own file system.
 	const inside = `mount -t tmpfs tmpfs /mnt; cp "$1" /mnt/node; printf '%s\n//# sourceMappingURL=app.js.map' "$2" > /mnt/app.js
 echo '{"version":3,"sources":["original.ts"],"names":[],"mappings":";AAAA;AACA;AACA"}' > /mnt/app.js.map; exec /mnt/node /mnt/app.js`
-	for _, s := range []setting{staticBuild.of("24"), unprivileged.of("24"), withoutPerf.of("24")} {
+	for _, s := range []setting{staticBuild.of("24"), unprivileged.of("24"), withoutPerf.of("24"), beforeOpenat2.of("24")} {
 		container := start(t, unprivileged.command(t, "unshare", "--map-root-user", "--pid", "--mount", "--fork", "--mount-proc", "sh", "-ec", inside, "sh", s.node(t), spinning))
 		if pid := container.number(t); pid != 1 {
 			t.Fatalf("the program is process %d in its namespace", pid)

@@ -41,14 +41,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// execDenied fails system calls with EPERM, as a container's seccomp profile does.
+// execDenied fails system calls with EPERM, as a container's seccomp profile does, or with the error after an equals sign.
 func execDenied(calls, args []string) error {
-	numbers := map[string]uint32{"perf_event_open": unix.SYS_PERF_EVENT_OPEN, "ptrace": unix.SYS_PTRACE, "process_vm_readv": unix.SYS_PROCESS_VM_READV}
+	numbers := map[string]uint32{
+		"perf_event_open": unix.SYS_PERF_EVENT_OPEN, "ptrace": unix.SYS_PTRACE, "process_vm_readv": unix.SYS_PROCESS_VM_READV,
+		"openat2": unix.SYS_OPENAT2, "sched_setaffinity": unix.SYS_SCHED_SETAFFINITY,
+	}
+	failures := map[string]unix.Errno{"": unix.EPERM, "ENOSYS": unix.ENOSYS, "EACCES": unix.EACCES}
 	filter := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}}
 	for _, call := range calls {
+		call, failure, _ := strings.Cut(call, "=")
 		filter = append(filter,
 			unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: numbers[call], Jf: 1},
-			unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)})
+			unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(failures[failure])})
 	}
 	filter = append(filter, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
 	runtime.LockOSThread()

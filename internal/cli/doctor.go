@@ -13,11 +13,17 @@ func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what works here, and the exact fix for what does not",
-		Long:  "Try each thing that jsprof needs of the system. It fails if nothing could be profiled.",
+		Long:  "Try each thing that jsprof needs of the system, on a child process of its own. It fails if nothing could be profiled.",
 		Args:  cobra.NoArgs,
 	}
 	pid := command.Flags().IntP("pid", "p", 0, "also check the process with this `PID`")
+	isSubject := command.Flags().Bool(survey.SubjectFlag, false, "be the process that another doctor samples")
+	command.Flag(survey.SubjectFlag).Hidden = true
 	command.RunE = func(*cobra.Command, []string) error {
+		if *isSubject {
+			survey.BeSubject()
+			return nil
+		}
 		if *pid < 0 {
 			return usageError("--pid must be positive")
 		}

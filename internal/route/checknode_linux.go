@@ -10,7 +10,11 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/system/launch"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
+
+// checkReadable returns why the system would not let a command's memory be read.
+func checkReadable(program string) error { return proc.CheckChildReadable(runnerOf(program)) }
 
 // checkNode returns why a Node.js cannot be read from outside, if its file shows that.
 func checkNode(program string) error {
@@ -30,12 +34,18 @@ func checkNode(program string) error {
 // bootsAlone reports whether a program is Node.js itself, or a script for it. Unlike a
 // shell or a version manager, that starts no other process in its first milliseconds.
 func bootsAlone(program string) bool {
+	path := runnerOf(program)
+	info, err := os.Stat(engineFile(path))
+	return err == nil && info.Size() > largestLauncher && switches.Recognise(path) == switches.Node
+}
+
+// runnerOf returns the file of a program or, for a script, of its interpreter.
+func runnerOf(program string) string {
 	path, _ := launch.Find(program)
 	if interpreter := interpreterOf(path); interpreter != "" {
 		path, _ = launch.Find(interpreter)
 	}
-	info, err := os.Stat(engineFile(path))
-	return err == nil && info.Size() > largestLauncher && switches.Recognise(path) == switches.Node
+	return path
 }
 
 // interpreterOf returns the program that a script's first line names, or "".

@@ -3,3 +3,5 @@
 package route
 
 func checkNode(string) error { return errNoOutside }
+
+func checkReadable(string) error { return nil }

@@ -49,26 +49,42 @@ func Launch(args []string, opts Options) (Route, error) {
 		return withSwitches(args, opts, sandboxedChromium), nil
 	case opts.Sampler == "engine", !canSampleOutside, !outsideOnly && samplesItselfBest(kind):
 		return engines, nil
-	case kind == switches.Node && !outsideOnly:
+	}
+	if err := checkReadable(args[0]); err != nil {
+		if outsideOnly {
+			return nil, fmt.Errorf("--sampler %s must read the program's memory, but %w; leave the flag out, or see 'jsprof doctor'", opts.Sampler, err)
+		}
+		return insteadOfOutside(engines, err), nil
+	}
+	if kind == switches.Node && !outsideOnly {
 		if err := checkNode(args[0]); err != nil {
 			return withNote(engines, fmt.Sprintf("V8's own sampler was used, since %v.", err)), nil
 		}
 	}
+	plain := OutsideLaunch(launch.Command{Args: args}, opts)
 	outside := withSwitches(args, opts, func(ctx context.Context, f *follower) error { return f.outside(ctx, kind) })
 	if switches.ChangesUser(args[0]) || kind == switches.Node && !isInstalled("bun", "deno") {
-		outside = OutsideLaunch(launch.Command{Args: args}, opts)
-	}
-	if outsideOnly {
-		return outside, nil
+		outside = plain
 	}
 	return func(ctx context.Context, rec *sink.Recording) error {
 		err := outside(ctx, rec)
-		if _, cannotRun := errors.AsType[*launch.Error](err); err == nil || started || cannotRun {
+		// Node.js is read from outside with no file at all.
+		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Other) {
+			if isInstalled("bun", "deno") {
+				rec.Builder().Note(fmt.Sprintf("Any Bun or Deno has only native frames, since %v.", err))
+			}
+			err = plain(ctx, rec)
+		}
+		if _, cannotRun := errors.AsType[*launch.Error](err); err == nil || started || cannotRun || outsideOnly {
 			return err
 		}
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return withNote(engines, "The engine's own sampler was used, since "+cause+". 'jsprof doctor' says how to allow a better one.")(ctx, rec)
+		return insteadOfOutside(engines, err)(ctx, rec)
 	}, nil
+}
+
+func insteadOfOutside(engines Route, why error) Route {
+	cause, _, _ := strings.Cut(why.Error(), "\n")
+	return withNote(engines, "The engine's own sampler was used, since "+cause+". 'jsprof doctor' says how to allow a better one.")
 }
 
 // samplesItselfBest holds for JavaScriptCore, which alone knows what it has inlined, and for

@@ -39,6 +39,19 @@ func (o Options) pipeline(s pipeline.Source, rec *sink.Recording, patience time.
 	return pipe
 }
 
+// run runs a pipeline, and keeps its sampler on every CPU that the processes may use.
+func run(ctx context.Context, pipe *pipeline.Pipeline, s pipeline.Source, each func()) error {
+	const interval = 250 * time.Millisecond
+	checked := time.Now()
+	return pipe.Run(ctx, func() {
+		if s.FollowCPUs != nil && time.Since(checked) >= interval {
+			checked = time.Now()
+			s.FollowCPUs(pipe.Walker.Processes())
+		}
+		each()
+	})
+}
+
 // OutsideAttach samples a running Node.js process and its descendants until it is gone.
 func OutsideAttach(pid int, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
@@ -70,7 +83,7 @@ func OutsideAttach(pid int, opts Options) Route {
 		pipe.Walker.Target = pid
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		return pipe.Run(ctx, func() {
+		return run(ctx, pipe, s, func() {
 			if !pipe.Walker.Follows(pid) {
 				pipe.Walker.Note(fmt.Sprintf("Process %d exited, which ended the recording.", pid))
 				cancel()
@@ -99,14 +112,14 @@ func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options
 	return func(ctx context.Context, rec *sink.Recording) error {
 		request := opts.request()
 		// This sampling never ends, and waking up is most of its cost.
-		request.Reach.Machine, request.Patience = true, 250*time.Millisecond
+		request.Patience = 250 * time.Millisecond
 		s, err := open(request)
 		if err != nil {
 			return err
 		}
 		defer s.Close()
 		pipe := opts.pipeline(s, rec, request.Patience)
-		return pipe.Run(ctx, func() {
+		return run(ctx, pipe, s, func() {
 			for {
 				select {
 				case opts.Rate = <-opts.Rates:

@@ -41,7 +41,7 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 			case <-ctx.Done():
 			}
 		}()
-		return opts.pipeline(s, rec, 0).Run(ctx, nil)
+		return run(ctx, opts.pipeline(s, rec, 0), s, func() {})
 	}
 }
 

@@ -3,14 +3,16 @@ package survey
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/internal/inside/logdir"
 	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
@@ -19,30 +21,33 @@ import (
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
-// Diagnose tries each thing that jsprof needs, on a process if pid is not 0.
-// It stops and traces nothing.
+// Diagnose tries each thing that jsprof needs on a child of its own, and reads the process pid too if that is not 0.
+// It stops and traces nothing but that child.
 func Diagnose(pid int) []Finding {
-	perfEvents := checkPerf()
-	findings := []Finding{perfEvents[0], checkPtrace(pid), checkMemory(pid)}
-	if !findings[0].Works && !findings[1].Works {
-		findings[0].Needed, findings[1].Needed = true, true
+	child, err := startSubject()
+	if err != nil {
+		return []Finding{{Subject: "starting a program", Needed: true, Detail: err.Error()}}
 	}
-	if pid != 0 && findings[2].Works {
-		findings = append(findings, checkEngine(pid))
+	defer child.stop()
+	perfEvents := checkPerf(child)
+	events, tracing, memory := perfEvents[0], checkPtrace(child, pid), checkMemory(child, pid)
+	canSample := events.Works || tracing.Works
+	canLaunch := canSample && child.read() == nil
+	own := checkOwnSampler(canLaunch)
+	// A command can still be launched with the engine's own sampler, but nothing else reaches a running process.
+	if pid != 0 || !canLaunch && !own.Works {
+		events.Needed, tracing.Needed, memory.Needed, own.Needed = !canSample, !canSample, true, pid == 0
 	}
-	return append(findings, perfEvents[1:]...)
+	findings := []Finding{events, tracing, memory}
+	if pid != 0 && memory.Works {
+		findings = append(findings, checkEngine(pid), checkFiles(pid))
+	}
+	return slices.Concat(findings, perfEvents[1:], []Finding{own})
 }
 
-func setting(name string) (int, bool) {
-	text, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(name, ".", "/"))
-	value, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	return value, err == nil
-}
+const sandboxed = "a sandbox such as gVisor stands in for Linux, and keeps back what sampling from outside needs"
 
-func hasCapability(capability int) bool {
-	bits, _ := strconv.ParseUint(proc.Self().Status("CapEff"), 16, 64)
-	return bits>>capability&1 != 0
-}
+var withoutAttaching = []string{"launch the program: jsprof record -- COMMAND", "or, if it listens for a debugger: jsprof record --inspect URL"}
 
 func isFiltered() bool { return proc.Self().Status("Seccomp") == "2" }
 
@@ -61,26 +66,43 @@ func allowCall(calls, capability string) []string {
 		`a profile of your own: {"names": ["`+strings.ReplaceAll(calls, " ", `", "`)+`"], "action": "SCMP_ACT_ALLOW"}`)
 }
 
+// perfCapability returns the capability for perf events, which have had their own since Linux 5.8.
+func perfCapability() string {
+	if last, known := proc.Setting("kernel.cap_last_cap"); known && last < unix.CAP_PERFMON {
+		return "SYS_ADMIN"
+	}
+	return "PERFMON"
+}
+
 // checkPerf returns the finding on perf events, and then those on what they add.
-func checkPerf() []Finding {
+func checkPerf(child *subject) []Finding {
 	events := Finding{Subject: "perf events"}
 	abilities, err := perf.Try(time.Millisecond)
-	paranoid, exists := setting("kernel.perf_event_paranoid")
-	privileged := hasCapability(unix.CAP_PERFMON) || hasCapability(unix.CAP_SYS_ADMIN)
+	paranoid, exists := proc.Setting("kernel.perf_event_paranoid")
+	if err == nil {
+		err = child.sample("perf")
+	}
 	switch {
 	case err == nil:
 		events.Works, events.Detail = true, "the cheapest sampler, which never stops the target"
 		return append([]Finding{events}, perfExtras(abilities, paranoid)...)
+	case proc.IsEmulated():
+		events.Detail = sandboxed
 	case !exists && !isFiltered():
 		events.Detail = "this kernel has none; jsprof uses ptrace"
 	case errors.Is(err, perf.ErrLockedMemory):
 		events.Detail = err.Error()
 		events.Fixes = []string{"ulimit -l 8192", "Docker: docker run --ulimit memlock=8388608 ...", "systemd: LimitMEMLOCK=8M"}
-	case paranoid > 2 && !privileged && errors.Is(err, unix.EACCES):
-		events.Detail = fmt.Sprintf("kernel.perf_event_paranoid is %d, and jsprof lacks CAP_PERFMON", paranoid)
-		events.Fixes = append([]string{"sudo sysctl kernel.perf_event_paranoid=2", "or run jsprof with sudo"}, grant("PERFMON")...)
+	case paranoid > 2 && !proc.HasCapability(unix.CAP_SYS_ADMIN) && (errors.Is(err, unix.EACCES) || isFiltered()):
+		// Levels above 2 come from a patch of Debian's and Ubuntu's, which is older than CAP_PERFMON.
+		events.Detail = fmt.Sprintf("kernel.perf_event_paranoid is %d, which on Debian and Ubuntu admits only CAP_SYS_ADMIN; CAP_PERFMON does not pass", paranoid)
+		events.Fixes = append([]string{"on the host: sudo sysctl kernel.perf_event_paranoid=2", "or run jsprof with sudo"}, grant("SYS_ADMIN")...)
+		if !errors.Is(err, unix.EACCES) {
+			events.Detail = "a seccomp filter denies perf_event_open, and " + events.Detail
+			events.Fixes = append(grant("SYS_ADMIN"), "or on the host: sudo sysctl kernel.perf_event_paranoid=2, and then allow the call with CAP_"+perfCapability())
+		}
 	case isFiltered():
-		events.Detail, events.Fixes = "a seccomp filter denies perf_event_open", allowCall("perf_event_open", "PERFMON")
+		events.Detail, events.Fixes = "a seccomp filter denies perf_event_open", allowCall("perf_event_open", perfCapability())
 	default:
 		events.Detail = fmt.Sprintf("%v; a security module such as SELinux or AppArmor may deny them", err)
 	}
@@ -90,8 +112,8 @@ func checkPerf() []Finding {
 func perfExtras(abilities perf.Abilities, paranoid int) []Finding {
 	kernel := Finding{Subject: "kernel time", Works: abilities.SeesKernel, Detail: "charged to the stack that caused it"}
 	if !kernel.Works {
-		kernel.Detail = fmt.Sprintf("shown as one (kernel) row, since kernel.perf_event_paranoid is %d and jsprof lacks CAP_PERFMON", paranoid)
-		kernel.Fixes = append([]string{"sudo sysctl kernel.perf_event_paranoid=1", "or run jsprof with sudo"}, grant("PERFMON")...)
+		kernel.Detail = fmt.Sprintf("shown as one (kernel) row, since kernel.perf_event_paranoid is %d and jsprof lacks CAP_%s", paranoid, perfCapability())
+		kernel.Fixes = append([]string{"sudo sysctl kernel.perf_event_paranoid=1", "or run jsprof with sudo"}, grant(perfCapability())...)
 	}
 	deopts := Finding{Subject: "deoptimizations", Works: abilities.Breakpoint == nil, Detail: "recorded through a hardware breakpoint"}
 	if !deopts.Works {
@@ -100,11 +122,17 @@ func perfExtras(abilities perf.Abilities, paranoid int) []Finding {
 	return []Finding{kernel, deopts}
 }
 
-func checkPtrace(pid int) Finding {
+func checkPtrace(child *subject, pid int) Finding {
 	f := Finding{Subject: "ptrace"}
-	held := ptrace.HeldBy(pid)
-	switch err := ptrace.Allowed(); {
-	case err != nil && isFiltered():
+	held, denied := ptrace.HeldBy(pid), ptrace.Allowed()
+	err := denied
+	if err == nil {
+		err = child.sample("ptrace")
+	}
+	switch {
+	case proc.IsEmulated():
+		f.Detail, f.Fixes = sandboxed, withoutAttaching
+	case denied != nil && isFiltered():
 		f.Detail, f.Fixes = "a seccomp filter denies ptrace", allowCall("ptrace", "SYS_PTRACE")
 	case err != nil:
 		f.Detail = err.Error()
@@ -116,33 +144,36 @@ func checkPtrace(pid int) Finding {
 	return f
 }
 
-func checkMemory(pid int) Finding {
-	f := Finding{Subject: "reading memory", Needed: true}
-	scope, _ := setting("kernel.yama.ptrace_scope")
-	capable := hasCapability(unix.CAP_SYS_PTRACE)
+func checkMemory(child *subject, pid int) Finding {
+	f := Finding{Subject: "reading memory"}
+	scope, _ := proc.Setting("kernel.yama.ptrace_scope")
+	capable := proc.HasCapability(unix.CAP_SYS_PTRACE)
 	asRoot := append([]string{"sudo " + os.Args[0] + " ..."}, grant("SYS_PTRACE")...)
 	target := proc.PID(pid)
-	var err error
+	err := child.read()
 	if pid != 0 {
 		err = target.CheckReadable()
 	}
 	switch {
 	case proc.Self().CheckReadable() != nil:
-		f.Detail, f.Fixes = "a seccomp filter denies process_vm_readv", allowCall("process_vm_readv", "SYS_PTRACE")
+		f.Detail, f.Fixes = "neither process_vm_readv nor /proc/PID/mem is allowed", allowCall("process_vm_readv", "SYS_PTRACE")
 	case scope >= 3:
-		f.Detail, f.Fixes = "kernel.yama.ptrace_scope is 3, which holds until the next boot", []string{"jsprof record --sampler engine -- COMMAND"}
+		f.Detail, f.Fixes = "kernel.yama.ptrace_scope is 3, which holds until the next boot", withoutAttaching
 	case errors.Is(err, unix.ESRCH):
 		f.Detail = fmt.Sprintf("there is no process %d in this PID namespace", pid)
 		f.Fixes = []string{"jsprof ps", "Docker: docker run --pid container:NAME ...", "Kubernetes: shareProcessNamespace: true, or kubectl debug --target CONTAINER"}
-	case err != nil && !capable && !ownedByUser(target):
+	case err != nil && pid != 0 && !capable && !ownedByUser(target):
 		uid, _, _ := strings.Cut(target.Status("Uid"), "\t")
 		f.Detail, f.Fixes = fmt.Sprintf("process %d belongs to user %s, or has more rights, and jsprof lacks CAP_SYS_PTRACE", pid, uid), asRoot
 	case scope > 0 && !capable && (err != nil || pid == 0):
 		f.Detail = fmt.Sprintf("kernel.yama.ptrace_scope is %d, and jsprof lacks CAP_SYS_PTRACE", scope)
 		f.Fixes = append([]string{"sudo sysctl kernel.yama.ptrace_scope=0"}, asRoot...)
 		if scope == 1 && pid == 0 {
-			f.Needed, f.Detail = false, f.Detail+", so it can launch a command but not attach"
+			f.Detail += ", so it can launch a command but not attach"
 		}
+	case err != nil && appArmorProfile() != "":
+		f.Detail = fmt.Sprintf("%v: the AppArmor profile %s may allow it only among its own processes", err, appArmorProfile())
+		f.Fixes = []string{"Docker: docker run --security-opt apparmor=unconfined ...", "Kubernetes: securityContext: {appArmorProfile: {type: Unconfined}}"}
 	case err != nil:
 		f.Detail = fmt.Sprintf("%v: the process has capabilities or a user namespace that jsprof lacks, or a security module denies it", err)
 		f.Fixes = asRoot
@@ -152,6 +183,52 @@ func checkMemory(pid int) Finding {
 		f.Works, f.Detail = true, "of any process"
 	default:
 		f.Works, f.Detail = true, "of your own processes"
+	}
+	if f.Works && proc.IsCallDenied() {
+		f.Detail += ", through /proc/PID/mem, since process_vm_readv is not allowed"
+	}
+	return f
+}
+
+// appArmorProfile returns the profile that is enforced on jsprof, or "".
+func appArmorProfile() string {
+	text, _ := os.ReadFile("/proc/self/attr/current")
+	if name, enforced := strings.CutSuffix(strings.TrimSpace(string(text)), " (enforce)"); enforced {
+		return name
+	}
+	return ""
+}
+
+// checkFiles opens the process's own program, as a source map would be opened.
+func checkFiles(pid int) Finding {
+	f := Finding{Subject: "the process's files"}
+	files, err := proc.PID(pid).Files()
+	if err == nil {
+		var file fs.File
+		if file, err = files.Open(proc.PID(pid).Executable()); err == nil {
+			file.Close()
+		}
+	}
+	switch {
+	case err == nil:
+		f.Works, f.Detail = true, "for source maps and the names of services, inside its own root"
+	case errors.Is(err, fs.ErrPermission):
+		f.Detail = fmt.Sprintf("%v; jsprof reads them with the rights of the process's user", err)
+		f.Fixes = slices.Concat(grant("SETUID"), grant("SETGID"))
+	default:
+		f.Detail = err.Error()
+	}
+	return f
+}
+
+func checkOwnSampler(hasBetter bool) Finding {
+	f := Finding{Subject: "the engine's own sampler", Works: true, Detail: "for Bun, browsers and other versions of Node.js"}
+	if !hasBetter {
+		f.Detail = "'jsprof record -- COMMAND' uses it here"
+	}
+	if _, err := logdir.PrivateFolder("logs"); err != nil {
+		f.Works, f.Detail = false, err.Error()
+		f.Fixes = []string{"Docker: docker run --tmpfs /tmp ...", "Kubernetes: mount an emptyDir volume at /tmp"}
 	}
 	return f
 }

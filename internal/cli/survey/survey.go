@@ -1,6 +1,21 @@
 // Package survey finds the JavaScript processes on a machine, and what stands in the way of profiling them.
 package survey
 
+import "os"
+
+// SubjectFlag makes jsprof doctor call [BeSubject].
+const SubjectFlag = "be-subject"
+
+// BeSubject keeps a CPU busy until standard input ends. It prints a line once it does.
+func BeSubject() {
+	go func() {
+		_, _ = os.Stdout.WriteString("\n")
+		for { //nolint:staticcheck // there must be something to sample
+		}
+	}()
+	_, _ = os.Stdin.Read(make([]byte, 1))
+}
+
 // Process is a process that runs JavaScript.
 type Process struct {
 	PID     int    `json:"pid"`

@@ -49,9 +49,9 @@ func installPreload(options Options, changesUser bool) (*preload, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "jsprof-")
+	dir, err := logdir.TemporaryFolder()
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the tracer's settings: %w; set TMPDIR to a folder that you can write to", err)
+		return nil, fmt.Errorf("cannot write the tracer's settings: %w", err)
 	}
 	p := &preload{dir: dir, config: config{
 		Secret: rand.Text(), StackOption: stackOption(), Timed: options.Timed,
@@ -62,10 +62,7 @@ func installPreload(options Options, changesUser bool) (*preload, error) {
 		p.Cache = cache
 		go pruneCache(cache, maxCacheSize)
 	}
-	if p.dir, err = filepath.Abs(dir); err == nil {
-		err = p.listen()
-	}
-	if err == nil {
+	if err = p.listen(); err == nil {
 		err = p.write(scripts)
 	}
 	if err != nil {

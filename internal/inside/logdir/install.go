@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -32,19 +33,53 @@ func lastingFolder(public bool) (string, error) {
 			return folder, nil
 		}
 	}
-	parent, err := filepath.Abs(os.TempDir())
-	if (err != nil || strings.ContainsAny(parent, awkward)) && filepath.Separator == '/' {
-		parent = "/tmp"
-	}
-	folder := filepath.Join(parent, "jsprof-user"+strconv.Itoa(os.Geteuid()))
-	_ = os.Mkdir(folder, 0o700) // it may exist
-	if !isOwnFolder(folder) {
-		// Someone else has taken the name, and could swap the code in it.
-		if folder, err = os.MkdirTemp(parent, "jsprof-"); err != nil {
-			return "", fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
+	return inTemporaryFolder(func(parent string) (folder string, err error) {
+		if strings.ContainsAny(parent, awkward) && filepath.Separator == '/' {
+			return "", fmt.Errorf("%s has one of %q in its name", parent, awkward)
 		}
+		folder = filepath.Join(parent, "jsprof-user"+strconv.Itoa(os.Geteuid()))
+		_ = os.Mkdir(folder, 0o700) // it may exist
+		if !isOwnFolder(folder) {
+			// Someone else has taken the name, and could swap the code in it.
+			if folder, err = os.MkdirTemp(parent, "jsprof-"); err != nil {
+				return "", err
+			}
+		}
+		return folder, os.Chmod(folder, 0o711)
+	})
+}
+
+// ErrNoFolder means that jsprof found nowhere to put a file.
+var ErrNoFolder = errors.New("there is no folder to write to")
+
+func noFolder(cause error) error {
+	return fmt.Errorf("%w (%w); set TMPDIR to one", ErrNoFolder, cause)
+}
+
+// inTemporaryFolder has create try the temporary folder, and then those that a container with a read-only root may still have.
+func inTemporaryFolder(create func(parent string) (string, error)) (string, error) {
+	parents := []string{os.TempDir()}
+	if filepath.Separator == '/' {
+		parents = append(parents, "/tmp", os.Getenv("XDG_RUNTIME_DIR"), "/dev/shm")
 	}
-	return folder, os.Chmod(folder, 0o711)
+	var first error
+	for _, named := range parents {
+		parent, err := filepath.Abs(named)
+		if named == "" || err != nil {
+			continue
+		}
+		folder, err := create(parent)
+		if err == nil {
+			return folder, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return "", noFolder(first)
+}
+
+// TemporaryFolder makes a new folder, which its caller is to remove.
+func TemporaryFolder() (string, error) {
+	return inTemporaryFolder(func(parent string) (string, error) { return os.MkdirTemp(parent, "jsprof-") })
 }
 
 // PrivateFolder returns a lasting folder that only this user can read.
@@ -54,7 +89,10 @@ func PrivateFolder(name string) (string, error) {
 		return "", err
 	}
 	folder := filepath.Join(root, name)
-	return folder, errors.Join(os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700))
+	if err := cmp.Or(os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o700)); err != nil {
+		return "", noFolder(err)
+	}
+	return folder, nil
 }
 
 // Install makes sure that a folder holds these files, given by name, and returns its path.
@@ -63,7 +101,7 @@ func PrivateFolder(name string) (string, error) {
 func Install(files map[string]string, changesUser bool) (string, error) {
 	root, err := lastingFolder(changesUser || os.Geteuid() == 0)
 	if err != nil {
-		return "", fmt.Errorf("making a folder for the preload: %w", err)
+		return "", err
 	}
 	names, sum := slices.Sorted(maps.Keys(files)), sha256.New()
 	for _, name := range names {
@@ -72,7 +110,7 @@ func Install(files map[string]string, changesUser bool) (string, error) {
 	folder := filepath.Join(root, fmt.Sprintf("%x", sum.Sum(nil)[:6]))
 	for _, name := range names {
 		if err := installFile(filepath.Join(folder, name), files[name]); err != nil {
-			return "", fmt.Errorf("installing %s: %w", name, err)
+			return "", noFolder(err)
 		}
 	}
 	return folder, nil

@@ -35,7 +35,7 @@ const tokenPrefix = "jsprof"
 func Create() (*Spool, error) {
 	logs, err := PrivateFolder("logs")
 	if err != nil {
-		return nil, fmt.Errorf("making a folder for the engine's log: %w", err)
+		return nil, err
 	}
 	return &Spool{logs: logs, token: fmt.Sprintf("%s%d_%s", tokenPrefix, os.Getpid(), rand.Text()[:8]), files: map[string]*file{}}, nil
 }

@@ -33,6 +33,8 @@ type Source struct {
 	sampler.Sampler
 	// Poll must be told of a process that perf follows without an Attach.
 	Poll func(pid int) error
+	// FollowCPUs is [perf.Sampler.FollowCPUs], or nil for a sampler that is not bound to CPUs.
+	FollowCPUs func(pids []int)
 	// Missed is the CPU time that the target used before it was sampled, if that belongs to the recording.
 	Missed time.Duration
 	// note says why the sampler is not the cheapest.
@@ -106,7 +108,7 @@ func (r Request) openPerf() (Source, error) {
 		return Source{}, err
 	}
 	pair.Stops = r.Stops && r.Sampler != "perf"
-	return Source{Sampler: pair, Poll: pair.Poll}, nil
+	return Source{Sampler: pair, Poll: pair.Poll, FollowCPUs: s.FollowCPUs}, nil
 }
 
 // OpenSnapshot opens a sampler that takes one sample of each thread, at Attach.

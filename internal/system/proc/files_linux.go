@@ -84,13 +84,12 @@ func (f *Files) Open(path string) (fs.File, error) {
 
 // open looks at the file through O_PATH first, because opening a device or a FIFO has effects.
 func (f *Files) open(path string) (*os.File, error) {
-	const flags = unix.O_PATH | unix.O_CLOEXEC
 	var handle int
 	var err error
 	if f.root == nil {
-		handle, err = unix.Open(path, flags, 0)
+		handle, err = unix.Open(path, handleOnly, 0)
 	} else {
-		handle, err = unix.Openat2(int(f.root.Fd()), path, &unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS})
+		handle, err = findInRoot(int(f.root.Fd()), path)
 	}
 	if err != nil {
 		return nil, err
@@ -101,8 +100,7 @@ func (f *Files) open(path string) (*os.File, error) {
 		return nil, err
 	}
 	// /proc/self would be jsprof, not the process.
-	var system unix.Statfs_t
-	if stat.Mode&unix.S_IFMT != unix.S_IFREG || unix.Fstatfs(handle, &system) != nil || system.Type == unix.PROC_SUPER_MAGIC {
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG || mayBeInProc(handle) {
 		return nil, errors.New("not a regular file")
 	}
 	fd, err := unix.Open("/proc/self/fd/"+strconv.Itoa(handle), unix.O_RDONLY|unix.O_CLOEXEC, 0)

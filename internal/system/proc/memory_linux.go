@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -27,6 +28,30 @@ func (pid PID) read(p []byte, at uint64) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
+	if !callDenied.Load() {
+		n, err := pid.readByCall(p, at)
+		if !isRefusal(err) || !IsCallDenied() {
+			return n, err
+		}
+	}
+	return pid.readByFile(p, at)
+}
+
+// isRefusal reports whether an error may be that of a seccomp filter, or of a kernel that lacks the call.
+func isRefusal(err error) bool {
+	return err == unix.ENOSYS || err == unix.EPERM || err == unix.EACCES //nolint:errorlint // a bare errno
+}
+
+var callDenied atomic.Bool
+
+// IsCallDenied reports whether process_vm_readv fails whatever its target, so that memory is read through /proc.
+var IsCallDenied = sync.OnceValue(func() bool {
+	_, err := Self().readByCall(make([]byte, 1), 0)
+	callDenied.Store(isRefusal(err))
+	return callDenied.Load()
+})
+
+func (pid PID) readByCall(p []byte, at uint64) (int, error) {
 	local := unix.Iovec{Base: &p[0], Len: uint64(len(p))}
 	remote := unix.RemoteIovec{Base: uintptr(at), Len: len(p)}
 	var n uintptr

@@ -4,8 +4,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -54,12 +52,17 @@ func ownCPUs() (all cpuSet) {
 	return all
 }
 
-// Reach says which processes a sampler is for, and so which CPUs it must cover.
+// Reach says which processes a sampler is for, and so which CPUs it must cover at first. [Sampler.FollowCPUs] adds to them.
 type Reach struct {
-	// Running are processes that exist already. Without any, the sampler is for a command that jsprof starts.
+	// Running are processes that exist already. Without any, the sampler is for those that jsprof starts or finds later.
 	Running []proc.PID
-	// Machine is for processes that are yet to be found, in any container.
-	Machine bool
+}
+
+// addAllowed adds the CPUs that a thread may run on.
+func (set *cpuSet) addAllowed(tid proc.PID) {
+	var allowed cpuSet
+	allowed.call(unix.SYS_SCHED_GETAFFINITY, int(tid))
+	set.add(&allowed)
 }
 
 func (r Reach) cpus() []int {
@@ -67,32 +70,14 @@ func (r Reach) cpus() []int {
 	for _, pid := range r.Running {
 		threads, _ := pid.Threads()
 		for _, tid := range threads {
-			var allowed cpuSet
-			allowed.call(unix.SYS_SCHED_GETAFFINITY, int(tid))
-			set.add(&allowed)
+			set.addAllowed(tid)
 		}
-	}
-	if r.Machine {
-		set = onlineCPUs()
 	}
 	// A running process may be moved, so where that costs little all CPUs are covered.
 	if own := ownCPUs(); len(r.Running) == 0 || len(own.list()) <= mostSharing || set == (cpuSet{}) {
 		set.add(&own)
 	}
 	return set.list()
-}
-
-func onlineCPUs() (set cpuSet) {
-	text, _ := os.ReadFile("/sys/devices/system/cpu/online")
-	for span := range strings.SplitSeq(strings.TrimSpace(string(text)), ",") {
-		from, to, _ := strings.Cut(span, "-")
-		first, _ := strconv.Atoi(from)
-		last, _ := strconv.Atoi(to)
-		for cpu := max(first, 0); cpu <= max(first, last) && cpu < 64*len(set); cpu++ {
-			set[cpu/64] |= 1 << (cpu % 64)
-		}
-	}
-	return set
 }
 
 // lockableMemory returns how much the kernel lets jsprof lock for rings, unless the user's other processes have taken some.

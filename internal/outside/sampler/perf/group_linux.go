@@ -17,6 +17,7 @@ import (
 // group is a pair of clocks on each CPU that run while any thread of a control group does. They take no
 // descriptors for each thread, and cost less at each wake-up than a thread's own. They need privileges.
 type group struct {
+	folder string
 	clocks []event
 	// members are the processes whose events count.
 	members map[int]bool
@@ -29,25 +30,33 @@ func (s *Sampler) UseGroup(pid int) bool {
 	if folder == "" || !holdsOnlyKin(folder, proc.PID(pid)) {
 		return false
 	}
-	fd, err := unix.Open(folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
+	g := &group{folder: folder, members: map[int]bool{}}
+	if s.coverGroup(g, s.shared) != nil {
+		s.closeAll(g.clocks)
 		return false
-	}
-	defer unix.Close(fd)
-	g := &group{members: map[int]bool{}}
-	for factor, bits := range map[float64]uint64{slowFactor: reportsChanges, fastFactor: 0} {
-		attr := s.clockAttr(factor)
-		attr.Config, attr.Bits = unix.PERF_COUNT_SW_CPU_CLOCK, attr.Bits|bits
-		clocks, err := s.openAll(s.shared, attr, fd, unix.PERF_FLAG_PID_CGROUP)
-		if err != nil {
-			s.closeAll(g.clocks)
-			return false
-		}
-		g.clocks = append(g.clocks, clocks...)
 	}
 	s.group = g
 	s.copier.setPace(s.period, plan{shared: s.plan.shared, stackCopy: s.plan.stackCopy}.lasts(s.period))
 	return true
+}
+
+// coverGroup opens a group's clocks on the CPUs of some rings.
+func (s *Sampler) coverGroup(g *group, rings []*ring) error {
+	fd, err := unix.Open(g.folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	for factor, bits := range map[float64]uint64{slowFactor: reportsChanges, fastFactor: 0} {
+		attr := s.clockAttr(factor)
+		attr.Config, attr.Bits = unix.PERF_COUNT_SW_CPU_CLOCK, attr.Bits|bits
+		clocks, err := s.openAll(rings, attr, fd, unix.PERF_FLAG_PID_CGROUP)
+		if err != nil {
+			return err
+		}
+		g.clocks = append(g.clocks, clocks...)
+	}
+	return nil
 }
 
 // holdsOnlyKin reports whether a group and those below it hold the whole family of a process, and besides only jsprof and their ancestors.

@@ -72,6 +72,9 @@ func Allowed() error {
 	if err := request(unix.PTRACE_SEIZE, 0, 0); !errors.Is(err, unix.ESRCH) {
 		return &DeniedError{err}
 	}
+	if proc.IsEmulated() {
+		return &DeniedError{errors.New("a sandbox such as gVisor stands in for Linux")}
+	}
 	return nil
 }
 
