@@ -81,31 +81,39 @@ func (c *Counter) quantile(span Span, share float64) int64 {
 
 // HealthOf returns nil if no event loop was watched within the span.
 func HealthOf(p *profile.Profile, span Span) *Health {
-	counters := map[counterKey]*Counter{}
+	all, counters := Counters(p), map[counterKey]*Counter{}
+	for i, c := range all {
+		counters[counterKeyOf(p, &profile.Marker{Thread: c.Thread, Name: c.Name})] = &all[i]
+	}
+	of := func(thread profile.Thread, name string) *Counter {
+		return cmp.Or(counters[counterKey{pid: thread.PID, tid: thread.TID, name: name}], &Counter{})
+	}
 	var busiest *Counter
 	var watched Span
 	var most float64
-	for _, c := range Counters(p) {
-		counters[counterKeyOf(p, &profile.Marker{Thread: c.Thread, Name: c.Name})] = &c
+	for _, c := range all {
 		own := Span{From: max(span.From, c.Points[0].Time), To: min(span.To, cmp.Or(c.Until, span.To))}
 		if c.Name != profile.CounterLoopBusy || own.To <= own.From {
 			continue
 		}
-		if busy := c.share(own) * float64(own.To-own.From); busiest == nil || busy > most {
-			busiest, watched, most = &c, own, busy
+		// A worker may wait for work in a blocking call, and a launcher for its child.
+		score := of(p.Threads[c.Thread], profile.CounterRunning).share(own)
+		if thread := p.Threads[c.Thread]; thread.TID == thread.PID {
+			score += c.share(own)
+		}
+		if score *= float64(own.To - own.From); busiest == nil || score > most {
+			busiest, watched, most = &c, own, score
 		}
 	}
 	if busiest == nil {
 		return nil
 	}
 	thread := p.Threads[busiest.Thread]
-	of := func(tid int, name string) *Counter {
-		return cmp.Or(counters[counterKey{pid: thread.PID, tid: tid, name: name}], &Counter{})
-	}
-	delay, running := of(thread.TID, profile.CounterLoopDelay), of(thread.TID, profile.CounterRunning)
+	process := profile.Thread{PID: thread.PID, TID: thread.PID}
+	delay, running := of(thread, profile.CounterLoopDelay), of(thread, profile.CounterRunning)
 	h := &Health{
 		Thread: thread, Watched: watched.To - watched.From, Busy: busiest.share(watched), Running: running.share(watched),
-		Queued: of(thread.TID, profile.CounterQueued).share(watched), Throttled: of(thread.TID, profile.CounterThrottled).share(watched),
+		Queued: of(thread, profile.CounterQueued).share(watched), Throttled: of(thread, profile.CounterThrottled).share(watched),
 		Delay: time.Duration(delay.quantile(watched, 0.5)), WorstDelay: time.Duration(delay.quantile(watched, 1)),
 	}
 	if len(running.Points) == 0 {
@@ -113,17 +121,17 @@ func HealthOf(p *profile.Profile, span Span) *Health {
 		h.Running = h.Busy
 	}
 	h.Blocked = max(h.Busy-h.Running-h.Queued, 0)
-	h.Collecting = min(of(thread.TID, profile.CounterCollecting).share(watched), h.Running)
+	h.Collecting = min(of(thread, profile.CounterCollecting).share(watched), h.Running)
 	for i := range p.Markers {
 		if m := &p.Markers[i]; m.Kind == profile.MarkerStall && sameTask(&p.Threads[m.Thread], &thread) {
 			h.Stalled += float64(max(min(m.Time+m.Duration, watched.To)-max(m.Time, watched.From), 0)) / float64(h.Watched)
 		}
 	}
-	if threads := of(thread.PID, profile.CounterPoolThreads).quantile(watched, 1); threads > 0 {
-		queue := of(thread.PID, profile.CounterPoolQueue)
+	if threads := of(process, profile.CounterPoolThreads).quantile(watched, 1); threads > 0 {
+		queue := of(process, profile.CounterPoolQueue)
 		h.Pool = &PoolHealth{
 			Threads: int(threads), LongestQueue: int(queue.quantile(watched, 1)),
-			Busy: of(thread.PID, profile.CounterPoolBusy).mean(watched, func(n int64) float64 { return float64(n) }),
+			Busy: of(process, profile.CounterPoolBusy).mean(watched, func(n int64) float64 { return float64(n) }),
 			Full: queue.mean(watched, func(n int64) float64 { return float64(min(n, 1)) }),
 		}
 	}

@@ -53,7 +53,10 @@ func (d *Describer) addStall(event *site.Event) {
 			marker.Detail = profile.StallRunning
 		}
 	}
-	d.builder.AddMarker(marker)
+	// That is how the workers of a pool wait for work.
+	if isWorker := event.Identity.TID != event.Identity.PID; !isWorker || d.builder.FunctionOf(marker.Stack).Name != "Atomics.wait" {
+		d.builder.AddMarker(marker)
+	}
 }
 
 // commonStack returns the longest chain of calls that has over half of the weight.

@@ -53,11 +53,31 @@ func (pid PID) Group(controller string) (folder string) {
 	return folder
 }
 
+// cpuGroups yields the folders of the process's control group for CPU time, and of those above it.
+func (pid PID) cpuGroups(yield func(folder string) bool) {
+	// A container may see its own group at the root, while /proc gives the host's path.
+	for folder := pid.Group("cpu"); strings.HasPrefix(folder, groupsRoot) && yield(folder); {
+		folder = filepath.Dir(folder)
+	}
+}
+
+// HasCPULimit reports whether a control group limits the process's CPU time.
+func (pid PID) HasCPULimit() bool {
+	for folder := range pid.cpuGroups {
+		for _, name := range [...]string{"cpu.max", "cpu.cfs_quota_us"} {
+			// No limit is written as max, or as -1.
+			if text, _ := os.ReadFile(filepath.Join(folder, name)); len(text) > 0 && text[0]-'0' < 10 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Throttling returns how many periods the CPU limits on a process have had, and in how many one stopped it.
 // They are those of the limit that stopped it most often.
 func (pid PID) Throttling() (periods, throttled uint64) {
-	// A container may see its own group at the root, while /proc gives the host's path.
-	for folder := pid.Group("cpu"); strings.HasPrefix(folder, groupsRoot); folder = filepath.Dir(folder) {
+	for folder := range pid.cpuGroups {
 		text, _ := os.ReadFile(filepath.Join(folder, "cpu.stat"))
 		if count := field(string(text), "nr_throttled "); count > throttled {
 			periods, throttled = field(string(text), "nr_periods "), count

@@ -24,7 +24,9 @@ type copier struct {
 	weight, deadline atomic.Int64
 	// copiedAt is a time up to which all records are in the queue. The thread has taken over until busyUntil.
 	copiedAt, busyUntil atomic.Int64
-	closed              atomic.Bool
+	// strainedAt is when a busy ring was last left alone for as long as it lasts at the full rate.
+	strainedAt atomic.Int64
+	closed     atomic.Bool
 
 	// lock guards the rest.
 	lock    sync.Mutex
@@ -115,7 +117,11 @@ func (c *copier) copy() {
 	defer c.lock.Unlock()
 	// A later record might have an earlier one in a ring that was already looked at.
 	now := sampler.Now()
+	late := int64(now)-c.copiedAt.Load() > 2*c.deadline.Load()
 	for _, r := range c.rings {
+		if late && r.used() > len(r.data)/4 {
+			c.strainedAt.Store(int64(now))
+		}
 		r.empty(c.scratch, c.take)
 	}
 	c.copiedAt.Store(int64(now))

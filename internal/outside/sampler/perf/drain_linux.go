@@ -13,6 +13,7 @@ import (
 func (s *Sampler) Drain(handle func(*sampler.Event), last bool) int {
 	until := s.copier.catchUp(last || s.attached)
 	s.attached = false
+	s.followStrain(until)
 	count := s.Queue.Drain(until, s.admit, handle, last)
 	s.checkTotals(handle, until, last)
 	if !last {
@@ -61,7 +62,7 @@ func (s *Sampler) weigh(e *sampler.Event) bool {
 		return false
 	}
 	t.clocks[e.CPU] = e.Source
-	if t.fast == nil || e.Time < t.focusedAt {
+	if !t.hadFastClock(e.Time) {
 		e.Weight = alone
 	}
 	if !seen {

@@ -44,6 +44,8 @@ func (r *ring) close() {
 	unix.Close(r.fd)
 }
 
+func (r *ring) used() int { return int(atomic.LoadUint64(&r.control.Data_head) - r.control.Data_tail) }
+
 // empty passes on each record, in place unless it wraps around.
 func (r *ring) empty(scratch []byte, take func(record []byte, cpu int)) {
 	head := atomic.LoadUint64(&r.control.Data_head)

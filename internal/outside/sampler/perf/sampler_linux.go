@@ -47,6 +47,8 @@ type Sampler struct {
 	slow map[uint64]bool
 	// attached makes the next drain reach the present, so that its caller hears of the new process.
 	attached bool
+	// strained is set while no thread may have a fast clock.
+	strained bool
 	paused   bool
 	totals   totals
 	sweptAt  time.Duration
@@ -70,6 +72,10 @@ func New(options Options) (*Sampler, error) {
 	alarm, err := sampler.NewAlarm()
 	if err != nil {
 		return nil, err
+	}
+	if proc.Self().HasCPULimit() {
+		// After each pause that a limit imposes, the copier may come last among the program's threads.
+		options.Patience = max(options.Patience, backlog)
 	}
 	s := &Sampler{
 		Alarm: alarm, Queue: sampler.NewQueue(options.Period, sampler.Now, alarm.Wake),

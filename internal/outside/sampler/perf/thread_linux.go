@@ -19,9 +19,10 @@ type thread struct {
 	clocks map[int]uint64
 	// ring is nil on a small host.
 	ring *ring
-	// fast is its fast clock, which has run since focusedAt.
-	fast      []event
-	focusedAt time.Duration
+	// fast is its fast clock, which has run since focusedAt, or else ran until unfocusedAt. wanted says that it should have one.
+	fast                   []event
+	focusedAt, unfocusedAt time.Duration
+	wanted                 bool
 
 	// watched is the address of its breakpoint, which is open only while that is cheap.
 	watched    uint64
@@ -68,7 +69,8 @@ func (s *Sampler) ringsOf(t *thread) ([]*ring, error) {
 // Focus implements [sampler.Controls].
 func (s *Sampler) Focus(task sampler.Task) {
 	t := s.thread(task)
-	if t.fast != nil || s.group != nil {
+	t.wanted = true
+	if t.fast != nil || s.group != nil || s.strained {
 		return
 	}
 	rings, err := s.ringsOf(t)

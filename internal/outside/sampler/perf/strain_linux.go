@@ -1,0 +1,36 @@
+package perf
+
+import (
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+)
+
+// calmAfter is how long the rings must have been emptied in time before the full rate comes back.
+const calmAfter = 2 * time.Second
+
+// followStrain stops the fast clocks while the copier is kept from its CPU for longer than a ring lasts, as it is among many
+// threads under a CPU limit. The slow ones alone fill a ring in four times as long, and the reader could not have kept up anyway.
+func (s *Sampler) followStrain(now time.Duration) {
+	strainedAt := time.Duration(s.copier.strainedAt.Load())
+	strained := strainedAt != 0 && now-strainedAt < calmAfter
+	if strained == s.strained {
+		return
+	}
+	s.strained = strained
+	for _, t := range s.threads {
+		switch {
+		case !strained && t.wanted:
+			s.Focus(t.Task)
+		case strained && t.fast != nil:
+			s.unfocus(t)
+			t.unfocusedAt = sampler.Now()
+			s.note("The rate fell to about a quarter while jsprof had to wait long for a CPU. Those samples weigh more, so totals and shares hold.")
+		}
+	}
+}
+
+// hadFastClock reports whether a thread's fast clock ran at a time.
+func (t *thread) hadFastClock(at time.Duration) bool {
+	return at >= t.focusedAt && (t.fast != nil || at < t.unfocusedAt)
+}
