@@ -93,17 +93,21 @@ func (w *Walker) peek(t *thread) bool {
 		return false
 	}
 	seen, tid := &t.watch, t.identity.TID
-	schedule := system.Schedule(tid)
-	sp, pc, asleep := system.Sleep(tid)
-	if !asleep {
+	if _, _, asleep := system.Sleep(tid); !asleep {
 		return false
 	}
+	schedule := system.Schedule(tid)
 	sample := sampler.Event{Task: t.task(), Time: w.System.Now(), Waiting: true}
 	if schedule.Slices != 0 && schedule == seen.schedule {
 		if t.loop.address == 0 && t.loop.Current.Number != 0 && t.loop.misses == 0 {
 			t.loop.BeforeLoop(sample.Time, sample.Time)
 		}
 		return true
+	}
+	// Only what is read between two equal schedules belongs together.
+	sp, pc, asleep := system.Sleep(tid)
+	if !asleep {
+		return false
 	}
 	// The walk reads on from the live stack, should this be too little.
 	const copied = 32 << 10
