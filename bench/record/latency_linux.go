@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -45,8 +46,8 @@ func latency() {
 		plain, starts, ends, memory = append(plain, alone), append(starts, start), append(ends, end), strings.TrimSpace(rest)
 	}
 	fmt.Printf("A launched program starts %.1f ms later than without jsprof, or %.1f ms while perf events are in use already\n",
-		median(starts)-median(plain), median(restarts)-median(plain))
-	fmt.Printf("jsprof has printed its table and exited %.1f ms after tsc (%s)\n", median(ends), memory)
+		timing.Median(starts)-timing.Median(plain), timing.Median(restarts)-timing.Median(plain))
+	fmt.Printf("jsprof has printed its table and exited %.1f ms after tsc (%s)\n", timing.Median(ends), memory)
 
 	stuck := exec.Command(node, testenv.Workload("stuck.js"))
 	check(stuck.Start())
@@ -59,7 +60,7 @@ func latency() {
 		}
 		dumps = append(dumps, milliseconds(time.Since(start)))
 	}
-	fmt.Printf("dump of stuck.js takes %.0f ms\n", median(dumps))
+	fmt.Printf("dump of stuck.js takes %.0f ms\n", timing.Median(dumps))
 }
 
 func highRate() {

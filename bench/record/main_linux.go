@@ -7,9 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math"
 	"os"
-	"slices"
 
 	"github.com/jsprof/jsprof/internal/testenv"
 )
@@ -57,15 +55,4 @@ func check(err error) {
 func must[T any](value T, err error) T {
 	check(err)
 	return value
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// uncertainty is the standard error of a median, from the spread of the middle half.
-func uncertainty(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return 0.93 * (sorted[len(sorted)*3/4] - sorted[len(sorted)/4]) / math.Sqrt(float64(len(sorted)))
 }

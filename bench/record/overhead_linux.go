@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
@@ -130,20 +131,12 @@ func overhead() {
 				walls[i], cpus[i] = append(walls[i], wall), append(cpus[i], cpu)
 			}
 		}
-		fmt.Printf("%s: %.0f ms, %.0f ms of CPU\n", program.Name, 1000*median(walls[0]), 1000*median(cpus[0]))
-		peerWall, peerCPU := median(added(walls[1], walls[0])), median(added(cpus[1], cpus[0]))
+		fmt.Printf("%s: %.0f ms, %.0f ms of CPU\n", program.Name, 1000*timing.Median(walls[0]), 1000*timing.Median(cpus[0]))
+		peerWall, peerCPU := timing.Median(timing.Added(walls[1], walls[0])), timing.Median(timing.Added(cpus[1], cpus[0]))
 		for i, tool := range tools[1:] {
-			wall, cpu := added(walls[i+1], walls[0]), added(cpus[i+1], cpus[0])
+			wall, cpu := timing.Added(walls[i+1], walls[0]), timing.Added(cpus[i+1], cpus[0])
 			fmt.Printf("  %-15s %+6.1f%% ± %.1f, %.2f of --cpu-prof   CPU %+6.1f%% ± %.1f, %.2f\n",
-				tool.name, median(wall), uncertainty(wall), median(wall)/peerWall, median(cpu), uncertainty(cpu), median(cpu)/peerCPU)
+				tool.name, timing.Median(wall), timing.Uncertainty(wall), timing.Median(wall)/peerWall, timing.Median(cpu), timing.Uncertainty(cpu), timing.Median(cpu)/peerCPU)
 		}
 	}
-}
-
-// added returns how many percent each value is above its base.
-func added(values, bases []float64) (percents []float64) {
-	for i, value := range values {
-		percents = append(percents, 100*(value/bases[i]-1))
-	}
-	return percents
 }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/outside/capture"
 	"github.com/jsprof/jsprof/internal/outside/capture/take"
 	"github.com/jsprof/jsprof/internal/outside/describe"
@@ -41,6 +42,6 @@ func replay() {
 			runtime.ReadMemStats(&after)
 		}
 		fmt.Printf("%s: %d samples; the fast stage takes %.1f ms and reads %d pages, the slow stage %.1f ms; they allocate %.1f MB\n",
-			program.Name, samples, median(fast), reads, median(slow), float64(after.TotalAlloc-before.TotalAlloc)/(1<<20))
+			program.Name, samples, timing.Median(fast), reads, timing.Median(slow), float64(after.TotalAlloc-before.TotalAlloc)/(1<<20))
 	}
 }

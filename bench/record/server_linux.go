@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
 	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -22,56 +23,21 @@ func startServer() *testenv.Server {
 
 func cpuTime(pid int) time.Duration { return proc.PID(pid).CPUTime() }
 
-// lead returns how many percent more one server answers than another, when they are loaded in turn for a moment each.
-func lead(first, second *testenv.Server) float64 {
-	const window, windows = 25 * time.Millisecond, 40
-	// By then jsprof has decided whether to keep its breakpoint.
-	must(first.Load(1200 * time.Millisecond))
-	var firsts, seconds []float64
-	for range windows {
-		firsts, seconds = append(firsts, float64(must(first.Load(window)))), append(seconds, float64(must(second.Load(window))))
-	}
-	return median(added(firsts, seconds))
-}
-
-// loss compares two equal servers with jsprof attached to one, and then without. So
-// neither the machine's drift nor a lucky process counts.
 func loss(servers []*testenv.Server, sampler string, connections int) string {
-	var losses []float64
 	servers[0].Connections, servers[1].Connections = connections, connections
+	var losses []float64
 	for round := range *rounds {
-		watched, free := servers[round%2], servers[1-round%2]
-		recorder := attach(watched, sampler)
-		with := lead(watched, free)
-		detach(recorder, unix.SIGINT)
-		losses = append(losses, lead(watched, free)-with)
+		losses = append(losses, must(timing.Loss(servers[round%2], servers[1-round%2], func(s *testenv.Server) func() {
+			recorder := attach(s, sampler)
+			return func() { detach(recorder, unix.SIGINT) }
+		})))
 	}
-	return fmt.Sprintf("%.1f%% ± %.1f", median(losses), uncertainty(losses))
-}
-
-// separate gives the servers the first processor and the load the others, since sharing one
-// is most of the noise. It returns what undoes that.
-func separate(servers []*testenv.Server) (undo func()) {
-	var all, first unix.CPUSet
-	check(unix.SchedGetaffinity(0, &all))
-	others := all
-	first.Set(0)
-	others.Clear(0)
-	confine := func(pid int, set *unix.CPUSet) {
-		for _, tid := range must(proc.PID(pid).Threads()) {
-			_ = unix.SchedSetaffinity(int(tid), set)
-		}
-	}
-	for _, s := range servers {
-		confine(s.PID(), &first)
-	}
-	confine(os.Getpid(), &others)
-	return func() { confine(os.Getpid(), &all) }
+	return fmt.Sprintf("%.1f%% ± %.1f", timing.Median(losses), timing.Uncertainty(losses))
 }
 
 func serverCost() {
 	servers := []*testenv.Server{startServer(), startServer()}
-	defer separate(servers)()
+	defer must(timing.Separate(servers))()
 	for _, s := range servers {
 		defer s.Stop()
 		must(s.Load(3 * time.Second))
@@ -101,7 +67,7 @@ func serverCost() {
 	check(s.Attach(servers[0].PID()))
 	must(servers[0].Load(5 * time.Second))
 	s.Close()
-	fmt.Printf("From seizing a thread to letting it go takes ptrace %.0f µs (median of %d)\n", median(stops), len(stops))
+	fmt.Printf("From seizing a thread to letting it go takes ptrace %.0f µs (median of %d)\n", timing.Median(stops), len(stops))
 }
 
 func attach(s *testenv.Server, sampler string) *exec.Cmd {

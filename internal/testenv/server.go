@@ -21,6 +21,8 @@ import (
 type Server struct {
 	// Connections is how many requests Load has under way at once.
 	Connections int
+	// Request, if set, returns the method and the URL of each request.
+	Request func() string
 
 	command *exec.Cmd
 	address string
@@ -36,7 +38,7 @@ func StartServer(command *exec.Cmd) (*Server, error) {
 		return nil, err
 	}
 	port, err := bufio.NewReader(out).ReadString('\n')
-	return &Server{16, command, "127.0.0.1:" + strings.TrimSpace(port)}, err
+	return &Server{Connections: 16, command: command, address: "127.0.0.1:" + strings.TrimSpace(port)}, err
 }
 
 // PID returns the server's process id.
@@ -68,7 +70,11 @@ func (s *Server) request(end time.Time, answered *atomic.Int64) error {
 	defer conn.Close()
 	_ = conn.SetDeadline(end.Add(20 * time.Second))
 	for reader := bufio.NewReader(conn); time.Now().Before(end); answered.Add(1) {
-		if _, err := io.WriteString(conn, "GET /items HTTP/1.1\r\nHost: localhost\r\n\r\n"); err != nil {
+		request := "GET /items"
+		if s.Request != nil {
+			request = s.Request()
+		}
+		if _, err := io.WriteString(conn, request+" HTTP/1.1\r\nHost: localhost\r\n\r\n"); err != nil {
 			return err
 		}
 		response, err := http.ReadResponse(reader, nil)

@@ -9,18 +9,14 @@
 const rounds = Number(process.env.ROUNDS ?? 400_000);
 const truth = { rounds: { order: 0, user: 0 }, spans: {} };
 
-function orderWork(n) {
+function burn(n) {
   let sum = 1;
   for (let i = 0; i < n; i++) sum = (Math.imul(sum, 31) + i) | 0;
   return sum;
 }
 
-function userWork(n) {
-  let sum = 2;
-  for (let i = 0; i < n; i++) sum = (Math.imul(sum, 31) + i) | 0;
-  return sum;
-}
-
+const orderWork = (n) => burn(n);
+const userWork = (n) => burn(n);
 const work = { order: orderWork, user: userWork };
 
 function shared(kind) {
@@ -37,6 +33,9 @@ async function serve(kind) {
   return { kind, sum: await (globalThis.inSpan?.(kind, load) ?? load(kind)) };
 }
 
-const announce = (server) => console.log(server.address().port);
+// Next.js prints lines of its own.
+const { log } = console;
+console.log = () => {};
+const announce = (server) => log(server.address().port);
 
 module.exports = { serve, truth, announce };

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/outside/v8/promises"
+	"github.com/jsprof/jsprof/internal/outside/v8/request"
 )
 
 // constants are what a binary says of itself in its v8dbg_ symbols (tools/gen-postmortem-metadata.py).
@@ -19,6 +20,7 @@ type constants struct {
 
 	heap     heap.Layout
 	promises promises.Layout
+	requests request.Layout
 	types    instanceTypes
 	frames   frameTypes
 }
@@ -103,6 +105,15 @@ func readConstants(debug map[string]int32) (constants, error) {
 			FunctionContext: need("class_JSFunction.context"),
 			SharedScript:    need("class_SharedFunctionInfo.script", "class_SharedFunctionInfo.script_or_debug_info"),
 			OddballKind:     need("class_Oddball.kind", "class_Oddball.kind_offset"),
+		},
+		requests: request.Layout{
+			Object:       heap.Type(need("type_JSObject")),
+			Array:        heap.Type(need("type_JSArray")),
+			Map:          heap.Type(need("type_JSMap")),
+			Symbol:       heap.Type(need("type_Symbol")),
+			Regexp:       heap.Type(need("type_JSRegExp")),
+			ContextCell:  heap.Type(optional("type_ContextCell")),
+			RegexpSource: regexpSource,
 		},
 		types: instanceTypes{
 			function:        heap.Type(need("type_JSFunction")),

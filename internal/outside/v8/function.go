@@ -118,34 +118,44 @@ type scopeInfo struct {
 	module bool
 }
 
-// readScope steps through the optional parts of a ScopeInfo (src/objects/scope-info.tq).
+const (
+	// scopeHasName is the part of a ScopeInfo's flags that says where a function keeps its own name.
+	scopeHasName = 3 << 12
+	// From this many locals on, one hash table stands for their names.
+	inlinedLocals = 75
+)
+
+// scopeLocals is the start of a ScopeInfo (src/objects/scope-info.tq): where it has the names and properties of its context's variables.
+type scopeLocals struct {
+	flags                    uint32
+	module                   bool
+	count, names, properties uint64
+}
+
+func (c *catalog) scopeLocals(o heap.Value) scopeLocals {
+	const flagsField, typeMask = 8, 15
+	l := scopeLocals{flags: uint32(c.Field(o, flagsField).Smi()), count: uint64(uint32(c.Field(o, c.scopeLocalCount).Smi())), names: c.scopeVariables}
+	if c.scopeStart != 0 {
+		l.flags = c.Uint32(o, flagsField)
+	}
+	if l.module = l.flags&typeMask == c.moduleScope; l.module {
+		l.names += c.moduleSlot
+	}
+	if l.properties = l.names + 8; l.count < inlinedLocals {
+		l.properties = l.names + 8*l.count
+	}
+	return l
+}
+
+// readScope steps through the optional parts of a ScopeInfo.
 func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
-	const (
-		flagsField      = 8
-		typeMask        = 15
-		savedClass      = 1 << 10
-		hasName         = 3 << 12
-		hasInferredName = 1 << 14
-		// From this many locals on, one hash table stands for their names.
-		inlinedLocals = 75
-	)
+	const savedClass, hasInferredName = 1 << 10, 1 << 14
 	if c.TypeOf(o) != c.types.scopeInfo {
 		return scope, false
 	}
-	flags := uint32(c.Field(o, flagsField).Smi())
-	if c.scopeStart != 0 {
-		flags = c.Uint32(o, flagsField)
-	}
-	at := c.scopeVariables
-	scope.module = flags&typeMask == c.moduleScope
-	if scope.module {
-		at += c.moduleSlot
-	}
-	if locals := uint64(uint32(c.Field(o, c.scopeLocalCount).Smi())); locals < inlinedLocals {
-		at += 16 * locals
-	} else {
-		at += 8 + 8*locals
-	}
+	locals := c.scopeLocals(o)
+	flags, at := locals.flags, locals.properties+8*locals.count
+	scope.module = locals.module
 	if flags&savedClass != 0 {
 		at += 8
 	}
@@ -158,7 +168,7 @@ func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
 			ok = ok && !errors.Is(err, heap.ErrMoved)
 		}
 	}
-	if flags&hasName != 0 {
+	if flags&scopeHasName != 0 {
 		readName()
 		at += 16
 	}

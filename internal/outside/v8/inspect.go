@@ -17,7 +17,7 @@ type inspector struct {
 	target   target.Memory
 	memory   target.Cache
 	// labeller is nil unless requests are wanted.
-	labeller stopped.Labeller
+	labeller *labeller
 	thread   stopped.Thread
 	// collections is the count of major collections for which the thread's reader and functions hold.
 	collections uint32
@@ -36,10 +36,14 @@ func (t *thread) NewInspector(memory target.Memory) engine.Inspector {
 }
 
 func newInspector(b *Binary, features engine.Features, memory target.Memory, isolate uint64) *inspector {
-	return &inspector{
+	in := &inspector{
 		binary: b, features: features, target: memory, taskRoot: isolate + b.currentMicrotask,
 		thread: stopped.Thread{Isolate: isolate, EntryTypes: [2]uint64{b.frames.entry, b.frames.constructEntry}},
 	}
+	if features.Requests {
+		in.labeller = newLabeller(b)
+	}
+	return in
 }
 
 // begin precedes the reads of each stop.
@@ -66,7 +70,7 @@ func (in *inspector) inspect(regs *unwind.Regs, stack unwind.Stack) (seen engine
 	t.Running = t.Job(in.currentTask())
 	t.Awaiters, whole = t.Reader.Awaiters(t.Awaiters[:0], t.Running.Promise)
 	if in.labeller != nil {
-		attrs = in.labeller.Label(t)
+		attrs = in.labeller.label(t)
 	}
 	if in.features.Async {
 		if chain := in.chainOf(t.Awaiters, whole); len(chain.awaits) > 0 {

@@ -71,6 +71,9 @@ type layout struct {
 	innermostExit, outermostEntry, currentMicrotask uint64
 	// dataFirst is set where a microtask begins with its embedder data.
 	dataFirst bool
+	// preservedData is the isolate's continuation-preserved embedder data, where Node.js can use that.
+	// promiseHook is a native context's promise_hook_before_function (src/objects/contexts.h).
+	preservedData, promiseHook uint64
 
 	relocation tables.Relocation
 	wasm       wasm.Layout
@@ -93,7 +96,8 @@ var layouts = map[version]*layout{
 		bytecodePositions: 32, codeData: 16, codePositions: 24, codeFlags: 48, codeSize: 56, codeRelocation: 8,
 		regexpKind: 3, frameVector: 40, moduleScope: 3, templateName: 56, getterName: 16,
 		majorCollections: 0x240, innermostExit: 0x180, outermostEntry: 0x1a0, currentMicrotask: 0x1b60,
-		relocation: tables.Relocation{ScriptOffset: 14, LongJump: 20, WithInt: 0x6f000},
+		promiseHook: 0x538,
+		relocation:  tables.Relocation{ScriptOffset: 14, LongJump: 20, WithInt: 0x6f000},
 		wasm: wasm.Layout{
 			ManagerTree: 80, ModuleTree: 320, ModuleNewCode: 352, ModuleBytes: 200,
 			CodeSize: 24, CodeIndex: 44, CodeFlags: 0x50, TierShift: 2,
@@ -103,6 +107,7 @@ var layouts = map[version]*layout{
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 48, codeSize: 52,
 		regexpKind: 3, frameVector: 48, moduleScope: 3, moduleSlot: 8, templateName: 40, callbackTarget: 16, getterName: 16,
 		majorCollections: 0x1b0, innermostExit: 0x110, outermostEntry: 0x1a8, currentMicrotask: 0x1cb0, dataFirst: true,
+		preservedData: 0x240, promiseHook: 0x548,
 		relocation: tables.Relocation{ScriptOffset: 15, LongJump: 20, WithInt: 0xde200},
 		wasm: wasm.Layout{
 			ManagerTree: 80, ModuleTree: 408, ModuleNewCode: 440, ModuleBytes: 200,
@@ -113,6 +118,7 @@ var layouts = map[version]*layout{
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
 		regexpKind: 3, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, templateName: 40, callbackTarget: 48, getterName: 16,
 		majorCollections: 0x238, innermostExit: 0x140, outermostEntry: 0x1d8, currentMicrotask: 0x2580, dataFirst: true,
+		preservedData: 0x278, promiseHook: 0x598,
 		relocation: tables.Relocation{ScriptOffset: 17, LongJump: 22, WithInt: 0x378000},
 		wasm: wasm.Layout{
 			ManagerTree: 48, ModuleTree: 328, ModuleNewCode: 360, ModuleBytes: 240,
@@ -124,6 +130,7 @@ var layouts = map[version]*layout{
 		regexpKind: 4, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, flaggedPositions: true,
 		templateName: 40, callbackTarget: 40, getterName: -24,
 		majorCollections: 0x240, innermostExit: 0x148, outermostEntry: 0x1e0, currentMicrotask: 0x2640, dataFirst: true,
+		preservedData: 0x2a8, promiseHook: 0x5b0,
 		relocation: tables.Relocation{ScriptOffset: 17, LongJump: 22, WithInt: 0x378000, Inclusive: true},
 		wasm: wasm.Layout{
 			ManagerTree: 48, ModuleTree: 320, ModuleNewCode: 352, ModuleBytes: 232,

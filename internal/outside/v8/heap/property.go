@@ -11,7 +11,11 @@ func (h *Heap) Properties(o Value) iter.Seq2[Value, Slot] {
 		case h.IsDictionaryMap(m):
 			h.dictionaryProperties(o, yield)
 		default:
-			h.fastProperties(o, m, yield)
+			for key, place := range h.Places(m) {
+				if !yield(key, h.SlotAt(o, place)) {
+					return
+				}
+			}
 		}
 	}
 }
@@ -46,31 +50,59 @@ const (
 	indexShift, indexMask = 19, 0x3ff
 )
 
-// fastProperties reads the map's DescriptorArray, whose entries are a key, details and a value (src/objects/descriptor-array.h).
-func (h *Heap) fastProperties(o, m Value, yield func(Value, Slot) bool) {
-	const countShift, countMask = 10, 0x3ff
-	word, descriptors := h.TaggedSize, h.mapField(m, mapDescriptors)
-	sizes := h.Uint32(m, word+mapSizes)
-	words, firstInside := uint64(sizes&0xff), uint64(sizes>>8&0xff)
-	for n := range uint64(h.Uint32(m, word+mapBitField3) >> countShift & countMask) {
-		entry := h.DescriptorHeader + 3*word*n
-		details := uint64(h.Field(descriptors, entry+word).Smi())
-		index := firstInside + details>>indexShift&indexMask
-		var slot Slot
-		switch {
-		case details&isAccessor != 0:
-			continue
-		case details&inDescriptor != 0:
-			slot = descriptors.Slot(entry + 2*word)
-		case index < words:
-			slot = o.Slot(word * index)
-		default:
-			slot = h.propertyStore(o).Slot(word * (2 + index - words))
-		}
-		if !yield(h.Field(descriptors, entry), slot) {
-			return
+// Place is where the objects of one map keep a property. It holds for as long as that map lives.
+type Place struct {
+	store  placeStore
+	offset uint32
+}
+
+type placeStore uint8
+
+const (
+	inObject placeStore = iota
+	inProperties
+	inDescriptors
+)
+
+// Places yields the key and the place of each data property in a map that is no dictionary's.
+// It reads the map's DescriptorArray, whose entries are a key, details and a value (src/objects/descriptor-array.h).
+func (h *Heap) Places(m Value) iter.Seq2[Value, Place] {
+	return func(yield func(Value, Place) bool) {
+		const countShift, countMask = 10, 0x3ff
+		word, descriptors := h.TaggedSize, h.mapField(m, mapDescriptors)
+		sizes := h.Uint32(m, word+mapSizes)
+		words, firstInside := uint64(sizes&0xff), uint64(sizes>>8&0xff)
+		for n := range uint64(h.Uint32(m, word+mapBitField3) >> countShift & countMask) {
+			entry := h.DescriptorHeader + 3*word*n
+			details := uint64(h.Field(descriptors, entry+word).Smi())
+			index := firstInside + details>>indexShift&indexMask
+			var place Place
+			switch {
+			case details&isAccessor != 0:
+				continue
+			case details&inDescriptor != 0:
+				place = Place{store: inDescriptors, offset: uint32(entry + 2*word)}
+			case index < words:
+				place = Place{store: inObject, offset: uint32(word * index)}
+			default:
+				place = Place{store: inProperties, offset: uint32(word * (2 + index - words))}
+			}
+			if !yield(h.Field(descriptors, entry), place) {
+				return
+			}
 		}
 	}
+}
+
+// SlotAt returns an object's slot for a place of its map.
+func (h *Heap) SlotAt(o Value, place Place) Slot {
+	switch place.store {
+	case inProperties:
+		o = h.propertyStore(o)
+	case inDescriptors:
+		o = h.mapField(h.Map(o), mapDescriptors)
+	}
+	return o.Slot(uint64(place.offset))
 }
 
 // dictionaryProperties reads a NameDictionary, whose last elements are its entries: a key, a value and details (src/objects/dictionary.h).

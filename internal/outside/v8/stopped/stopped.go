@@ -11,14 +11,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/v8/frame"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/outside/v8/promises"
-	"github.com/jsprof/jsprof/profile"
 )
-
-// Labeller finds attributes for the samples of one thread.
-type Labeller interface {
-	// Label's result must not be changed afterwards.
-	Label(t *Thread) []profile.Attr
-}
 
 // Thread is a stopped thread. It may be in the middle of a collection, so pointers need [heap.Heap.Follow].
 type Thread struct {

@@ -1,0 +1,2 @@
+// The frameworks are linked from outside this folder.
+module.exports = { turbopack: { root: '/' } };
