@@ -11,6 +11,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jsprof/jsprof/format/internal/pictures"
 	"github.com/jsprof/jsprof/internal/analysis"
@@ -27,7 +28,7 @@ const (
 	width      = 1200
 	margin     = 12
 	graphWidth = width - 2*margin
-	top        = 64
+	top        = 84
 	rowHeight  = 18
 	glyphWidth = 6.7
 	// The narrowest boxes are left out until no more than these remain, since browsers are slow with more.
@@ -36,8 +37,8 @@ const (
 
 const style = `text{font:11px ui-monospace,Menlo,Consolas,monospace;fill:#1b1f27}` +
 	`#title{font:600 15px system-ui,sans-serif}#boxes g{cursor:pointer}#boxes text{pointer-events:none}` +
-	`#boxes g:hover rect{stroke:#1b1f27}.inlined{font-style:italic}.dim{opacity:.25}` +
-	`#controls{text-anchor:end}#reset,#search{fill:#2563eb;cursor:pointer}`
+	`#boxes g:hover rect{stroke:#1b1f27}.inlined{font-style:italic}.dim rect{fill:#eceef1}.dim text{fill:#565d6a}` +
+	`#boxes .current rect{stroke:#2563eb;stroke-width:2}#bar rect{fill:#fff}#bar text{fill:#2563eb;cursor:pointer}#bar #found{fill:#1b1f27;cursor:auto}`
 
 func init() { pictures.SVG = Write }
 
@@ -53,6 +54,11 @@ func Write(w io.Writer, p *profile.Profile) error {
 	if lost := weights.Quality.Lost; lost > 0 {
 		title += fmt.Sprintf(", %d of %d samples lost", lost, lost+weights.Samples)
 	}
+	for _, note := range p.Notes {
+		if analysis.IsFilterNote(note) {
+			title += ". " + note
+		}
+	}
 	if layout.Partial {
 		title += " (the deepest rows are left out)"
 	}
@@ -61,14 +67,15 @@ func Write(w io.Writer, p *profile.Profile) error {
 	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" width="%[1]d" height="%[2]d" font-family="monospace" font-size="11">
 <style>%s</style>
 <rect width="100%%" height="100%%" fill="#fff"/>
-<text id="title" x="%d" y="26">%s</text>
-<text id="controls" x="%d" y="26"/>
-`, width, height, style, margin, escape(title), width-margin)
+<text id="title" x="%d" y="26"%s>%s</text>
+`, width, height, style, margin, squeezed(title), escape(title))
 	colors := writeLegend(&out, weights)
 	if len(layout.Boxes) == 0 {
 		fmt.Fprintf(&out, "<text x=\"%d\" y=\"%d\">This profile has no stacks.</text>\n", margin, top+12)
 	}
-	fmt.Fprintf(&out, "<g id=\"boxes\" transform=\"translate(%d %d)\" data-width=\"%d\" data-glyph=\"%g\">\n", margin, top, graphWidth, glyphWidth)
+	per, decimals, suffix := report.Scale(weights.Type, weights.Weight)
+	fmt.Fprintf(&out, `<g id="boxes" transform="translate(%d %d)" data-width="%d" data-glyph="%g" data-whole="%g" data-decimals="%d" data-suffix="%s">`+"\n",
+		margin, top, graphWidth, glyphWidth, float64(weights.Weight)/per, decimals, suffix)
 	packages := analysis.Packages(p)
 	for i := range layout.Boxes {
 		box := &layout.Boxes[i]
@@ -77,6 +84,15 @@ func Write(w io.Writer, p *profile.Profile) error {
 	fmt.Fprintf(&out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script)
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// squeezed returns the attributes that keep a long title within the picture.
+func squeezed(title string) string {
+	const titleGlyph = 8
+	if utf8.RuneCountInString(title)*titleGlyph <= graphWidth {
+		return ""
+	}
+	return fmt.Sprintf(` textLength="%d" lengthAdjust="spacingAndGlyphs"`, graphWidth)
 }
 
 func layOut(weights *analysis.Weights) *analysis.Layout {
@@ -113,16 +129,24 @@ func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box
 	if at := max(strings.LastIndex(place, "node_modules/"), strings.LastIndex(place, `node_modules\`)); at >= 0 {
 		place = place[at:]
 	}
-	if f.Line > 0 && place != "" {
-		place += ":" + strconv.Itoa(int(f.Line))
+	for _, n := range []int32{f.Line, f.Column} {
+		if n > 0 && place != "" {
+			place += ":" + strconv.Itoa(int(n))
+		}
 	}
 	if box.Rest {
 		name, color = "(smaller calls)", grey
 	}
 	left, share := float64(box.X)/float64(weights.Weight), float64(box.Width)/float64(weights.Weight)
 	figures := fmt.Sprintf("%s, %.2f%%", report.WeightPhrase(weights.Type, box.Width), 100*share)
+	if box.Self > 0 {
+		figures += fmt.Sprintf("; self %s, %.2f%%", report.WeightPhrase(weights.Type, box.Self), 100*float64(box.Self)/float64(weights.Weight))
+	}
 	if box.Inlined >= 50 {
-		figures, class = figures+", inlined", ` class="inlined"`
+		figures, class = figures+"; inlined", ` class="inlined"`
+	}
+	if box.Awaiting >= 50 {
+		figures += "; awaiting"
 	}
 	x, y, size := left*graphWidth, int(box.Depth)*rowHeight, share*graphWidth
 	fmt.Fprintf(out, `<g data-left="%.8f" data-size="%.8f"%s><title>%s&#10;%s&#10;%s</title>`, left, share, class, escape(name), escape(figures), escape(place))

@@ -11,20 +11,23 @@ import (
 type Box struct {
 	// X and Width are weights, or nanoseconds in a graph in time order.
 	X, Width int64
-	// Self is the part of Width that called nothing; 0 where boxes are callers.
+	// Self is the weight of the samples that end in the box; 0 where boxes are callers.
 	Self int64
-	// Other is the weight of the same calls in the other profile of a comparison.
-	Other    int64
-	Depth    int32
-	Function profile.FunctionID
+	// Other is the weight of the same calls in the other profile of a comparison, and
+	// Growth the part of their change that lies in functions which changed by more than noise.
+	Other, Growth int64
+	Depth         int32
+	Function      profile.FunctionID
 	// Tier and Category are those with the most weight.
 	Tier     profile.Tier
 	Category profile.Category
-	// Inlined is the percentage of Width in which the function was inlined.
-	Inlined uint8
+	// Inlined and Awaiting are the percentages of Width in which the function's frame had that flag.
+	Inlined, Awaiting uint8
 	// Rest stands for all the siblings that are too narrow for a box of their own.
 	Rest bool
 }
+
+func (b *Box) end() int64 { return b.X + b.Width }
 
 // Layout is a flame graph.
 type Layout struct {
@@ -34,6 +37,9 @@ type Layout struct {
 	Boxes []Box
 	// Partial is set when rows or samples were left out to keep the graph quick.
 	Partial bool
+	// Chains are those that [Layout.FoldChains] folded, and Levels the depth of each box before that.
+	Chains []Chain
+	Levels []int32
 }
 
 // Rows returns the depth of the graph.
@@ -49,6 +55,8 @@ func (l *Layout) Rows() int32 {
 type Window struct {
 	Left, Right float64
 	Columns     int
+
+	sought FunctionSet
 }
 
 // Past these limits a graph loses its deepest rows. Inverting deep recursion
@@ -115,6 +123,10 @@ type flamer struct {
 	upward bool
 	// isOther is set in a comparison, and tells the stacks that give boxes no width.
 	isOther func(profile.StackID) bool
+	// growth is set in a comparison, by stack.
+	growth []int64
+	// leads is set in a search, and tells the stacks that lead to what is sought.
+	leads []bool
 
 	left, right, narrowest int64
 	boxes                  []Box
@@ -133,6 +145,7 @@ type group struct {
 	weight, other int64
 	function      profile.FunctionID
 	count         int
+	leads         bool
 	next          int // where its next cursor goes; -1 if it gets no box
 }
 
@@ -143,6 +156,9 @@ func (f *flamer) run(seeds []cursor, width int64, window Window) *Layout {
 	f.groupOf = make([]int32, len(p.Functions))
 	if f.upward {
 		f.slotOf = make([]int32, len(p.Stacks))
+	}
+	if window.sought != nil {
+		f.leads = leadingTo(p, window.sought, f.upward)
 	}
 	categories := Categories(p)
 	f.place(seeds, Box{Width: width, Depth: -1})
@@ -157,7 +173,7 @@ func (f *flamer) run(seeds []cursor, width int64, window Window) *Layout {
 		start := 0
 		for i, end := range ends {
 			f.describe(&f.boxes[first+i], row[start:end], categories)
-			if !full {
+			if !full && (window.sought == nil || !window.sought[f.boxes[first+i].Function]) {
 				next = f.follow(next[:0], row[start:end])
 				f.place(next, f.boxes[first+i])
 			}
@@ -173,6 +189,7 @@ func (f *flamer) run(seeds []cursor, width int64, window Window) *Layout {
 func (f *flamer) describe(box *Box, cursors []cursor, categories []profile.Category) {
 	var mix blend
 	for _, c := range cursors {
+		box.Growth += valueOr(f.growth, c.stack, 0)
 		if f.isOther == nil || !f.isOther(c.stack) {
 			mix.add(f.w.frame(c.stack), categories[c.stack], c.weight)
 			if !f.upward {
@@ -220,7 +237,7 @@ func (f *flamer) place(cursors []cursor, parent Box) {
 		if g.next = -1; box.Width < f.narrowest {
 			rest.Width += box.Width
 			rest.Other += box.Other
-		} else if f.shows(&box) {
+		} else if g.leads && f.shows(&box) {
 			g.next = len(f.cursors)
 			f.cursors = slices.Grow(f.cursors, g.count)[:g.next+g.count]
 			f.boxes, f.ends = append(f.boxes, box), append(f.ends, len(f.cursors))
@@ -237,7 +254,7 @@ func (f *flamer) place(cursors []cursor, parent Box) {
 	}
 }
 
-func (f *flamer) shows(box *Box) bool { return box.X < f.right && box.X+box.Width > f.left }
+func (f *flamer) shows(box *Box) bool { return box.X < f.right && box.end() > f.left }
 
 // gather groups cursors by function, and orders the groups from the heaviest.
 func (f *flamer) gather(cursors []cursor) {
@@ -252,6 +269,7 @@ func (f *flamer) gather(cursors []cursor) {
 		}
 		c.group = f.groupOf[function] - 1
 		g := &f.groups[c.group]
+		g.leads = g.leads || keeps(f.leads, c.stack)
 		if g.count++; f.isOther != nil && f.isOther(c.stack) {
 			g.other += c.weight
 		} else {
@@ -269,9 +287,9 @@ func (f *flamer) gather(cursors []cursor) {
 
 // blend weighs the frames that one box stands for.
 type blend struct {
-	tiers        [profile.TierOptimized + 1]int64
-	categories   [categoryCount]int64
-	all, inlined int64
+	tiers                  [profile.TierOptimized + 1]int64
+	categories             [categoryCount]int64
+	all, inlined, awaiting int64
 }
 
 const categoryCount = profile.CategoryKernel + 1
@@ -283,12 +301,20 @@ func (b *blend) add(frame *profile.Frame, category profile.Category, weight int6
 	if frame.Flags&profile.Inlined != 0 {
 		b.inlined += weight
 	}
+	if frame.Flags&profile.Awaiting != 0 {
+		b.awaiting += weight
+	}
 }
 
 func (b *blend) describe(box *Box) {
 	box.Tier = profile.Tier(slices.Index(b.tiers[:], slices.Max(b.tiers[:])))
 	box.Category = profile.Category(slices.Index(b.categories[:], slices.Max(b.categories[:])))
-	if b.inlined > 0 {
-		box.Inlined = uint8(max(1, 100*(float64(b.inlined)/float64(b.all))))
+	box.Inlined, box.Awaiting = b.percentage(b.inlined), b.percentage(b.awaiting)
+}
+
+func (b *blend) percentage(part int64) uint8 {
+	if part <= 0 {
+		return 0
 	}
+	return uint8(max(1, 100*(float64(part)/float64(b.all))))
 }

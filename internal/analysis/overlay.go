@@ -18,6 +18,8 @@ type Overlay struct {
 	Functions []profile.FunctionID
 
 	weights *Weights
+	// growth holds, by stack, the weight in and below it of the functions that changed by more than noise; negative in the earlier run.
+	growth []int64
 	// earlier is the first of the earlier run's stacks.
 	earlier profile.StackID
 }
@@ -57,7 +59,26 @@ func NewOverlay(before, after *profile.Profile) (*Overlay, error) {
 		o.Functions = append(o.Functions, named[row.Place])
 	}
 	o.weights = Weigh(o.Profile)
+	o.sumGrowth()
 	return o, nil
+}
+
+func (o *Overlay) sumGrowth() {
+	changed := make(FunctionSet, len(o.Profile.Functions))
+	for i, function := range o.Functions {
+		changed[function] = changed[function] || o.Rows[i].Significant
+	}
+	o.growth = make([]int64, len(o.Profile.Stacks))
+	for s := profile.StackID(len(o.growth) - 1); s > 0; s-- {
+		switch {
+		case !changed[o.weights.frame(s).Function]:
+		case s >= o.earlier:
+			o.growth[s] -= o.weights.Self[s]
+		default:
+			o.growth[s] += o.weights.Self[s]
+		}
+		o.growth[o.Profile.Stacks[s].Parent] += o.growth[s]
+	}
 }
 
 // appendTables returns the code, stacks and weights of a, followed by those of b.
@@ -100,6 +121,6 @@ func (o *Overlay) Flame(ofEarlier bool, window Window) *Layout {
 	if ofEarlier {
 		width = o.Before.Weight
 	}
-	f := &flamer{w: o.weights, isOther: func(s profile.StackID) bool { return s >= o.earlier != ofEarlier }}
+	f := &flamer{w: o.weights, growth: o.growth, isOther: func(s profile.StackID) bool { return s >= o.earlier != ofEarlier }}
 	return f.run(o.weights.appendCallees(nil, 0), width, window)
 }

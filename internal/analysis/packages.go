@@ -16,6 +16,7 @@ const (
 	NameIgnored = "(third party)" // on a source map's ignore list
 	NameBuiltin = "(built-in)"
 	NameNoFile  = "(no file)"
+	NameLabels  = "(labels)"
 )
 
 type fileKey struct {
@@ -41,7 +42,11 @@ func (k fileKey) row() Row {
 func fileless(f *profile.Function) string {
 	switch f.Kind {
 	case profile.KindLabel:
-		return f.Name
+		// jsprof's own labels each stand for a kind of work. A browser has hundreds, such as "Reflow about:blank".
+		if strings.HasPrefix(f.Name, "(") {
+			return f.Name
+		}
+		return NameLabels
 	case profile.KindBuiltin:
 		return NameBuiltin
 	case profile.KindHost:

@@ -11,6 +11,8 @@ import (
 type slice struct {
 	Span
 	stack profile.StackID
+	// weight is that of its samples. Its span is longer where gaps were closed.
+	weight int64
 }
 
 // bridgedColumns is the width below which a gap between samples is drawn as part of the next.
@@ -62,6 +64,7 @@ func sliceTrack(p *profile.Profile, track *Track, span Span, step time.Duration)
 	flush := func() {
 		if last := len(out) - 1; last >= 0 && out[last].stack == open.stack && out[last].To == open.From {
 			out[last].To = open.To
+			out[last].weight += open.weight
 		} else if open.To > open.From {
 			out = append(out, open)
 		}
@@ -71,7 +74,7 @@ func sliceTrack(p *profile.Profile, track *Track, span Span, step time.Duration)
 		if !threads[thread] || p.Samples.Time[i] <= span.From {
 			continue
 		}
-		next := slice{spanOf(i), p.Samples.Stack[i]}
+		next := slice{Span: spanOf(i), stack: p.Samples.Stack[i], weight: p.Samples.Values[0][i]}
 		if next.From >= span.To {
 			break
 		}
@@ -87,6 +90,7 @@ func sliceTrack(p *profile.Profile, track *Track, span Span, step time.Duration)
 		if open.To > open.From && open.To-open.From < step && next.From-open.To < step {
 			exact = exact && open.stack == next.stack
 			next.From = open.From
+			next.weight += open.weight
 		} else {
 			flush()
 		}
@@ -140,7 +144,7 @@ func stackSlices(p *profile.Profile, stretches []slice, categories []profile.Cat
 			open[depth].mix.add(frame, categories[stack], length)
 		}
 		if closeFrom(len(path)); len(path) > 0 {
-			open[len(path)-1].Self += length
+			open[len(path)-1].Self += s.weight
 		}
 	}
 	closeFrom(0)

@@ -45,7 +45,7 @@ func TestTiersOverTimeFollowTheInnermostCall(t *testing.T) {
 func TestHeatCountsRecursionOnce(t *testing.T) {
 	b := analysistest.New().Run(2, "f@a.js:1 line=3;f@a.js:1 line=3;f@a.js:1 line=2").Run(1, "f@a.js:1 line=3;g@b.js:1 line=3").Run(4, "h@a.js:8")
 	var got []string
-	for _, heat := range analysis.Weigh(b.Profile).Heat(1, func(line, _ int32) int { return int(line) }) {
+	for _, heat := range analysis.Weigh(b.Profile).Heat(1, func(_ profile.FunctionID, line, _ int32) int { return int(line) }) {
 		got = append(got, fmt.Sprint(heat.Row, heat.Self/1e6, heat.Total/1e6))
 	}
 	slices.Sort(got)

@@ -65,6 +65,9 @@ func convertCommand() *cobra.Command {
 		for _, note := range slices.Concat(qualityNotes(p), p.Notes) {
 			fmt.Fprintln(os.Stderr, "jsprof: note:", safetext.Line(note))
 		}
+		if name == "html" || name == "svg" {
+			p = in.filter.Noted(p, true)
+		}
 		return format.WriteFile(path, p, name, format.Options{WithSources: true})
 	}
 	return command

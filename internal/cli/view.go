@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/pkg/browser"
@@ -78,25 +79,45 @@ func (in *input) viewer(args []string) (*web.Viewer, error) {
 	if filepath.Base(args[0]) != filepath.Base(args[last]) || last == 0 {
 		names = []string{filepath.Base(args[0]), filepath.Base(args[last])}
 	}
-	choices := []analysis.Frames{analysis.JSFrames}
+	choices := web.Choices{Frames: []analysis.Frames{analysis.JSFrames}, Values: valuesOf(runs)}
 	if in.filter.Own.Has(runs[last]) || in.filter.Frames == analysis.OwnFrames {
-		choices = append(choices, analysis.OwnFrames)
+		choices.Frames = append(choices.Frames, analysis.OwnFrames)
 	}
 	if analysis.Folds(runs[last]) || in.filter.Frames == analysis.AllFrames {
-		choices = append(choices, analysis.AllFrames)
+		choices.Frames = append(choices.Frames, analysis.AllFrames)
 	}
-	return web.NewViewer(func(frames analysis.Frames) (input web.Input, err error) {
+	return web.NewViewer(func(reading web.Reading) (input web.Input, err error) {
 		filter := in.filter
-		filter.Frames, input.Name = frames, names[1]
+		filter.Frames, filter.Value, input.Name = reading.Frames, reading.Value, names[1]
 		if last == 0 {
 			filter.Files = &jsimport.Disk{}
 		}
-		if input.Profile, err = filter.Apply(runs[last]); err == nil && last > 0 {
+		if input.Profile, err = filter.Apply(runs[last]); err != nil {
+			return input, err
+		}
+		input.Profile = filter.Noted(input.Profile, false)
+		if last > 0 {
 			input.BeforeName = names[0]
 			input.Before, err = filter.Apply(runs[0])
 		}
 		return input, err
-	}, cmp.Or(in.filter.Frames, analysis.JSFrames), choices)
+	}, web.Reading{Frames: cmp.Or(in.filter.Frames, analysis.JSFrames), Value: in.filter.Value}, choices)
+}
+
+// valuesOf returns the names for --value that every run has.
+func valuesOf(runs []*profile.Profile) []string {
+	names := []string{profile.CPUTime.Name}
+	for _, t := range runs[0].Meta.ValueTypes {
+		if t != profile.CPUTime && t != profile.SampleCount {
+			names = append(names, t.Name)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(runs, func(p *profile.Profile) bool {
+			_, err := analysis.WithValue(p, name)
+			return err != nil
+		})
+	})
 }
 
 func openBrowser(url string) {

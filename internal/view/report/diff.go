@@ -27,7 +27,7 @@ func WriteDiff(w io.Writer, d *analysis.Diff, top int, style Style) error {
 		out.paragraph(pairedPhrase(d.Paired))
 	}
 	significant := rowsWith(d, func(c *analysis.Change) bool { return c.Significant })
-	out.paragraph(join(" ", when(significant != nil || !mayHaveChanged(d), verdict(len(significant), len(d.Rows), d.Before.Type == profile.Calls)), movedPhrase(d), undecidedPhrase(d)))
+	out.paragraph(Verdict(d))
 	if own := ownChanges(d); own != nil {
 		out.heading("Your code, with all that it calls")
 		out.grid(out.changes(d, first(own, top), s))
@@ -46,6 +46,12 @@ func WriteDiff(w io.Writer, d *analysis.Diff, top int, style Style) error {
 	}
 	out.notes(d.Notes)
 	return out.writeTo(w)
+}
+
+// Verdict says how many functions changed, and what the comparison leaves open.
+func Verdict(d *analysis.Diff) string {
+	changed := len(rowsWith(d, func(c *analysis.Change) bool { return c.Significant }))
+	return join(" ", when(changed > 0 || !mayHaveChanged(d), verdict(changed, len(d.Rows), d.Before.Type == profile.Calls)), movedPhrase(d), undecidedPhrase(d))
 }
 
 // mayHaveChanged reports whether the rows that are not significant hold more than noise.

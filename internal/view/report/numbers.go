@@ -45,6 +45,12 @@ func newScale(t profile.ValueType, whole int64) scale {
 	}
 }
 
+// Scale says how the parts of a whole are written: divided by per, with so many decimals and a suffix.
+func Scale(t profile.ValueType, whole int64) (per float64, decimals int, suffix string) {
+	s := newScale(t, whole)
+	return s.per, s.decimals, s.suffix
+}
+
 // tableScale takes shares of the rows' sizes, since weights that are changes can cancel out.
 func tableScale(t *analysis.Table) scale {
 	var size int64

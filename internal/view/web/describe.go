@@ -12,28 +12,32 @@ import (
 )
 
 type profileAnswer struct {
-	Name      string            `json:"name"`
-	Before    string            `json:"before"`
-	Program   string            `json:"program"`
-	Sampler   string            `json:"sampler"`
-	Start     string            `json:"start"`
-	Duration  int64             `json:"duration"`
-	Period    int64             `json:"period"`
-	Measure   string            `json:"measure"`
-	Unit      string            `json:"unit"`
-	Timed     bool              `json:"timed"`
-	Traced    bool              `json:"traced"`
-	Tiered    bool              `json:"tiered"`
-	Shown     analysis.Frames   `json:"frames"`
-	Choices   []analysis.Frames `json:"frameChoices"`
-	Warnings  []string          `json:"warnings"`
-	Notes     []string          `json:"notes"`
+	Name      string          `json:"name"`
+	Before    string          `json:"before"`
+	Program   string          `json:"program"`
+	Sampler   string          `json:"sampler"`
+	Start     string          `json:"start"`
+	Duration  int64           `json:"duration"`
+	Period    int64           `json:"period"`
+	Measure   string          `json:"measure"`
+	Unit      string          `json:"unit"`
+	Timed     bool            `json:"timed"`
+	Traced    bool            `json:"traced"`
+	Tiered    bool            `json:"tiered"`
+	Shown     analysis.Frames `json:"frames"`
+	Value     string          `json:"value"`
+	Choices   Choices         `json:"choices"`
+	Routes    []string        `json:"routes"`
+	Filters   []string        `json:"filters"`
+	Warnings  []string        `json:"warnings"`
+	Notes     []string        `json:"notes"`
 	Functions struct {
-		Name []string `json:"name"`
-		File []int    `json:"file"`
-		Line []int32  `json:"line"`
-		Kind []string `json:"kind"`
-		Own  int      `json:"own"`
+		Name   []string `json:"name"`
+		File   []int    `json:"file"`
+		Line   []int32  `json:"line"`
+		Column []int32  `json:"column"`
+		Kind   []string `json:"kind"`
+		Own    int      `json:"own"`
 	} `json:"functions"`
 	Files      []fileAnswer    `json:"files"`
 	Packages   []packageAnswer `json:"packages"`
@@ -70,11 +74,18 @@ func (d *document) describe() *profileAnswer {
 		Timed:  d.timed(),
 		Traced: slices.Contains(meta.ValueTypes, profile.Calls),
 		Tiered: slices.ContainsFunc(d.Frames, func(f profile.Frame) bool { return f.Tier != profile.TierNone }),
-		Shown:  d.frames, Choices: d.frameChoices, Warnings: d.warnings(), Notes: d.Notes, Categories: categoryNames(), Tiers: d.tierNames(),
+		Shown:  d.reading.Frames, Value: d.reading.Value, Choices: d.choices, Routes: d.routes(), Warnings: d.warnings(), Categories: categoryNames(), Tiers: d.tierNames(),
 		Packages: d.packages().list,
 	}
 	if !meta.Start.IsZero() {
 		a.Start = meta.Start.Format(time.RFC3339)
+	}
+	for _, note := range d.Notes {
+		if analysis.IsFilterNote(note) {
+			a.Filters = append(a.Filters, note)
+		} else {
+			a.Notes = append(a.Notes, note)
+		}
 	}
 	d.listFunctions(a)
 	for _, track := range d.tracks {
@@ -90,6 +101,19 @@ func (d *document) warnings() []string {
 		return d.overlay.Warnings
 	}
 	return d.whole().Warnings(&d.Meta)
+}
+
+func (d *document) routes() []string {
+	var routes []string
+	for _, set := range d.AttrSets {
+		for _, attr := range set {
+			if attr.Key == profile.AttrRoute {
+				routes = append(routes, attr.Value)
+			}
+		}
+	}
+	slices.Sort(routes)
+	return slices.Compact(routes)
 }
 
 func (d *document) timed() bool { return !d.Meta.Untimed && d.Meta.Duration > 0 }
@@ -115,7 +139,8 @@ func (d *document) listFunctions(a *profileAnswer) {
 			index, others[file], a.Files = len(a.Files), len(a.Files), append(a.Files, file)
 		}
 		functions.Name, functions.File = append(functions.Name, nameOf(f)), append(functions.File, index)
-		functions.Line, functions.Kind = append(functions.Line, f.Line), append(functions.Kind, f.Kind.String())
+		functions.Line, functions.Column = append(functions.Line, f.Line), append(functions.Column, f.Column)
+		functions.Kind = append(functions.Kind, f.Kind.String())
 	}
 	functions.Name[0], functions.Own = analysis.NameNoStack, len(d.Functions)
 

@@ -15,9 +15,9 @@ import (
 // document is a profile with what the viewer has worked out about it.
 type document struct {
 	*profile.Profile
-	input        Input
-	frames       analysis.Frames
-	frameChoices []analysis.Frames
+	input   Input
+	reading Reading
+	choices Choices
 
 	tracks   []analysis.Track
 	trackOf  []int // by thread; -1 if it has none
@@ -130,22 +130,24 @@ func (d *document) choose(c choice) *selection {
 		threads = analysis.ThreadsOf(d.Profile, tracks...)
 	}
 	kept := analysis.Span{From: c.span.From, To: cmp.Or(c.span.To, math.MaxInt64)}
-	return d.newSelection(analysis.Select(d.Profile, threads, kept), d.orWhole(c.span))
+	return d.newSelection(analysis.Select(d.ofRoute(c.route), threads, kept), d.orWhole(c.span))
 }
 
 func (d *document) orWhole(span analysis.Span) analysis.Span {
 	return cmp.Or(span, analysis.Span{To: d.Meta.Duration})
 }
 
-// search returns the functions whose name or file holds the text, in any case.
-func (d *document) search(text string) analysis.FunctionSet {
-	text = strings.ToLower(text)
-	set := make(analysis.FunctionSet, len(d.Functions))
-	for i := 1; i < len(set); i++ {
-		f := &d.Functions[i]
-		set[i] = strings.Contains(strings.ToLower(nameOf(f)), text) || strings.Contains(strings.ToLower(d.File(f)), text)
+// ofRoute returns the samples that served a route, or all for none.
+func (d *document) ofRoute(route string) *profile.Profile {
+	if route == "" {
+		return d.Profile
 	}
-	return set
+	filter := analysis.Filter{Frames: analysis.AllFrames, Labels: analysis.Labels{{Key: profile.AttrRoute, Value: route}}}
+	p, err := filter.Apply(d.Profile)
+	if err != nil { // no sample has it
+		return analysis.Select(d.Profile, make([]bool, len(d.Threads)), analysis.Span{})
+	}
+	return p
 }
 
 func nameOf(f *profile.Function) string { return cmp.Or(f.Name, profile.NameAnonymous) }

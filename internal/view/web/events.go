@@ -19,6 +19,7 @@ type eventAnswer struct {
 	Track    int                `json:"track"`
 	Function profile.FunctionID `json:"fn"`
 	Line     int32              `json:"line"`
+	Column   int32              `json:"column"`
 	Count    int                `json:"count"`
 }
 
@@ -29,7 +30,10 @@ type eventsAnswer struct {
 
 func (d *document) eventOf(m *profile.Marker) eventAnswer {
 	frame := &d.Frames[d.Stacks[m.Stack].Frame]
-	return eventAnswer{m.Kind.String(), m.Name, m.Detail, int64(m.Time), int64(m.Duration), d.trackOf[m.Thread], frame.Function, frame.Line, 1}
+	return eventAnswer{
+		Kind: m.Kind.String(), Name: m.Name, Detail: m.Detail, Time: int64(m.Time), Duration: int64(m.Duration),
+		Track: d.trackOf[m.Thread], Function: frame.Function, Line: frame.Line, Column: frame.Column, Count: 1,
+	}
 }
 
 // longest returns at most n markers of each kind, the longest first.
@@ -74,6 +78,9 @@ func (d *document) timelineEvents() []eventAnswer {
 	indexOf, scale := map[cell]int{}, columns/float64(max(1, d.Meta.Duration))
 	for i := range d.Markers {
 		m := &d.Markers[i]
+		if m.Kind == profile.MarkerCounter {
+			continue
+		}
 		key := cell{d.trackOf[m.Thread], int(float64(m.Time) * scale), m.Kind}
 		at, taken := indexOf[key]
 		if !taken {
@@ -94,12 +101,12 @@ func (d *document) timelineEvents() []eventAnswer {
 type deoptAnswer struct {
 	Function    profile.FunctionID `json:"fn"`
 	Line        int32              `json:"line"`
+	Column      int32              `json:"column"`
 	Reason      string             `json:"reason"`
 	Explanation string             `json:"explanation"`
 	Count       int64              `json:"count"`
 	InlinedInto []string           `json:"inlinedInto"`
 
-	column   int32
 	compiled profile.FunctionID
 }
 
@@ -113,7 +120,10 @@ func (s *selection) rankDeopts() []deoptAnswer {
 		if row.Reason == "" || row.Reason == profile.NameUnknown {
 			row.Reason = strings.TrimPrefix(row.Type+", reason unknown", ", ")
 		}
-		rows = append(rows, deoptAnswer{row.Function, row.Line, row.Reason, explanation, row.Count, row.InlinedInto, row.Column, row.Compiled})
+		rows = append(rows, deoptAnswer{
+			Function: row.Function, Line: row.Line, Column: row.Column, Reason: row.Reason, Explanation: explanation,
+			Count: row.Count, InlinedInto: row.InlinedInto, compiled: row.Compiled,
+		})
 	}
 	return rows
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +21,8 @@ const (
 	exportColumns   = 50_000
 	exportTracks    = 16
 	exportFunctions = 300
+	// exportEdges bounds the callers and callees that are listed for the other functions.
+	exportEdges = 100_000
 	// exportWork bounds the stacks and samples that are read, once for each function and file.
 	exportWork = 40_000_000
 	// exportVersions bounds the text of the further versions of reloaded scripts, of which the hottest are kept.
@@ -66,14 +69,24 @@ func (d *document) exportedAnswers() map[string]any {
 		path := fmt.Sprintf(format, args...)
 		answers[path] = d.answer(path, query{window: analysis.Window{Right: 1, Columns: columns}})
 	}
-	for _, path := range []string{"profile", "timeline", "overview", "functions", "events", "merged"} {
-		add(exportColumns, "%s", path)
+	addFolded := func(columns int, path string) {
+		add(columns, "%s", path)
+		if a := d.answer(path, query{window: analysis.Window{Right: 1, Columns: columns}, fold: true}).(*layoutAnswer); len(a.Chains) > 0 {
+			answers[path+"/folded"] = a
+		}
 	}
+	for _, path := range []string{"profile", "timeline", "overview", "functions", "events"} {
+		add(0, "%s", path)
+	}
+	addFolded(exportColumns, "merged")
 	add(exportColumns/10, "inverted")
 	for track := range firstOf(d.tracks, exportTracks) {
 		if d.timed() {
-			add(exportColumns/(1+track), "time/%d", track)
+			addFolded(exportColumns/(1+track), "time/"+strconv.Itoa(track))
 		}
+	}
+	for _, details := range d.briefDetails() {
+		answers[fmt.Sprintf("function/%d", details.Function)] = details
 	}
 	affordable := max(20, exportWork/(len(d.Stacks)+d.Samples.Len()/10))
 	for _, function := range d.hottest(min(exportFunctions, affordable/4+10)) {
@@ -93,18 +106,30 @@ func (d *document) exportedAnswers() map[string]any {
 	return answers
 }
 
-// hottest returns n functions, taken in turn by self and by total weight.
-func (d *document) hottest(n int) []profile.FunctionID {
-	bySelf := d.whole().functions()
-	byTotal := slices.Clone(bySelf)
-	analysis.SortRows(byTotal, analysis.TotalOf)
-	var functions []profile.FunctionID
-	for i := 0; i < len(bySelf) && len(functions) < n; i++ {
-		for _, function := range []profile.FunctionID{bySelf[i].Function, byTotal[i].Function} {
-			if !slices.Contains(functions, function) {
-				functions = append(functions, function)
-			}
+// briefDetails has the callers and callees of every function, so that no path through them ends early. If they are too many, the lightest go without.
+func (d *document) briefDetails() (all []*detailsAnswer) {
+	s := d.whole()
+	rows := slices.Clone(s.functions())
+	analysis.SortRows(rows, analysis.TotalOf)
+	callers, callees := s.AllEdges()
+	for i, room := 0, exportEdges; i < len(rows) && room > 0; i++ {
+		function := rows[i].Function
+		a := &detailsAnswer{
+			rowAnswer: rowOf(function, &rows[i].Sums), Weight: s.Weight,
+			Callers: s.neighbours(callers[function], detailRows), Callees: s.neighbours(callees[function], detailRows),
 		}
+		all, room = append(all, a), room-len(a.Callers.Rows)-len(a.Callees.Rows)
+	}
+	return all
+}
+
+// hottest returns the n functions with the most weight. Self weight counts for more, since that is where a reader starts.
+func (d *document) hottest(n int) (functions []profile.FunctionID) {
+	const selfFactor = 10
+	rows := slices.Clone(d.whole().functions())
+	analysis.SortRows(rows, func(row *analysis.Row) int64 { return max(row.Self, row.Total/selfFactor) })
+	for _, row := range firstOf(rows, n) {
+		functions = append(functions, row.Function)
 	}
 	return functions
 }

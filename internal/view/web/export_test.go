@@ -25,7 +25,7 @@ func TestExportedPageNeedsNoServer(t *testing.T) {
 	b.tour()
 	b.click(card("Hottest lines"), "draw('secret')")
 	b.shows(".code[aria-current=true]", "300 ms 300 ms 9 draw('secret');")
-	b.shows(card("Called by"), "main app.js:1 300 ms 100%")
+	b.shows(card("Called by"), "main app.js:1 300 ms 100.0%")
 
 	// A selection steers the graph in time order, and is not claimed by the views that cannot follow it.
 	b.press("]")
@@ -55,14 +55,13 @@ func TestExportsOfAnEmptyProfile(t *testing.T) {
 func TestSVGZoomsAndSearches(t *testing.T) {
 	b := open(t, export(t, app().Profile, "out.svg"))
 	b.shows("#title", "node app.js: 1 s of CPU time")
-	b.shows("#boxes .inlined", "lex 350 ms of CPU time, 35.00%, inlined")
+	b.shows("#boxes .inlined", "lex 350 ms of CPU time, 35.00%; self 350 ms of CPU time, 35.00%; inlined")
 	b.click("#boxes g", "parse")
 	b.lacks("#boxes g", "render")
 	b.shows("#boxes text", "(garbage coll")
 	b.click("#reset", "Reset zoom")
 	b.shows("#boxes text", "render")
-	_, err := evaluate[any](b, "void (prompt = () => 'LEXER')")
-	b.must(err)
+	b.run("void (prompt = () => 'LEXER')")
 	b.click("#search", "Search")
 	b.expect("`[${probe.text('#boxes g:not(.dim) text')}]`", "[lex]")
 	b.press(kb.Escape)

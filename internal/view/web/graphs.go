@@ -1,28 +1,39 @@
 package web
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
+	"strconv"
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
 )
 
 type layoutAnswer struct {
-	Width    int64   `json:"width"`
-	Weight   int64   `json:"weight"`
-	Rows     int32   `json:"rows"`
-	Partial  bool    `json:"partial"`
-	X        []int64 `json:"x"`
-	Size     []int64 `json:"size"`
-	Self     []int64 `json:"self"`
-	Other    []int64 `json:"other"`
-	Depth    []int64 `json:"depth"`
-	Function []int64 `json:"fn"`
-	Tier     []int64 `json:"tier"`
-	Category []int64 `json:"category"`
-	Inlined  []int64 `json:"inlined"`
+	Width    int64               `json:"width"`
+	Weight   int64               `json:"weight"`
+	Rows     int32               `json:"rows"`
+	Partial  bool                `json:"partial"`
+	X        []int64             `json:"x"`
+	Size     []int64             `json:"size"`
+	Self     []int64             `json:"self"`
+	Other    []int64             `json:"other"`
+	Depth    []int64             `json:"depth"`
+	Function []int64             `json:"fn"`
+	Tier     []int64             `json:"tier"`
+	Category []int64             `json:"category"`
+	Inlined  []int64             `json:"inlined"`
+	Awaiting []int64             `json:"awaiting"`
+	Growth   []int64             `json:"growth"`
+	Level    []int32             `json:"level,omitempty"`
+	Chains   map[int]chainAnswer `json:"chains"`
+}
+
+type chainAnswer struct {
+	Frames    int                  `json:"frames"`
+	Functions []profile.FunctionID `json:"fns"`
 }
 
 // layoutOf leaves out the rows below those that the query asks for.
@@ -42,18 +53,91 @@ func (q query) layoutOf(layout *analysis.Layout, weight int64) *layoutAnswer {
 			a.Function[i] = -1
 		}
 	}
+	a.Awaiting = rareColumn(boxes, func(box analysis.Box) int64 { return int64(box.Awaiting) })
+	a.Growth = rareColumn(boxes, func(box analysis.Box) int64 { return box.Growth })
+	a.Level, a.Chains = firstOf(layout.Levels, len(boxes)), map[int]chainAnswer{}
+	for _, chain := range layout.Chains {
+		if chain.Box < len(boxes) {
+			a.Chains[chain.Box] = chainAnswer{Frames: chain.Frames, Functions: firstOf(chain.Functions, chainNames)}
+		}
+	}
 	return a
 }
 
-func (s *selection) flame(inverted bool, q query) *layoutAnswer {
-	if inverted {
-		return q.layoutOf(s.InvertedFlame(q.window), s.Weight)
+const chainNames = 24
+
+// rareColumn is empty if it would hold only zeros.
+func rareColumn(boxes []analysis.Box, value func(analysis.Box) int64) []int64 {
+	if !slices.ContainsFunc(boxes, func(box analysis.Box) bool { return value(box) != 0 }) {
+		return nil
 	}
-	return q.layoutOf(s.Flame(q.window), s.Weight)
+	column := make([]int64, len(boxes))
+	for i, box := range boxes {
+		column[i] = value(box)
+	}
+	return column
 }
 
-func (d *document) timeOrder(track *analysis.Track, q query) *layoutAnswer {
-	return q.layoutOf(analysis.FlameInTimeOrder(d.Profile, track, d.orWhole(q.span), q.window.Columns/3), 0)
+// folded folds the chains of a graph, if the query asks for that.
+func (q query) folded(layout *analysis.Layout, foldable func(profile.FunctionID) bool) *analysis.Layout {
+	if !q.fold {
+		return layout
+	}
+	return layout.FoldChains(foldable)
+}
+
+func anyFunction(profile.FunctionID) bool { return true }
+
+func (s *selection) flame(inverted bool, q query) any {
+	layOut := s.Flame
+	if inverted {
+		// Folding would pass distant callers off as direct ones.
+		layOut, q.fold = s.InvertedFlame, false
+	}
+	if q.sought != nil {
+		return matchesOf(layOut(analysis.Toward(q.sought)).BoxesOf(q.sought), s.WeightWith(q.sought))
+	}
+	return q.layoutOf(q.folded(layOut(q.window), anyFunction), s.Weight)
+}
+
+func (d *document) timeOrder(track int, q query) any {
+	p := d.ofRoute(q.route)
+	if q.sought != nil {
+		q.tracks = strconv.Itoa(track)
+		s := d.selected(q.choice)
+		a := matchesOf(analysis.FindInTimeOrder(p, &d.tracks[track], q.sought), s.WeightWith(q.sought))
+		a.Of = s.Weight
+		return a
+	}
+	// Up close every stack is one chain, so only the runtime's frames are folded.
+	inRuntime := func(function profile.FunctionID) bool { return analysis.IsRuntime(d.File(&d.Functions[function])) }
+	layout := analysis.FlameInTimeOrder(p, &d.tracks[track], d.orWhole(q.span), q.window.Columns/3)
+	return q.layoutOf(q.folded(layout, inRuntime), d.tracks[track].Weight)
+}
+
+type matchesAnswer struct {
+	Weight int64         `json:"weight"`
+	Of     int64         `json:"of,omitzero"`
+	Count  int           `json:"count"`
+	Boxes  []matchAnswer `json:"boxes"`
+}
+
+type matchAnswer struct {
+	Function profile.FunctionID `json:"fn"`
+	Level    int32              `json:"level"`
+	X        int64              `json:"x"`
+	Size     int64              `json:"size"`
+}
+
+// matchesOf keeps the widest boxes.
+func matchesOf(boxes []analysis.Box, weight int64) *matchesAnswer {
+	const most = 1000
+	a := &matchesAnswer{Weight: weight, Count: len(boxes)}
+	slices.SortStableFunc(boxes, func(x, y analysis.Box) int { return cmp.Compare(y.Width, x.Width) })
+	for _, box := range firstOf(boxes, most) {
+		a.Boxes = append(a.Boxes, matchAnswer{Function: box.Function, Level: box.Depth, X: box.X, Size: box.Width})
+	}
+	return a
 }
 
 type seriesAnswer struct {
@@ -62,8 +146,9 @@ type seriesAnswer struct {
 }
 
 type timelineAnswer struct {
-	Tracks [][]seriesAnswer `json:"tracks"`
-	Events []eventAnswer    `json:"events"`
+	Tracks   [][]seriesAnswer `json:"tracks"`
+	Events   []eventAnswer    `json:"events"`
+	Counters []counterAnswer  `json:"counters"`
 }
 
 // columnsFor returns at most the given number of columns, each long enough for a few samples.
@@ -86,7 +171,7 @@ func (d *document) drawTimeline() *timelineAnswer {
 	if d.Meta.ValueTypes[0].Unit == profile.Nanoseconds {
 		full = min(full, float64(d.Meta.Duration)/float64(columns))
 	}
-	a := &timelineAnswer{Tracks: make([][]seriesAnswer, len(d.tracks)), Events: d.timelineEvents()}
+	a := &timelineAnswer{Tracks: make([][]seriesAnswer, len(d.tracks)), Events: d.timelineEvents(), Counters: d.counters()}
 	for i := range activities {
 		heights := heightsOf(activities[i][:], columns, full)
 		// JavaScript lies at the bottom and idle time on top, so the outline is the thread's load.

@@ -76,7 +76,7 @@ func TestAnEmptyProfile(t *testing.T) {
 
 func TestASingleSample(t *testing.T) {
 	b := view(t, analysistest.New().Run(1, "main;only").Profile)
-	b.shows(card("Hottest functions"), "only 1.00 ms 100%")
+	b.shows(card("Hottest functions"), "only 1.000 ms 100.0%")
 	b.tour()
 	b.press("2")
 	b.click(".choice button", "Time order")
@@ -92,7 +92,7 @@ func TestATraceShowsCalls(t *testing.T) {
 	b.shows(".tile", "Calls 21,892")
 	b.lacks("body", "Drag to select")
 	b.press("3")
-	b.shows(rows, "fib 21,891")
+	b.shows(rows, "21,891 100.0% fib | 1 0.0% 21,892 100.0% main")
 	b.tour()
 }
 
@@ -100,14 +100,14 @@ func TestAStackOf10000Frames(t *testing.T) {
 	b := view(t, analysistest.New().Run(5, "root;"+strings.Repeat("again;", 9998)+"leaf").Profile)
 	b.tour()
 	b.press("2")
+	b.shows(canvas, "root +9,998 › again leaf")
+	b.press("f")
 	b.shows(canvas, "root again")
-	_, err := evaluate[any](b, "document.querySelector('.flame').scrollTop = 1e9")
-	b.must(err)
+	b.run("document.querySelector('.flame').scrollTop = 1e9")
 	b.shows(canvas, "again leaf")
 	b.press("3")
 	b.shows(".callers canvas", "leaf again")
-	_, err = evaluate[any](b, "document.querySelector('.callers .flame').scrollTop = 0")
-	b.must(err)
+	b.run("document.querySelector('.callers .flame').scrollTop = 0")
 	b.shows(".callers canvas", "again root")
 }
 

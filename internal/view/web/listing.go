@@ -5,19 +5,12 @@ import (
 	"sort"
 	"strings"
 	"sync"
-	"unicode/utf16"
 
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/profile"
 )
 
-const (
-	// A line longer than longLine bytes is taken for minified code. It is broken into rows
-	// of about wrapWidth columns, which gives each of its parts a heat of its own.
-	longLine  = 400
-	wrapWidth = 110
-	pageRows  = 500
-)
+const pageRows = 500
 
 // listing is a script's text in rows.
 type listing struct {
@@ -29,7 +22,9 @@ type listing struct {
 type listingRow struct {
 	start, end   int
 	line, column int32
-	continues    bool
+	// minified rows are parts of a long line, and all but its first continue it.
+	minified, continues bool
+	indent              int
 }
 
 // listingsOf makes each listing when it is first needed. Of the packed versions of scripts, which may be thousands, it keeps only the latest.
@@ -69,31 +64,18 @@ func newListing(source *profile.Source) *listing {
 	row := listingRow{line: source.LineOffset + 1, column: source.ColumnOffset + 1}
 	for _, line := range lines {
 		row.end = row.start + len(line)
-		l.addLine(row)
+		if len(line) > longLine {
+			l.addMinified(row)
+		} else {
+			l.rows = append(l.rows, row)
+		}
 		row = listingRow{start: row.end + 1, line: row.line + 1, column: 1}
 	}
 	return l
 }
 
-func (l *listing) addLine(row listingRow) {
-	if start, column := row.start, row.column; row.end-start > longLine {
-		for i, r := range l.text[start:row.end] {
-			width := column - row.column
-			if width >= wrapWidth || width >= wrapWidth*2/3 && strings.IndexByte(";{}", l.text[start+i-1]) >= 0 {
-				l.rows = append(l.rows, listingRow{row.start, start + i, row.line, row.column, row.continues})
-				row.start, row.column, row.continues = start+i, column, true
-			}
-			column += int32(utf16.RuneLen(r))
-		}
-	}
-	l.rows = append(l.rows, row)
-}
-
-// rowAt returns the row that holds a position. Without text, each line is its own row.
+// rowAt returns the row that holds a position of a script with text.
 func (l *listing) rowAt(line, column int32) int {
-	if len(l.rows) == 0 {
-		return int(line)
-	}
 	return max(0, sort.Search(len(l.rows), func(i int) bool {
 		row := &l.rows[i]
 		return row.line > line || row.line == line && row.continues && row.column > column
@@ -118,6 +100,7 @@ func (l *listing) excerpt(line int32, function *profile.Function) string {
 type sourceRow struct {
 	Line      int32    `json:"line"`
 	Continues bool     `json:"continues"`
+	Indent    int      `json:"indent,omitzero"`
 	Tokens    []string `json:"tokens"`
 }
 
@@ -128,13 +111,17 @@ func (l *listing) page(n int) []sourceRow {
 	next := sort.Search(len(tokens), func(i int) bool { return tokens[i].end > rows[0].start })
 	out := make([]sourceRow, len(rows))
 	for i, row := range rows {
-		out[i] = sourceRow{Line: row.line, Continues: row.continues}
+		out[i] = sourceRow{Line: row.line, Continues: row.continues, Indent: row.indent}
 		for at := row.start; at < row.end; {
 			for tokens[next].end <= at {
 				next++
 			}
 			end := min(tokens[next].end, row.end)
-			out[i].Tokens = append(out[i].Tokens, classNames[tokens[next].class], l.text[at:end])
+			class, text := tokens[next].class, l.text[at:end]
+			if row.minified && class == plain {
+				text = spaced(text)
+			}
+			out[i].Tokens = append(out[i].Tokens, classNames[class], text)
 			at = end
 		}
 	}
@@ -143,8 +130,9 @@ func (l *listing) page(n int) []sourceRow {
 
 type markAnswer struct {
 	rowAnswer
-	Row  int   `json:"row"`
-	Line int32 `json:"line"`
+	Row    int   `json:"row"`
+	Line   int32 `json:"line"`
+	Column int32 `json:"column"`
 }
 
 type placedDeopt struct {
@@ -161,18 +149,39 @@ type heatAnswer struct {
 	Starts   map[profile.FunctionID]int `json:"starts"`
 }
 
+// columnOf returns the column at which a row starts.
+func (l *listing) columnOf(row int) int32 {
+	if len(l.rows) == 0 {
+		return 1
+	}
+	return l.rows[row].column
+}
+
 func (s *selection) heat(source profile.SourceID) *heatAnswer {
 	l := s.doc.listings[source]()
+	rowAt := func(function profile.FunctionID, line, column int32) int {
+		switch {
+		case len(l.rows) == 0: // each function gets a row for each of its lines
+			return int(line)*len(s.doc.Functions) + int(function)
+		case line == 0:
+			return -1
+		}
+		return l.rowAt(line, column)
+	}
 	a := &heatAnswer{Weight: s.Weight, RowCount: len(l.rows), PageRows: pageRows, Starts: map[profile.FunctionID]int{}}
-	for _, heat := range s.Heat(source, l.rowAt) {
-		a.Marks = append(a.Marks, markAnswer{rowOf(heat.Function, &heat.Sums), heat.Row, heat.Line})
+	for _, heat := range s.Heat(source, rowAt) {
+		a.Marks = append(a.Marks, markAnswer{rowAnswer: rowOf(heat.Function, &heat.Sums), Row: heat.Row, Line: heat.Line, Column: l.columnOf(heat.Row)})
 	}
 	for _, deopt := range s.deopts() {
 		if s.doc.Functions[deopt.Function].Source != source {
 			continue
 		}
+		row := rowAt(deopt.Function, deopt.Line, deopt.Column)
+		if row < 0 {
+			continue
+		}
+		deopt.Column = l.columnOf(row)
 		// One row says each reason once, whichever functions it was inlined into.
-		row := l.rowAt(deopt.Line, deopt.column)
 		if i := slices.IndexFunc(a.Deopts, func(d placedDeopt) bool { return d.Row == row && d.Reason == deopt.Reason }); i >= 0 {
 			a.Deopts[i].Count += deopt.Count
 		} else {
@@ -181,7 +190,7 @@ func (s *selection) heat(source profile.SourceID) *heatAnswer {
 	}
 	for id, f := range s.doc.Functions {
 		if f.Source == source {
-			a.Starts[profile.FunctionID(id)] = l.rowAt(f.Line, f.Column)
+			a.Starts[profile.FunctionID(id)] = rowAt(profile.FunctionID(id), f.Line, f.Column)
 		}
 	}
 	return a

@@ -43,15 +43,46 @@ func TestHighlight(t *testing.T) {
 	}
 }
 
+func unspaced(text string) string { return strings.ReplaceAll(text, " ", "") }
+
 func FuzzListingKeepsTheText(f *testing.F) {
 	for _, seed := range []string{"a\x00b\n'", "`${`${", "x = /[/", "#!/bin/node\r\n@a \\u{ #", "\xff\u2028/*", strings.Repeat("f(𝒳);", 300), strings.Repeat("'\n", 1200)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, want := marked(profile.Source{Text: text}, false), strings.Join(analysis.SplitLines(text), "\n"); got != want {
+		if got, want := marked(profile.Source{Text: text}, false), strings.Join(analysis.SplitLines(text), "\n"); got != want && (len(text) <= longLine || unspaced(got) != unspaced(want)) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})
+}
+
+func TestMinifiedCodeIsLaidOut(t *testing.T) {
+	const code = `function f(a,b){for(let i=0;i<a;i++){if(a===b&&"x;{=")return{};else{g(()=>{h()},/}/)}}try{a+=1}catch(e){}}`
+	const want = `function f(a, b) {
+  for(let i = 0;i<a;i++) {
+    if(a === b && "x;{=")return{};
+    else{
+      g(() => {
+        h()
+      }, /}/)
+    }
+  }
+  try{
+    a += 1
+  }catch(e) {}
+}
+function`
+	var got strings.Builder
+	for _, row := range newListing(&profile.Source{Text: strings.Repeat(code, 5)}).page(0) {
+		got.WriteString(strings.Repeat("  ", row.Indent))
+		for i := 1; i < len(row.Tokens); i += 2 {
+			got.WriteString(row.Tokens[i])
+		}
+		got.WriteByte('\n')
+	}
+	if !strings.HasPrefix(got.String(), want) {
+		t.Errorf("got\n%s", &got)
+	}
 }
 
 func TestAPositionInMinifiedCodeHasItsOwnRow(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -51,10 +52,18 @@ const patience = time.Minute
 const probes = `{
 	const { fillText, scale } = CanvasRenderingContext2D.prototype;
 	CanvasRenderingContext2D.prototype.scale = function (...args) { this.canvas.drawn = []; scale.apply(this, args); };
-	CanvasRenderingContext2D.prototype.fillText = function (text, x, y) { this.canvas.drawn.push({ text, x, y }); fillText.call(this, text, x, y); };
+	CanvasRenderingContext2D.prototype.fillText = function (text, x, y) { if (y > 0 && y < this.canvas.clientHeight) this.canvas.drawn.push({ text, x, y, alpha: this.globalAlpha }); fillText.call(this, text, x, y); };
 	const shown = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility() && !e.closest('g[style*=none]'));
 	const textOf = (e) => (e.drawn?.map((label) => label.text).join(' ') ?? e.innerText ?? e.textContent).replace(/\s+/g, ' ').trim();
+	addEventListener('error', (event) => probe.errors.push(event.message));
+	addEventListener('unhandledrejection', (event) => probe.errors.push(event.reason));
 	globalThis.probe = {
+		errors: [],
+		// inSight reports whether the first match of a selector can be seen at both of its ends.
+		inSight(selector) {
+			const [found] = shown(selector), box = found?.getBoundingClientRect();
+			return !!box && [box.left + 2, box.right - 2].every((x) => found.contains(document.elementFromPoint(x, box.top + box.height / 2)));
+		},
 		text: (selector) => shown(selector).map(textOf).join(' | '),
 		point(selector, text) {
 			const found = shown(selector).find((e) => textOf(e).includes(text));
@@ -68,7 +77,47 @@ const probes = `{
 // tab fails its test if the page logs an error or asks another origin for anything.
 type tab struct {
 	*testing.T
+	driver
+	// ctx is set in Chromium.
 	ctx context.Context
+}
+
+// driver is what tests need of any browser.
+type driver interface {
+	Navigate(url string) error
+	Evaluate(expression string) (string, error)
+	Point(x, y float64, clicks int) error
+	Press(key string) error
+}
+
+type chromium struct{ ctx context.Context }
+
+func (c chromium) Navigate(url string) error { return chromedp.Do(c.ctx, chromedp.Navigate(url)) }
+
+// Press sends the character with the key, as a keyboard does. chromedp sends it apart, where the page cannot prevent it.
+func (c chromium) Press(key string) error {
+	events := kb.Encode([]rune(key)[0])
+	down, up := events[0], events[len(events)-1]
+	down.Text = events[len(events)/2].Text
+	_, err := chromedp.Call(c.ctx, input.DispatchKeyEvent, *down)
+	if err == nil {
+		_, err = chromedp.Call(c.ctx, input.DispatchKeyEvent, *up)
+	}
+	return err
+}
+
+func (c chromium) Evaluate(expression string) (string, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))
+}
+
+func (c chromium) Point(x, y float64, clicks int) error {
+	steps := []chromedp.Action[chromedp.Void]{chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y)}
+	for n := range clicks {
+		steps = append(steps, chromedp.MouseClickXY(x, y, chromedp.ClickCount(n+1)))
+	}
+	return chromedp.Do(c.ctx, steps...)
 }
 
 func save(t *testing.T, p *profile.Profile, name string) string {
@@ -102,7 +151,7 @@ func open(t *testing.T, url string) tab {
 	var mu sync.Mutex
 	var faults []string
 	ctx, stopListening := context.WithCancel(parent)
-	b := tab{t, ctx}
+	b := tab{T: t, driver: chromium{ctx}, ctx: ctx}
 	b.must(chromedp.Listen(ctx, func(event any) {
 		if fault := faultIn(event, url); fault != "" {
 			mu.Lock()
@@ -121,7 +170,7 @@ func open(t *testing.T, url string) tab {
 			t.Error(fault)
 		}
 	})
-	b.do(chromedp.Navigate(url))
+	b.settle(b.Navigate(url))
 	return b
 }
 
@@ -132,7 +181,8 @@ func faultIn(event any, home string) string {
 	case *runtime.EventConsoleAPICalled:
 		return fmt.Sprintf("the page called console.%s", e.Type)
 	case *cdplog.EventEntryAdded:
-		if e.Entry.Level == "error" {
+		// One test stops its server. Any other would not get what it waits for.
+		if e.Entry.Level == "error" && !strings.Contains(e.Entry.Text, "net::ERR_CONNECTION_") {
 			return fmt.Sprintf("the browser logged: %s %s", e.Entry.Text, e.Entry.URL)
 		}
 	case *network.EventRequestWillBeSent:
@@ -150,24 +200,47 @@ func (b tab) must(err error) {
 	}
 }
 
-func evaluate[T any](b tab, expression string) (T, error) {
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
-	defer cancel()
-	return chromedp.Run(ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+// run returns the value of an expression as text.
+func (b tab) run(expression string) string {
+	b.Helper()
+	text, err := b.Evaluate("Promise.resolve(" + expression + ").then(String)")
+	b.must(err)
+	return text
 }
 
-// do acts, and waits for the page to settle.
+// settle takes the error of an action, and waits for the page to settle.
+func (b tab) settle(err error) {
+	b.Helper()
+	b.must(err)
+	b.wait("!document.body || "+webtest.Settled+".then(String)", "true", func(got string) bool { return got == "true" })
+}
+
+// do acts in Chromium.
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	b.must(chromedp.Do(b.ctx, steps...))
-	b.wait("!document.body || "+webtest.Settled+".then(String)", "true", func(got string) bool { return got == "true" })
+	b.settle(chromedp.Do(b.ctx, steps...))
+}
+
+func (b tab) back() {
+	b.Helper()
+	b.run("new Promise((done) => { addEventListener('popstate', done, { once: true }); history.back() })")
+	b.settle(nil)
+}
+
+// reload waits until the URL holds a text, and loads the page again.
+func (b tab) reload(saved string) {
+	b.Helper()
+	b.expect("location.hash", saved)
+	url := b.run("location.href")
+	b.must(b.Navigate("about:blank"))
+	b.settle(b.Navigate(url))
 }
 
 // wait evaluates an expression until its text is right. It may fail while the page reloads.
 func (b tab) wait(expression, want string, right func(string) bool) {
 	b.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		got, err := evaluate[string](b, "Promise.resolve("+expression+").then(String)")
+		got, err := b.Evaluate("Promise.resolve(" + expression + ").then(String)")
 		if err == nil && right(got) {
 			return
 		}
@@ -199,34 +272,26 @@ func (b tab) lacks(selector, text string) {
 func (b tab) find(selector, text string) (x, y, width float64) {
 	b.Helper()
 	b.shows(selector, text)
-	point, err := evaluate[[3]float64](b, fmt.Sprintf("probe.point(%q, %q)", selector, text))
+	_, err := fmt.Sscan(b.run(fmt.Sprintf("probe.point(%q, %q).join(' ')", selector, text)), &x, &y, &width)
 	b.must(err)
-	return point[0], point[1], point[2]
+	return x, y, width
 }
 
-func (b tab) click(selector, text string) {
+func (b tab) pointAt(selector, text string, clicks int) {
 	b.Helper()
 	x, y, _ := b.find(selector, text)
-	b.do(chromedp.MouseClickXY(x, y))
+	b.settle(b.Point(x, y, clicks))
 }
 
-func (b tab) doubleClick(selector, text string) {
-	b.Helper()
-	x, y, _ := b.find(selector, text)
-	b.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
-}
-
-func (b tab) hover(selector, text string) {
-	b.Helper()
-	x, y, _ := b.find(selector, text)
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
-}
+func (b tab) hover(selector, text string)       { b.Helper(); b.pointAt(selector, text, 0) }
+func (b tab) click(selector, text string)       { b.Helper(); b.pointAt(selector, text, 1) }
+func (b tab) doubleClick(selector, text string) { b.Helper(); b.pointAt(selector, text, 2) }
 
 // press types keys, letting the page settle after each.
 func (b tab) press(keys string) {
 	b.Helper()
 	for _, key := range keys {
-		b.do(chromedp.KeyEvent(string(key)))
+		b.settle(b.Press(string(key)))
 	}
 }
 
@@ -239,9 +304,9 @@ func (b tab) tour() {
 	}
 	b.press("2")
 	for _, button := range []string{"Time order", "Category", "Inverted", "Tier", "Merged", "Package"} {
-		if text, _ := evaluate[string](b, "probe.text('.choice')"); strings.Contains(text, button) {
+		if text := b.run("probe.text('.choice')"); strings.Contains(text, button) {
 			b.click(".choice button", button)
-			something(".toolbar .legend, .empty")
+			something(".keys, .empty")
 		}
 	}
 	for _, key := range "345" {

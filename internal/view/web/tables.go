@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -93,7 +94,7 @@ type part struct {
 
 func partsOf(rows []analysis.Row, idOf func(name string) int) []part {
 	var parts []part
-	for i := range firstOf(rows, 200) {
+	for i := range rows {
 		parts = append(parts, part{idOf(rows[i].Name), rows[i].Self})
 	}
 	return parts
@@ -145,35 +146,53 @@ func (s *selection) overview() *overviewAnswer {
 	return a
 }
 
-type detailsAnswer struct {
-	rowAnswer
-	Weight  int64         `json:"weight"`
-	Callers []rowAnswer   `json:"callers"`
-	Callees []rowAnswer   `json:"callees"`
-	Lines   []lineAnswer  `json:"lines"`
-	Deopts  []deoptAnswer `json:"deopts"`
-	History historyAnswer `json:"history"`
+// list is the first rows of Count.
+type list[Row any] struct {
+	Count int   `json:"count"`
+	Rows  []Row `json:"rows"`
 }
 
-func (s *selection) details(function profile.FunctionID) *detailsAnswer {
+type detailsAnswer struct {
+	rowAnswer
+	Weight  int64            `json:"weight"`
+	Callers list[rowAnswer]  `json:"callers"`
+	Callees list[rowAnswer]  `json:"callees"`
+	Lines   list[lineAnswer] `json:"lines"`
+	Deopts  []deoptAnswer    `json:"deopts"`
+	History *historyAnswer   `json:"history"`
+}
+
+// neighbours lists callers or callees; those of a trace without times by their calls.
+func (s *selection) neighbours(rows []analysis.Row, n int) list[rowAnswer] {
+	if s.Type == profile.Calls {
+		analysis.SortRows(rows, analysis.CallsOf)
+	}
+	return list[rowAnswer]{Count: len(rows), Rows: rowsOf(firstOf(rows, n))}
+}
+
+func (s *selection) details(function profile.FunctionID, all bool) *detailsAnswer {
 	go s.lines()
+	n := detailRows
+	if all {
+		n = math.MaxInt
+	}
 	only := make(analysis.FunctionSet, len(s.doc.Functions))
 	only[function] = true
 	a := &detailsAnswer{
 		rowAnswer: rowAnswer{Function: function},
 		Weight:    s.Weight,
-		Callers:   rowsOf(firstOf(s.Callers(only), detailRows)),
-		Callees:   rowsOf(firstOf(s.Callees(only), detailRows)),
-		History:   s.history(function),
+		Callers:   s.neighbours(s.Callers(only), n),
+		Callees:   s.neighbours(s.Callees(only), n),
+		History:   new(s.history(function)),
 	}
 	for i := range s.functions() {
 		if row := &s.functions()[i]; row.Function == function {
 			a.rowAnswer = rowOf(function, &row.Sums)
 		}
 	}
-	a.Lines = s.linesOf(s.lines(), 1000, func(row *analysis.Row) bool { return row.Function == function })
-	slices.SortStableFunc(a.Lines, func(x, y lineAnswer) int { return cmp.Compare(y.Total, x.Total) })
-	a.Lines = firstOf(a.Lines, detailRows)
+	lines := s.linesOf(s.lines(), math.MaxInt, func(row *analysis.Row) bool { return row.Function == function })
+	slices.SortStableFunc(lines, func(x, y lineAnswer) int { return cmp.Compare(y.Total, x.Total) })
+	a.Lines = list[lineAnswer]{Count: len(lines), Rows: firstOf(lines, n)}
 	for _, deopt := range s.deopts() {
 		if deopt.Function == function || deopt.compiled == function {
 			a.Deopts = append(a.Deopts, deopt)

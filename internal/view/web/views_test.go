@@ -55,7 +55,7 @@ func TestOverviewGivesTheAnswer(t *testing.T) {
 	b.shows(card("Hottest functions"), "Total | lex lexer/index.js:20 350 ms 35.0% 35.0% | render", "parse app/app.js:5 100 ms 10.0% 50.0%")
 	b.shows(card("Hottest lines"), "draw('secret'); app.js:9 300 ms 30.0%")
 	b.shows(card("By package"), "(app) 600 ms 60.0% | lexer 350 ms 35.0%")
-	b.shows(card("By category"), "JavaScript 950 ms 95.0% | Garbage collection 50.0 ms 5.0%")
+	b.shows(card("By category"), "JavaScript 950 ms 95.0% | Garbage collection 50 ms 5.0%")
 	b.shows(card("By tier"), "TurboFan 350 ms 35.0% | Maglev 200 ms 20.0% | Sparkplug 300 ms 30.0% | Ignition 100 ms 10.0%")
 	b.shows(card("Deoptimizations"), "parse app.js:6 wrong map")
 	b.shows(card("Recording"), "Lost samples 7 (0.7%)")
@@ -74,9 +74,9 @@ func TestTimelineSelectsTimeAndThreads(t *testing.T) {
 	b.shows(card("By tier"), "By tier | Sparkplug")
 	b.lacks(card("Hottest functions"), "lex")
 	b.press(kb.Escape + "]")
-	b.shows(card("Hottest functions"), "render app/app.js:8 300 ms 60.0%")
+	b.shows(card("Hottest functions"), "render app/app.js:8 300.0 ms 60.0%")
 	b.click(".track button", "worker")
-	b.shows(card("Hottest functions"), "Total | work app/worker.js:1 200 ms 100%")
+	b.shows(card("Hottest functions"), "Total | work app/worker.js:1 200.0 ms 100.0%")
 	b.click(".summary button", "")
 	b.shows(".tile", "CPU time 1.00 s")
 }
@@ -86,17 +86,17 @@ func TestFlameGraph(t *testing.T) {
 	b.click("[role=tab]", "Flame graph")
 	b.hover(canvas, "lex")
 	b.shows(".tooltip", "lex lexer/index.js:20 Total 350 ms 35.0% Self 350 ms 35.0% lexer TurboFan JavaScript inlined")
-	b.shows(".toolbar .legend", "inlined (app) lexer")
+	b.shows(".keys", "inlined (app) lexer")
 	b.click(".choice button", "Tier")
-	b.shows(".toolbar .legend", "Ignition Sparkplug Maglev TurboFan")
+	b.shows(".keys", "Ignition Sparkplug Maglev TurboFan")
 	b.click(".choice button", "Category")
-	b.shows(".toolbar .legend", "JavaScript Garbage collection")
+	b.shows(".keys", "JavaScript Garbage collection")
 
 	b.doubleClick(canvas, "parse")
 	b.lacks(canvas, "render")
 	b.shows(".details header", "parse app/app.js:5 Self 100 ms 10.0% Total 500 ms 50.0%")
 	b.shows(".details .legend", "Ignition 30.0% TurboFan 70.0%")
-	b.shows(card("Calls"), "lex index.js:20 350 ms 70.0% | (garbage collector) 50.0 ms 10.0%")
+	b.shows(card("Calls"), "lex index.js:20 350 ms 70.0% | (garbage collector) 50 ms 10.0%")
 	b.click(".chip", "Reset zoom")
 	b.shows(canvas, "render")
 
@@ -169,7 +169,7 @@ func TestTwoScriptsWithOneURLAndTwoRealmsStayApart(t *testing.T) {
 	p.Run(5, "f@evalmachine:1 line=1")
 	p.Texts["evalmachine"] = "second()"
 	b := view(t, p.Run(3, "f@evalmachine:1 line=1").Run(2, "f@evalmachine:1 line=1 realm=1").Profile)
-	b.shows(card("Hottest functions"), "f evalmachine (1):1 5.00 ms", "f evalmachine (2):1 3.00 ms", "f [realm 1] evalmachine (2):1 2.00 ms")
+	b.shows(card("Hottest functions"), "f evalmachine (1):1 5.0 ms", "f evalmachine (2):1 3.0 ms", "f [realm 1] evalmachine (2):1 2.0 ms")
 	b.click(card("Hottest lines"), "second()")
 	b.shows(".code", "second()")
 	b.click(rows, "evalmachine (1)")
@@ -192,16 +192,15 @@ func TestTheURLHoldsTheState(t *testing.T) {
 	b.expect("location.hash", "fn=")
 	b.do(chromedp.Reload())
 	b.shows(".choice [aria-pressed=true]", "Inverted")
-	b.shows(".details header", "lex lexer/index.js:20 Self 350 ms 70.0%")
+	b.shows(".details header", "lex lexer/index.js:20 Self 350.0 ms 70.0%")
 	b.expect("getComputedStyle(document.body).colorScheme", "dark")
-	_, err := evaluate[any](b, "history.back()")
-	b.must(err)
+	b.back()
+	b.back()
 	b.shows(".choice [aria-pressed=true]", "Merged")
 
 	for _, edited := range []string{"view=x&fn=1e9&from=9&to=1&threads=7,x", "view=source&file=99&line=1.5&left=3&fn=-1", "view=flame&mode=time&from=5e9&to=1e30"} {
-		_, err = evaluate[any](b, fmt.Sprintf("new Promise((done) => { onhashchange = () => done(1); location.hash = %q })", edited))
-		b.must(err)
-		b.do()
+		b.run(fmt.Sprintf("new Promise((done) => { onhashchange = () => done(1); location.hash = %q })", edited))
+		b.settle(nil)
 		b.shows("main", " ")
 	}
 }
@@ -210,7 +209,7 @@ func TestNativeFramesCanBeShown(t *testing.T) {
 	b := view(t, app().Profile)
 	b.lacks(card("Hottest functions"), "Scavenge")
 	b.click("label", "Native frames")
-	b.shows(card("Hottest functions"), "Scavenge 50.0 ms")
+	b.shows(card("Hottest functions"), "Scavenge 50 ms")
 }
 
 func TestOwnCodeCanBeShown(t *testing.T) {
@@ -229,15 +228,16 @@ func TestACrashIsTold(t *testing.T) {
 func TestFiltersApply(t *testing.T) {
 	b := open(t, serve(t, save(t, app().Profile, "app.jsprof"), "--focus", "parse", "--frames", "all"))
 	b.shows(card("Hottest functions"), "Scavenge 50.0 ms 10.0%")
+	b.shows(".filters", "Filtered with --focus parse")
 }
 
 func TestCompare(t *testing.T) {
 	before := analysistest.New().Run(100, "main@/app/app.js:3;render@/app/app.js:30").Run(400, "main@/app/app.js:3;removed@/app/app.js:40").Run(200, "work@/app/worker.js:1")
 	b := open(t, serve(t, save(t, before.Profile, "old.jsprof"), save(t, app().Profile, "new.jsprof")))
 	b.shows(".status", "old.jsprof 700 ms → new.jsprof 1.00 s (+42.9%)")
-	b.shows(rows, "400 ms 0 −400 ms gone significant removed app/app.js:40", "200 ms 200 ms 0 within noise work")
+	b.shows(rows, "400.0 ms 0.0 ms −400.0 ms gone significant removed app/app.js:40", "200.0 ms 200.0 ms 0 within noise work")
 	b.hover(canvas, "render")
-	b.shows(".tooltip", "Before 100 ms After 300 ms Change +200 ms +200%")
+	b.shows(".tooltip", "Before 100.0 ms After 300.0 ms Change +200.0 ms +200.0%")
 	b.click(".choice button", "Before")
 	b.click(canvas, "removed")
 	b.tour()

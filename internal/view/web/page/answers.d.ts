@@ -15,13 +15,17 @@ export interface Profile {
   timed: boolean;
   traced: boolean;
   tiered: boolean;
-  /** Whether the other choice of `--frames` shows something else, and which one this is. */
+  /** This profile's `--frames` and `--value`, and the others that would show something else. */
   frames: string;
-  frameChoices: string[];
+  value: string;
+  choices: { frames: string[]; values: string[] };
+  routes: string[];
+  /** Sentences that say which filters the profile has been through. */
+  filters: string[];
   warnings: string[];
   notes: string[];
   /** Those from `own` on ran only in the profile that this one is compared with. */
-  functions: { name: string[]; file: number[]; line: number[]; kind: string[]; own: number };
+  functions: { name: string[]; file: number[]; line: number[]; column: number[]; kind: string[]; own: number };
   files: { path: string; package: number; script: boolean }[];
   packages: { name: string; hue: number }[];
   categories: string[];
@@ -56,6 +60,7 @@ export interface Part {
 export interface Deopt {
   fn: number;
   line: number;
+  column: number;
   reason: string;
   explanation: string;
   count: number;
@@ -71,13 +76,15 @@ export interface Event {
   track: number;
   fn: number;
   line: number;
+  column: number;
   /** How many events this one stands for on the timeline. */
   count: number;
 }
 
-export interface Events {
+/** The first rows of `count`. */
+export interface List<T> {
   count: number;
-  rows: Event[];
+  rows: T[];
 }
 
 export interface Overview {
@@ -92,13 +99,22 @@ export interface Overview {
   tiers: number[];
   deopts: Deopt[];
   deoptCount: number;
-  stalls: Events;
+  stalls: List<Event>;
 }
 
 export interface Timeline {
   /** Each series has a height from 0 to 100 for each column. */
   tracks: { category: number; heights: number[] }[][];
   events: Event[];
+  counters: Counter[];
+}
+
+export interface Counter {
+  name: string;
+  unit: string;
+  track: number;
+  /** The highest reading in each column, and -1 before the first. */
+  values: number[];
 }
 
 /** Boxes as columns, ordered by depth and then from left to right. */
@@ -118,17 +134,50 @@ export interface Layout {
   fn: number[];
   tier: number[];
   category: number[];
-  /** The percentage that was inlined. */
+  /** The percentages that were inlined and awaiting. A column that would hold only zeros may be empty. */
   inlined: number[];
+  awaiting: number[];
+  /** In a comparison, the change that lies in functions which changed by more than noise. */
+  growth: number[];
+  /** If any box stands for a chain of calls: those by their box, and each box's depth before folding. */
+  chains: Record<number, { frames: number; fns: number[] }>;
+  level?: number[];
+}
+
+export interface Match {
+  fn: number;
+  level: number;
+  x: number;
+  size: number;
+}
+
+/** The widest of the outermost boxes that a search finds. */
+export interface Matches {
+  weight: number;
+  /** What the weight is a share of, if not of the layout's. */
+  of?: number;
+  count: number;
+  boxes: Match[];
+}
+
+export interface History {
+  from: number;
+  to: number;
+  heights: number[][];
+  tiers: number[];
+  inlined: number;
+  osr: number;
+  deopts: number[];
 }
 
 export interface Details extends Row {
   weight: number;
-  callers: Row[];
-  callees: Row[];
-  lines: Line[];
+  callers: List<Row>;
+  callees: List<Row>;
+  lines: List<Line>;
   deopts: Deopt[];
-  history: { from: number; to: number; heights: number[][]; tiers: number[]; inlined: number; osr: number; deopts: number[] };
+  /** An exported page has this, and lines and deopts, for its hottest functions only. */
+  history: History | null;
 }
 
 export interface Files {
@@ -141,7 +190,8 @@ export interface Heat {
   /** 0 if the profile has no text for the file. */
   rowCount: number;
   pageRows: number;
-  marks: (Row & { row: number; line: number })[];
+  /** Their columns are those at which their rows start. */
+  marks: (Row & { row: number; line: number; column: number })[];
   deopts: (Deopt & { row: number })[];
   /** The row on which each function starts. */
   starts: Record<number, number>;
@@ -151,6 +201,7 @@ export interface SourceRow {
   line: number;
   /** Set on the later rows of a long line. */
   continues: boolean;
+  indent?: number;
   /** Class names alternate with the text that they colour. */
   tokens: string[];
 }
@@ -160,12 +211,15 @@ export interface Change {
   before: number;
   after: number;
   significant: boolean;
+  moved: boolean;
   undecided: boolean;
 }
 
 export interface Changes {
   before: number;
   after: number;
+  /** The factor by which unchanged functions grew. */
+  drift: number;
   notes: string[];
   rows: Change[];
 }

@@ -20,37 +20,40 @@ const stored = packed ? await unpack(packed) : undefined;
 /** An exported page holds answers about the whole profile, and none about a selection. */
 export const exported = stored !== undefined;
 
-export const frames = state.frames;
+/** The frames and the value that this page's answers are about. */
+export const reading = { frames: state.frames, value: state.value };
 
-/** @param {string} message */
-function showFailure(message) {
-  const banner = /** @type {HTMLElement} */ (document.getElementById('failure'));
-  banner.textContent = message;
-  banner.hidden = !message;
-}
+/** Why answers have stopped coming, once they have. */
+export let failure = '';
 
 /**
  * @param {string} path
  * @param {Query} [query]
- * @returns {Promise<any>} null if there is no answer
+ * @returns {Promise<any>} null if there is no such thing, and undefined after a failure
  */
 export async function ask(path, query) {
-  if (stored) return stored[path] ?? null;
-  const given = Object.entries({ ...query, frames }).filter(([, value]) => value);
+  if (stored) return (query?.fold && stored[`${path}/folded`]) || (stored[path] ?? null);
+  const given = Object.entries({ ...query, ...reading }).filter(([, value]) => value);
   try {
     const response = await fetch(`api/${path}?${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`);
-    showFailure(response.ok ? '' : await response.text());
-    return response.ok ? await response.json() : null;
+    if (response.ok) return await response.json();
+    if (response.status === 404) return null;
+    failure = await response.text();
   } catch {
-    showFailure('jsprof view has stopped. Run it again and open the URL that it prints.');
-    return null;
+    failure = 'jsprof view has stopped. Run it again and open the URL that it prints.';
   }
+  const banner = /** @type {HTMLElement} */ (document.getElementById('failure'));
+  Object.assign(banner, { textContent: failure, hidden: false });
+  return undefined;
 }
 
 /** @returns {Query} */
 export function selection() {
-  return { threads: state.threads, from: state.from, to: state.to };
+  return { threads: state.threads, route: state.route, from: state.from, to: state.to };
 }
+
+/** Whether answers are about a part of the profile. */
+export const isSelecting = () => !exported && Object.values(selection()).some(Boolean);
 
 /**
  * Follows one question as it changes, with one request in flight at most.
@@ -63,6 +66,11 @@ export class Feed {
   /** @type {T | null} */
   #answer = null;
 
+  /** Whether `get` gave the answer to the very question that it was asked. */
+  get fresh() {
+    return !this.#waiting;
+  }
+
   /**
    * Returns the latest answer for the path, which may be to an earlier query.
    * The page is drawn again when a newer one arrives.
@@ -71,7 +79,7 @@ export class Feed {
    * @returns {T | null | undefined} undefined while the first answer is on its way
    */
   get(path, query = selection()) {
-    const question = exported ? path : path + JSON.stringify(query);
+    const question = JSON.stringify([path, exported ? query.fold : query]);
     if (question !== this.#asked && !this.#waiting) {
       this.#asked = question;
       this.#waiting = true;

@@ -2,9 +2,9 @@
 import { categoryName, categoryTint, packageTint, tierTints } from './colors.js';
 import { el } from './dom.js';
 import { keyed } from './parts.js';
-import { fileOf, kindOf, nameOf, placeOf, profile, weight } from './profile.js';
+import { fileOf, kindOf, nameOf, placeOf, profile, share, terms, weight } from './profile.js';
 import { state } from './state.js';
-import { percent } from './units.js';
+import { plural } from './units.js';
 
 /** @import { Layout } from './answers.js' */
 
@@ -27,6 +27,8 @@ function classOf(layout, box, color = state.color) {
  */
 export const boxTint = (layout, box) => classOf(layout, box)[0];
 
+const legendKeys = 12;
+
 /**
  * Lists the colours in a graph, tiers in their order and others by their widest box.
  * @param {Layout} layout
@@ -40,14 +42,21 @@ export function legend(layout) {
     if (layout.size[box] > (found.get(name)?.widest ?? 0)) found.set(name, { tint, widest: layout.size[box] });
   });
   const ordered = [...found].sort(([x, a], [y, b]) => (state.color === 'tier' ? profile.tiers.indexOf(x) - profile.tiers.indexOf(y) : b.widest - a.widest));
-  const keys = ordered.slice(0, 10).map(([name, { tint }]) => keyed(tint, name));
-  const inlined = layout.inlined.some((share) => share >= 50) && el('span', 'label', el('i', 'swatch inlined'), el('span', 'name', 'inlined'));
-  return [inlined, ...keys];
+  const marks = Object.entries({ inlined: layout.inlined, awaiting: layout.awaiting }).filter(([, parts]) => parts.some((part) => part >= 50));
+  const keys = ordered.map(([name, { tint }]) => keyed(tint, name));
+  const rest = keys.slice(legendKeys);
+  const more = el('button', { className: 'link', onclick: () => more.replaceWith(...rest) }, `and ${rest.length} more`);
+  return [...marks.map(([name]) => el('span', 'label', el('i', `swatch ${name}`), el('span', 'name', name))), ...keys.slice(0, legendKeys), rest.length && more];
 }
 
-/** @param {number} fn -1 for siblings that are too narrow */
-export function boxTitle(fn) {
+/**
+ * @param {Layout} layout
+ * @param {number} box
+ */
+export function boxTitle(layout, box) {
+  const [fn, chain] = [layout.fn[box], layout.chains[box]];
   if (fn < 0) return [el('strong', {}, 'Smaller calls'), el('div', 'place', 'Each is too narrow to draw at this zoom.')];
+  if (chain) return [el('strong', {}, `${plural(chain.frames, 'frame')}, which F unfolds`), el('div', 'place', chain.fns.map(nameOf).join(' › '))];
   return [el('strong', {}, nameOf(fn)), el('div', 'place', placeOf(fn) || kindOf(fn))];
 }
 
@@ -62,14 +71,15 @@ export function figures(...rows) {
  */
 export function boxTags(layout, box) {
   if (layout.fn[box] < 0) return false;
-  const inlined = layout.inlined[box];
+  const tag = (/** @type {number} */ part, /** @type {string} */ name) => part && el('span', {}, part === 100 ? name : `${part}% ${name}`);
   return el(
     'div',
     'legend',
     keyed(...classOf(layout, box, 'package')),
     layout.tier[box] && keyed(...classOf(layout, box, 'tier')),
     keyed(...classOf(layout, box, 'category')),
-    inlined && el('span', {}, inlined === 100 ? 'inlined' : `${inlined}% inlined`),
+    tag(layout.inlined[box], 'inlined'),
+    tag(layout.awaiting[box], 'awaiting'),
   );
 }
 
@@ -78,10 +88,25 @@ export function boxTags(layout, box) {
  * @param {number} box
  */
 export function describeBox(layout, box) {
-  const [size, self] = [layout.size[box], layout.self[box]];
-  return [
-    ...boxTitle(layout.fn[box]),
-    figures(['Total', weight(size), percent(size, layout.weight)], self > 0 && ['Self', weight(self), percent(self, layout.weight)]),
-    boxTags(layout, box),
-  ];
+  const self = layout.self[box] > 0 && figure(terms.self, layout.self[box], layout);
+  return [...boxTitle(layout, box), figures(figure(terms.total, layout.size[box], layout), self), boxTags(layout, box)];
 }
+
+/**
+ * Returns how to describe the boxes of a graph of callers, whose widths are parts of their root's weight.
+ * @param {string} term for that weight
+ * @returns {typeof describeBox}
+ */
+export const describeCaller = (term) => (layout, box) => {
+  const root = layout.x.findIndex((x, other) => x + layout.size[other] > layout.x[box]);
+  const label = root === box ? term : `${term} of ${nameOf(layout.fn[root])}`;
+  return [...boxTitle(layout, box), figures(figure(label, layout.size[box], layout)), boxTags(layout, box)];
+};
+
+/**
+ * @param {string} label
+ * @param {number} part
+ * @param {Layout} layout
+ * @returns {[string, string, string]}
+ */
+const figure = (label, part, layout) => [label, weight(part, layout.weight), share(part, layout.weight)];

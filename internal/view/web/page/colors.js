@@ -44,12 +44,12 @@ export const tierTints = [grey, tint(30), tint(80), tint(225), tint(155)];
 export const packageTint = (index) => (profile.packages[index].hue < 0 ? grey : tint(profile.packages[index].hue));
 
 /**
- * Red for growth and blue for shrinkage, in eight steps.
- * @param {number} change from -1 to 1
+ * Red for growth and blue for shrinkage, in eight steps up to a factor of four.
+ * @param {number} factor
  */
-export function changeTint(change) {
-  const strength = Math.round(Math.min(1, Math.abs(change) * 2) * 8) / 8;
-  return strength ? tint(change > 0 ? 25 : 250, 0.15 + 1.25 * strength) : grey;
+export function changeTint(factor) {
+  const strength = Math.ceil(Math.min(1, Math.abs(Math.log2(factor)) / 2) * 8 - 0.1) / 8;
+  return strength > 0 ? tint(factor > 1 ? 25 : 250, 0.2 + 1.9 * strength) : grey;
 }
 
 export const prefersDark = matchMedia('(prefers-color-scheme: dark)');
@@ -72,7 +72,7 @@ export function backdrop({ hue, vivid }, shade, dark) {
   const key = ((hue * 200 + Math.round(vivid * 100)) * 4 + shade) * 2 + Number(dark);
   let color = backdrops.get(key);
   if (!color) {
-    const lightness = dark ? 0.455 + 0.016 * shade : 0.88 - 0.018 * shade - 0.1 * Math.max(0, vivid - 1);
+    const lightness = dark ? 0.455 + 0.016 * shade : 0.88 - 0.018 * shade - 0.12 * Math.max(0, vivid - 1);
     backdrops.set(key, (color = inRGB(`oklch(${lightness} ${0.088 * vivid} ${hue})`)));
   }
   return color;

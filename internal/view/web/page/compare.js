@@ -1,16 +1,21 @@
 // Two profiles: a differential flame graph above the functions that changed.
 import { Feed } from './api.js';
 import { boxTitle, figures } from './boxes.js';
-import { changeTint, grey } from './colors.js';
-import { el, fill } from './dom.js';
-import { Flame } from './flame.js';
-import { choice, emptyState, functionLabel, keyed } from './parts.js';
-import { matches, nameOf, profile, weight } from './profile.js';
+import { backdrop, changeTint, isDark } from './colors.js';
+import { el, fill, styled } from './dom.js';
+import { Explorer, graphControls } from './explorer.js';
+import { openFunction } from './links.js';
+import { choice, emptyState, functionLabel } from './parts.js';
+import { nameOf, profile, weight } from './profile.js';
 import { Table } from './rows.js';
-import { changeDetector, navigate, state, update } from './state.js';
-import { percent } from './units.js';
+import { isFound } from './search.js';
+import { changeDetector, navigate, state } from './state.js';
+import { measured, percent } from './units.js';
 
 /** @import { Change, Changes, Layout } from './answers.js' */
+/** @typedef {{before: number, after: number}} Pair */
+
+let whole = 0;
 
 /**
  * @param {Layout} layout
@@ -21,10 +26,8 @@ function sides(layout, box) {
   return { before: before[box], after: after[box] };
 }
 
-/** @typedef {{before: number, after: number}} Pair */
-
 /** @param {Pair} pair */
-const difference = ({ before, after }) => (after === before ? '0' : `${after > before ? '+' : '−'}${weight(Math.abs(after - before))}`);
+const difference = ({ before, after }) => (after === before ? '0' : `${after > before ? '+' : '−'}${weight(Math.abs(after - before), whole)}`);
 
 /** @param {Pair} pair */
 function ratio({ before, after }) {
@@ -32,60 +35,93 @@ function ratio({ before, after }) {
   return after === before ? '' : `${after > before ? '+' : '−'}${percent(Math.abs(after - before), before)}`;
 }
 
-const flame = new Flame('Differential flame graph', {
+/**
+ * Returns a box's weights as they would be without noise.
+ * @param {Layout} layout
+ * @param {number} box
+ */
+function withoutNoise(layout, box) {
+  const { before } = sides(layout, box);
+  return { before, after: Math.max(0, before + (layout.growth[box] ?? 0)) };
+}
+
+const explorer = new Explorer('Differential flame graph', {
   tint(layout, box) {
-    const { before, after } = sides(layout, box);
-    return changeTint((after - before) / Math.max(after, before));
+    const { before, after } = withoutNoise(layout, box);
+    return changeTint(before === after ? 1 : after / before);
   },
   describe(layout, box) {
-    const pair = sides(layout, box);
-    return [...boxTitle(layout.fn[box]), figures(['Before', weight(pair.before)], ['After', weight(pair.after)], ['Change', difference(pair), ratio(pair)])];
+    const [pair, sure] = [sides(layout, box), withoutNoise(layout, box)];
+    return [
+      ...boxTitle(layout, box),
+      figures(
+        ['Before', weight(pair.before, whole)],
+        ['After', weight(pair.after, whole)],
+        ['Change', difference(pair), ratio(pair)],
+        ['Beyond noise', difference(sure), ratio(sure)],
+      ),
+    ];
   },
-  onSelect: (fn) => update({ fn }),
-  onZoom: (left, right) => update({ left, right }),
 });
 
 /** @param {Change} row */
 const direction = (row) => (row.significant ? (row.after > row.before ? 'worse' : 'better') : 'share');
 
-const table = new Table(
-  [
-    { title: 'Self before', width: '96px', numeric: true, key: (row) => row.before, cell: (row) => weight(row.before) },
-    { title: 'Self after', width: '96px', numeric: true, key: (row) => row.after, cell: (row) => weight(row.after) },
-    { title: 'Change', width: '96px', numeric: true, key: (row) => row.after - row.before, cell: (row) => el('span', direction(row), difference(row)) },
-    { title: '', width: '64px', numeric: true, cell: (row) => el('span', direction(row), ratio(row)) },
-    { title: 'Verdict', width: '110px', key: (row) => String(!row.significant), cell: (row) => el('span', direction(row), row.significant ? 'significant' : row.undecided ? 'undecided' : 'within noise') },
-    { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => functionLabel(row.fn) },
-  ],
-  (/** @type {Change} */ row) => update({ fn: row.fn }),
-  (row) => row.after && navigate({ view: 'functions' }),
-);
+/** @param {Change} row */
+const verdict = (row) => (row.moved ? 'moved' : row.significant ? 'significant' : row.undecided ? 'undecided' : 'within noise');
 
+/** @type {import('./rows.js').Column<Change>[]} */
+const columns = [
+  { title: 'Self before', width: '96px', numeric: true, key: (row) => row.before, cell: (row) => weight(row.before, whole) },
+  { title: 'Self after', width: '96px', numeric: true, key: (row) => row.after, cell: (row) => weight(row.after, whole) },
+  { title: 'Change', width: '96px', numeric: true, key: (row) => row.after - row.before, cell: (row) => el('span', direction(row), difference(row)) },
+  { title: '', width: '72px', numeric: true, cell: (row) => el('span', direction(row), ratio(row)) },
+  { title: 'Verdict', width: '110px', key: verdict, cell: (row) => el('span', direction(row), verdict(row)) },
+  { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => functionLabel(row.fn) },
+];
+
+const table = new Table(columns, 'list', { select: ({ fn }) => navigate({ fn }, 'select'), open: (row) => row.after && openFunction(row.fn, 'functions') });
 const widths = choice('side', 'Widths', [['before', 'Before'], ['after', 'After']]);
+const controls = graphControls(() => explorer);
 const status = el('span', 'status');
 const notice = el('p', 'notice');
-const reset = el('button', { className: 'chip', onclick: () => update({ left: 0, right: 1 }) }, 'Reset zoom');
-const keys = el('div', 'legend', keyed(changeTint(1), 'More than before'), keyed(grey, 'The same'), keyed(changeTint(-1), 'Less than before'));
+const keys = el('div', 'legend keys');
 
-/** @type {Feed<Layout>} */
-const layouts = new Feed();
+const scale = { '÷4 or gone': 1 / 4, '÷2': 1 / 2, '÷1.2': 1 / 1.2, 'Within noise': 1, '×1.2': 1.2, '×2': 2, '×4 or new': 4 };
+
+/** @param {Changes} answer */
+function summarize(answer) {
+  const total = (/** @type {number} */ value) => el('b', {}, measured(value, profile.unit));
+  fill(status, `${profile.before} `, total(answer.before), ` → ${profile.name} `, total(answer.after), ` (${ratio(answer) || 'the same'})`);
+  const drift = profile.unit === 'nanoseconds' && `Drift: unchanged functions took ${answer.drift.toFixed(2)} times as long.`;
+  notice.textContent = [...answer.notes, drift].filter(Boolean).join(' ');
+  fill(keys, ...Object.entries(scale).map(([name, factor]) => el('span', 'label', styled(el('i', 'swatch'), { background: backdrop(changeTint(factor), 1, isDark()) }), name)));
+}
+
 /** @type {Feed<Changes>} */
 const changes = new Feed();
 const changed = changeDetector();
 
 export const compare = {
-  element: el('section', 'view compare', el('div', 'toolbar', el('span', 'caption', 'Widths'), widths.element, keys, status, reset), el('div', 'stage', flame.element), notice, table.element),
-  focus: () => flame.element.focus(),
+  element: el(
+    'section',
+    'view compare',
+    el('div', 'toolbar', el('span', 'caption', 'Widths'), widths.element, controls.fold, status, explorer.finder),
+    el('div', 'stage', explorer.element),
+    keys,
+    notice,
+    table.element,
+  ),
+  focus: controls.focus,
+  keys: { ...controls.keys, l: widths.next },
+  searchKeys: controls.searchKeys,
   render() {
-    widths.render(state.side);
-    reset.hidden = state.right - state.left === 1;
-    const layout = layouts.get(state.side === 'before' ? 'diff/before' : 'diff/after', { left: state.left, right: state.right, rows: flame.rowsWanted });
-    if (layout) flame.render(layout, state.left, state.right);
+    widths.render();
+    controls.render(true);
     const answer = changes.get('changes', {});
-    if (!answer) return;
-    notice.hidden = !answer.notes.length;
-    notice.textContent = answer.notes.join(' ');
-    if (changed(answer)) fill(status, `${profile.before} `, el('b', {}, weight(answer.before)), ` → ${profile.name} `, el('b', {}, weight(answer.after)), ` (${ratio(answer) || 'the same'})`);
-    table.render(answer.rows, (row) => matches(state.search)[row.fn], (row) => row.fn === state.fn, () => emptyState('Neither profile has samples'));
+    whole = answer ? answer.before || answer.after : 0;
+    if (answer && changed(answer, isDark())) summarize(answer);
+    explorer.render(state.side === 'before' ? 'diff/before' : 'diff/after', {});
+    if (answer) table.render(answer.rows, isFound, (row) => row.fn === state.fn, () => emptyState('Neither profile has samples'));
   },
 };

@@ -81,12 +81,33 @@ export function drag(press, onMove, onClick) {
   };
   const release = (/** @type {PointerEvent} */ event) => {
     done.abort();
-    if (!moved && event.type === 'pointerup') onClick();
+    if (!moved && !clickedTwice && event.type === 'pointerup') onClick();
   };
   addEventListener('pointermove', move, done);
   addEventListener('pointerup', release, done);
   addEventListener('pointercancel', release, done);
 }
+
+/** @type {(() => void) | undefined} */
+let afterSecondClick;
+let clickedTwice = false;
+
+/**
+ * Says what happens if the current click becomes a double-click. The first may have
+ * opened the drawer or moved what it chose, so the second counts wherever it lands.
+ * @param {() => void} action
+ */
+export function onSecondClick(action) {
+  afterSecondClick = action;
+}
+
+addEventListener('mousedown', (event) => {
+  clickedTwice = event.detail === 2 && afterSecondClick !== undefined;
+  if (clickedTwice) event.preventDefault();
+  else afterSecondClick = undefined;
+}, true);
+addEventListener('mouseup', () => clickedTwice && afterSecondClick?.(), true);
+addEventListener('click', (event) => clickedTwice && event.detail === 2 && event.stopPropagation(), true);
 
 const tooltip = document.body.appendChild(el('div', { className: 'tooltip', role: 'tooltip', hidden: true }));
 

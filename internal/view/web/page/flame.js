@@ -1,22 +1,39 @@
 // One flame graph on a canvas: drawing, pointing, zooming and the keyboard.
 import { backdrop, grey, isDark } from './colors.js';
-import { clamp, drag, el, fill, hideTooltip, showTooltip, styled, surface, token } from './dom.js';
-import { baseName, matches, nameOf, placeOf } from './profile.js';
-import { changeDetector, redraw, state } from './state.js';
+import { clamp, drag, el, fill, hideTooltip, onSecondClick, showTooltip, styled, surface, token } from './dom.js';
+import { bind } from './keys.js';
+import { drawLabel, drawTag, markEdge } from './labels.js';
+import { Scroll } from './scroll.js';
+import { matches } from './search.js';
+import { changeDetector, state } from './state.js';
 import { ticks } from './units.js';
 
-/** @import { Layout } from './answers.js' */
+/** @import { Layout, Match } from './answers.js' */
+
+/** @typedef {{level: number, x: number}} Cursor a point of a graph, which outlives a new layout and folding */
+
+/**
+ * @typedef {object} Sight
+ * @property {number} left in fractions of the graph's width
+ * @property {number} right
+ * @property {Cursor} [cursor]
+ * @property {Match} [match] is marked, however narrow it is
+ */
 
 /**
  * @typedef {object} Style
  * @property {(layout: Layout, box: number) => import('./colors.js').Tint} tint
  * @property {(layout: Layout, box: number) => import('./dom.js').Child[]} describe
- * @property {(left: number, right: number) => void} onZoom gets fractions of the graph's width
- * @property {(fn: number) => void} onSelect
- * @property {(fn: number) => void} [onOpen] takes the place of zooming to a box
  * @property {boolean} [upward] puts the root at the bottom
  * @property {boolean} [ignoresSearch]
  * @property {boolean} [axis] puts times above the graph
+ */
+
+/**
+ * @typedef {object} Actions
+ * @property {(left: number, right: number, gesture?: unknown) => void} zoom
+ * @property {(fn: number, cursor: Cursor) => void} select
+ * @property {(layout: Layout, box: number) => void} open gets -1 for no box
  */
 
 const rowHeight = 20;
@@ -29,35 +46,42 @@ export class Flame {
   #announcer = el('div', { className: 'unseen', ariaLive: 'polite' });
   #changed = changeDetector();
   #style;
+  #actions;
+  #scroll;
   /** @type {Layout | undefined} */
   #layout;
   /** The first box of each row, and the end of the last. */
   #rows = [0];
-  #left = 0;
-  #right = 1;
-  /** The point that the pointer or the keyboard chose, which outlives a new layout. */
-  #cursor = { depth: -1, x: 0 };
-  element = el('div', { className: 'flame', tabIndex: 0, role: 'application', onscroll: redraw }, this.#spacer, this.#announcer);
+  /** @type {Sight} */
+  #sight = { left: 0, right: 1 };
+  /** Set by a selection, whose box must not end up behind the drawer that it opens. */
+  #revealing = false;
+  element = el('div', { className: 'flame', tabIndex: 0, role: 'application' }, this.#spacer, this.#announcer);
 
   /**
    * @param {string} label
+   * @param {import('./scroll.js').Position} position
    * @param {Style} style
+   * @param {Actions} actions
    */
-  constructor(label, style) {
+  constructor(label, position, style, actions) {
     this.#style = style;
+    this.#actions = actions;
+    this.#scroll = new Scroll(this.element, position, style.upward);
     this.element.ariaLabel = label;
-    this.element.onkeydown = (event) => this.#onKey(event);
+    this.element.onkeydown = bind(this.#keys());
     this.element.addEventListener('wheel', (event) => this.#onWheel(event), { passive: false });
     this.#canvas.onpointerdown = (event) => this.#onPress(event);
-    this.#canvas.ondblclick = (event) => this.#zoomTo(this.#boxUnder(event));
     this.#canvas.onpointermove = (event) => this.#hover(event.buttons ? -1 : this.#boxUnder(event), event);
     this.#canvas.onpointerleave = (event) => this.#hover(-1, event);
   }
 
-  /** How many rows to ask for: those on screen and some more, in steps, so that scrolling seldom asks again. */
-  get rowsWanted() {
-    const { scrollTop, scrollHeight, clientHeight } = this.element;
-    const reach = this.#style.upward ? scrollHeight - scrollTop : scrollTop + clientHeight;
+  /**
+   * How many rows to ask for: those on screen and some more, in steps, so that scrolling seldom asks again.
+   * @param {number} [level] to land on
+   */
+  rowsWanted(level = 0) {
+    const reach = (this.#scroll.position ?? level * rowHeight) + this.element.clientHeight;
     return Math.ceil((reach / rowHeight + 4) / 20) * 20;
   }
 
@@ -65,28 +89,34 @@ export class Flame {
     return this.#style.axis ? 22 : 0;
   }
 
+  get #size() {
+    return this.#sight.right - this.#sight.left;
+  }
+
   /**
    * @param {Layout} layout
-   * @param {number} left
-   * @param {number} right
+   * @param {Sight} sight
    */
-  render(layout, left, right) {
-    const { element } = this;
+  render(layout, sight) {
     if (layout !== this.#layout) {
-      const fromBottom = element.scrollHeight - element.clientHeight - element.scrollTop;
       this.#layout = layout;
       this.#rows = [];
       layout.depth.forEach((depth, box) => (this.#rows[depth] ??= box));
       this.#rows.push(layout.depth.length);
       // A row can lie wholly outside the window while a deeper one does not.
       for (let depth = this.#rows.length - 2; depth >= 0; depth--) this.#rows[depth] ??= this.#rows[depth + 1];
-      this.#spacer.style.height = `${this.#top + layout.rows * rowHeight}px`;
-      if (this.#style.upward) element.scrollTop = element.scrollHeight - element.clientHeight - fromBottom;
     }
-    [this.#left, this.#right] = [left, right];
-    const { clientWidth, clientHeight, scrollTop } = element;
+    this.#sight = sight;
+    const { left, right, match } = sight;
+    this.#spacer.style.height = `${this.#top + Math.max(layout.rows, match ? match.level + 1 : 0) * rowHeight}px`;
+    const current = this.#current();
+    const row = { start: (match?.level ?? layout.depth[current] ?? 0) * rowHeight, size: rowHeight, room: this.element.clientHeight - this.#top };
+    this.#scroll.land(row);
+    if (this.#revealing && current >= 0) this.#scroll.reveal(row);
+    this.#revealing = false;
+    const { clientWidth, clientHeight, scrollTop } = this.element;
     const look = [state.color, state.search, state.fn, isDark(), devicePixelRatio];
-    if (this.#changed(layout, left, right, clientWidth, clientHeight, scrollTop, this.#cursor, ...look)) {
+    if (this.#changed(layout, left, right, clientWidth, clientHeight, scrollTop, current, match, ...look)) {
       this.#outline.hidden = true;
       this.#draw(layout, clientWidth, clientHeight);
     }
@@ -106,7 +136,7 @@ export class Flame {
   #draw(layout, width, height) {
     const context = surface(this.#canvas, width, height);
     const [ink, faint, accent, panel] = ['ink', 'faint', 'accent', 'panel'].map(token);
-    const found = state.search && !this.#style.ignoresSearch ? matches(state.search) : undefined;
+    const found = this.#style.ignoresSearch ? undefined : matches();
     const [current, dark, rectOf] = [this.#current(), isDark(), this.#geometry(layout)];
     for (let depth = 0; depth < this.#rows.length - 1; depth++) {
       const y = rectOf.top(depth);
@@ -125,9 +155,9 @@ export class Flame {
         context.fillRect(left, y, size, rowHeight - 1);
         if (size > 3) {
           context.fillStyle = ink;
-          if (size > 28 && fn >= 0) drawLabel(context, fn, left + 4, y + rowHeight / 2, size - 8);
-          if (size > 100 && fn < 0) context.fillText('smaller calls', left + 4, y + rowHeight / 2);
-          if (layout.inlined[box] >= 50) markInlined(context, left, y, size);
+          context.globalAlpha = dimmed ? 0.72 : 1;
+          if (size > 28) drawLabel(context, layout, box, { x: left + 4, y: y + rowHeight / 2, width: size - 8 });
+          markEdge(context, layout, box, { x: left, y, width: size, height: rowHeight - 1 });
         }
         if (dimmed || size > 3) context.globalAlpha = 1;
         if (fn === state.fn && fn > 0) {
@@ -137,11 +167,16 @@ export class Flame {
         }
       }
     }
+    const { match } = this.#sight;
+    if (match) {
+      const x = rectOf.edge(match.x);
+      drawTag(context, match.fn, { x, y: rectOf.top(match.level), width: rectOf.edge(match.x + match.size) - x, height: rowHeight - 1 });
+    }
     if (!this.#style.axis) return;
     context.fillStyle = panel;
     context.fillRect(0, 0, width, this.#top);
     context.fillStyle = faint;
-    for (const { x, label } of ticks(this.#left * layout.width, this.#right * layout.width, width)) {
+    for (const { x, label } of ticks(this.#sight.left * layout.width, this.#sight.right * layout.width, width)) {
       context.fillRect(Math.round(x), 6, 1, this.#top - 8);
       context.fillText(label, x + 5, 12);
     }
@@ -153,8 +188,8 @@ export class Flame {
    */
   #geometry(layout) {
     const { clientWidth, scrollTop } = this.element;
-    const [from, density] = [this.#left * layout.width, devicePixelRatio];
-    const scale = clientWidth / ((this.#right - this.#left) * layout.width);
+    const [from, density] = [this.#sight.left * layout.width, devicePixelRatio];
+    const scale = clientWidth / (this.#size * layout.width);
     const [first, second] = [this.#flip(0), this.#flip(1)];
     return {
       edge: (/** @type {number} */ x) => clamp(Math.round((x - from) * scale * density) / density, 0, clientWidth + 1),
@@ -186,14 +221,21 @@ export class Flame {
     return layout?.depth[box] === depth && x < layout.x[box] + layout.size[box] ? box : -1;
   }
 
+  /** Returns the box at the cursor, which may be the chain that it is folded into. */
   #current() {
-    return this.#boxAt(this.#cursor.depth, this.#cursor.x);
+    const [levels, { cursor }] = [this.#layout?.level, this.#sight];
+    if (!cursor || !levels) return cursor ? this.#boxAt(cursor.level, cursor.x) : -1;
+    for (let depth = Math.min(cursor.level, this.#rows.length); depth >= 0; depth--) {
+      const box = this.#boxAt(depth, cursor.x);
+      if (levels[box] <= cursor.level) return box;
+    }
+    return -1;
   }
 
   /** @param {MouseEvent} event */
   #fractionAt(event) {
     const { left, width } = this.#canvas.getBoundingClientRect();
-    return this.#left + ((event.clientX - left) / width) * (this.#right - this.#left);
+    return this.#sight.left + ((event.clientX - left) / width) * this.#size;
   }
 
   /** @param {MouseEvent} event */
@@ -222,59 +264,63 @@ export class Flame {
   #select(box) {
     const layout = this.#layout;
     if (!layout || box < 0 || box >= layout.x.length) return;
-    this.#cursor = { depth: layout.depth[box], x: layout.x[box] + layout.size[box] / 2 };
+    this.#revealing = true;
     fill(this.#announcer, ...this.#style.describe(layout, box));
-    this.#style.onSelect(Math.max(0, layout.fn[box]));
+    this.#actions.select(Math.max(0, layout.fn[box]), { level: (layout.level ?? layout.depth)[box], x: layout.x[box] + Math.floor(layout.size[box] / 2) });
   }
 
   /**
    * @param {number} left
    * @param {number} size
+   * @param {unknown} gesture
    */
-  #show(left, size) {
+  #show(left, size, gesture) {
     size = clamp(size, narrowestWindow, 1);
     left = clamp(left, 0, 1 - size);
-    [this.#left, this.#right] = [left, Math.min(1, left + size)];
     hideTooltip();
-    this.#style.onZoom(this.#left, this.#right);
+    this.#actions.zoom(left, Math.min(1, left + size), gesture);
   }
 
-  /** @param {number} box -1 for the whole graph */
-  #zoomTo(box) {
-    const layout = this.#layout;
-    if (!layout || box < 0) this.#show(0, 1);
-    else if (this.#style.onOpen && layout.fn[box] > 0) this.#style.onOpen(layout.fn[box]);
-    else this.#show(layout.x[box] / layout.width, layout.size[box] / layout.width);
+  /** @param {number} box */
+  #open(box) {
+    hideTooltip();
+    if (this.#layout) this.#actions.open(this.#layout, box);
   }
 
   /**
-   * @param {number} around
    * @param {number} factor
+   * @param {number} [around]
    */
-  #scale(around, factor) {
-    this.#show(around - (around - this.#left) * factor, (this.#right - this.#left) * factor);
+  #scale(factor, around = this.#sight.left + this.#size / 2) {
+    this.#show(around - (around - this.#sight.left) * factor, this.#size * factor, 'zoom');
   }
 
-  /** @param {number} screens */
-  #pan(screens) {
-    const size = this.#right - this.#left;
-    this.#show(this.#left + screens * size, size);
+  /**
+   * @param {number} screens
+   * @param {unknown} [gesture]
+   */
+  #pan(screens, gesture = 'zoom') {
+    this.#show(this.#sight.left + screens * this.#size, this.#size, gesture);
   }
 
   /** @param {PointerEvent} press */
   #onPress(press) {
     let last = press;
     const move = (/** @type {PointerEvent} */ event) => {
-      this.element.scrollTop -= event.clientY - last.clientY;
-      this.#pan((last.clientX - event.clientX) / this.element.clientWidth);
+      this.#scroll.by(last.clientY - event.clientY);
+      this.#pan((last.clientX - event.clientX) / this.element.clientWidth, press);
       last = event;
     };
-    drag(press, move, () => this.#select(this.#boxUnder(press)));
+    drag(press, move, () => {
+      const box = this.#boxUnder(press);
+      this.#select(box);
+      onSecondClick(() => this.#open(box < 0 ? -1 : this.#current()));
+    });
   }
 
   /** @param {WheelEvent} event */
   #onWheel(event) {
-    if (event.ctrlKey || event.metaKey) this.#scale(this.#fractionAt(event), 2 ** (clamp(event.deltaY, -30, 30) / 50));
+    if (event.ctrlKey || event.metaKey) this.#scale(2 ** (clamp(event.deltaY, -30, 30) / 50), this.#fractionAt(event));
     else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.#pan(event.deltaX / this.element.clientWidth);
     else return;
     event.preventDefault();
@@ -287,80 +333,26 @@ export class Flame {
    */
   #neighbour(layout, key) {
     const box = this.#current();
-    if (box < 0) return Math.max(0, this.#boxAt(0, this.#left * layout.width));
+    if (box < 0) return Math.max(0, this.#boxAt(0, this.#sight.left * layout.width));
     const depth = layout.depth[box];
     if (key === 'ArrowLeft' || key === 'ArrowRight') {
       const next = box + (key === 'ArrowLeft' ? -1 : 1);
       return layout.depth[next] === depth ? next : -1;
     }
-    if ((key === 'ArrowUp') !== Boolean(this.#style.upward)) return this.#boxAt(depth - 1, this.#cursor.x);
+    if ((key === 'ArrowUp') !== Boolean(this.#style.upward)) return this.#boxAt(depth - 1, layout.x[box]);
     const child = this.#boxBefore(depth + 1, layout.x[box] - 0.5) + 1;
     return layout.depth[child] === depth + 1 && layout.x[child] < layout.x[box] + layout.size[box] ? child : -1;
   }
 
-  /** @param {number} depth */
-  #reveal(depth) {
-    const y = this.#flip(depth) * rowHeight;
-    this.element.scrollTop = clamp(this.element.scrollTop, y + this.#top + rowHeight - this.element.clientHeight, y);
+  #keys() {
+    const arrows = ['ArrowLeft', 'ArrowRight', 'ArrowUp', 'ArrowDown'].map((key) => [key, () => this.#layout && this.#select(this.#neighbour(this.#layout, key))]);
+    const [closer, further] = [() => this.#scale(2 / 3), () => this.#scale(3 / 2)];
+    return {
+      ...Object.fromEntries(arrows),
+      Enter: () => this.#open(this.#current()),
+      w: closer, '+': closer, '=': closer, s: further, '-': further,
+      a: () => this.#pan(-0.2),
+      d: () => this.#pan(0.2),
+    };
   }
-
-  /** @param {KeyboardEvent} event */
-  #onKey(event) {
-    const layout = this.#layout;
-    if (!layout || event.ctrlKey || event.metaKey || event.altKey) return;
-    const middle = (this.#left + this.#right) / 2;
-    if (event.key.startsWith('Arrow')) {
-      this.#select(this.#neighbour(layout, event.key));
-      this.#reveal(this.#cursor.depth);
-    } else if (event.key === 'Enter') this.#zoomTo(this.#current());
-    else if (['w', '+', '='].includes(event.key)) this.#scale(middle, 2 / 3);
-    else if (['s', '-'].includes(event.key)) this.#scale(middle, 3 / 2);
-    else if (['a', 'd'].includes(event.key)) this.#pan(event.key === 'a' ? -0.2 : 0.2);
-    else return;
-    event.preventDefault();
-  }
-}
-
-/**
- * Draws the dashed top edge that says that no real call lies between a box and its caller.
- * @param {CanvasRenderingContext2D} context
- * @param {number} x
- * @param {number} y
- * @param {number} width
- */
-function markInlined(context, x, y, width) {
-  context.globalAlpha = 0.6;
-  for (let at = 0; at < width; at += 6) context.fillRect(x + at, y, Math.min(3, width - at), 1.5);
-}
-
-/**
- * Writes a function's name and, if there is room, its place.
- * @param {CanvasRenderingContext2D} context
- * @param {number} fn
- * @param {number} x
- * @param {number} y
- * @param {number} width
- */
-function drawLabel(context, fn, x, y, width) {
-  const [name, place] = [fitted(context, nameOf(fn), width), width > 100 ? placeOf(fn, undefined, baseName) : ''];
-  context.fillText(name, x, y);
-  if (!place) return;
-  const indent = context.measureText(name).width + 8;
-  context.globalAlpha *= 0.55;
-  if (indent + context.measureText(place).width <= width) context.fillText(place, x + indent, y);
-}
-
-/**
- * Cuts text to a width.
- * @param {CanvasRenderingContext2D} context
- * @param {string} text
- * @param {number} width
- */
-function fitted(context, text, width) {
-  let shown = text.slice(0, 400);
-  let length = shown.length;
-  for (let needed; length > 0 && (needed = context.measureText(shown).width) > width; shown = `${text.slice(0, length)}…`) {
-    length = Math.min(length - 1, Math.floor((length * width) / needed));
-  }
-  return length > 0 ? shown : '';
 }

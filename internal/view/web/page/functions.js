@@ -1,15 +1,18 @@
 // The table of functions, beside the callers and callees of the selected one.
-import { exported, Feed, selection } from './api.js';
-import { boxTint, describeBox } from './boxes.js';
+import { Feed, selection } from './api.js';
+import { boxTint, describeBox, describeCaller } from './boxes.js';
 import { el } from './dom.js';
 import { Flame } from './flame.js';
-import { amount, noSamples, openSource, rowLabel, stackedBar, tierParts } from './parts.js';
-import { fileOf, matches, nameOf, profile } from './profile.js';
+import { openFunction, openSource } from './links.js';
+import { amount, noSamples, rowLabel, stackedBar, tierParts } from './parts.js';
+import { countsCalls, nameOf, profile, terms } from './profile.js';
 import { Table } from './rows.js';
+import { bestMatch, isFound } from './search.js';
 import { changeDetector, navigate, redraw, state, update } from './state.js';
 import { count } from './units.js';
 
 /** @import { Functions, Layout, Row } from './answers.js' */
+/** @import { Sight } from './flame.js' */
 /** @import { Column } from './rows.js' */
 
 /** @type {Feed<Functions>} */
@@ -18,15 +21,15 @@ let total = 0;
 
 /** @type {Column<Row>[]} */
 const columns = [
-  { title: 'Self', width: '140px', numeric: true, initial: true, key: (row) => row.self, cell: (row) => amount(row.self, total) },
-  { title: 'Total', width: '140px', numeric: true, key: (row) => row.total, cell: (row) => amount(row.total, total) },
+  { title: terms.self, width: '128px', numeric: true, initial: true, key: (row) => row.self, cell: (row) => amount(row.self, total) },
+  { title: terms.total, width: '128px', numeric: true, key: (row) => row.total, cell: (row) => amount(row.total, total) },
   { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => rowLabel(row, total) },
-  profile.traced
+  profile.traced && !countsCalls
     ? { title: 'Calls', width: '100px', numeric: true, key: (row) => row.calls, cell: (row) => count(row.calls) }
-    : { title: profile.tiered ? 'Tiers' : '', width: profile.tiered ? '56px' : '0', cell: (row) => stackedBar(tierParts(row.tiers)) },
+    : { title: profile.tiered ? 'Tiers' : '', width: profile.tiered ? '56px' : '0', cell: (row) => stackedBar(tierParts(row.tiers), total) },
 ];
 
-const table = new Table(columns, (row) => update({ fn: row.fn }), (row) => openSource(row.fn, 0));
+const table = new Table(columns, 'top', { select: ({ fn }) => navigate({ fn }, 'select'), open: openSource });
 
 /**
  * @param {'callers' | 'callees'} side
@@ -36,41 +39,33 @@ function half(side, title) {
   /** @type {Feed<Layout>} */
   const layouts = new Feed();
   const subjectChanged = changeDetector();
-  let zoom = { left: 0, right: 1 };
-  const flame = new Flame(title, {
-    upward: side === 'callers',
-    ignoresSearch: true,
-    tint: boxTint,
-    describe: describeBox,
-    onSelect: redraw,
-    onOpen: (fn) => navigate({ fn }),
-    onZoom(left, right) {
-      zoom = { left, right };
-      redraw();
-    },
+  /** @type {Sight} */
+  let sight = { left: 0, right: 1 };
+  const look = (/** @type {Partial<Sight>} */ change) => {
+    sight = { ...sight, ...change };
+    redraw();
+  };
+  const upward = side === 'callers';
+  const flame = new Flame(title, side, { upward, ignoresSearch: true, tint: boxTint, describe: upward ? describeCaller(terms.total) : describeBox }, {
+    select: (_, cursor) => look({ cursor }),
+    zoom: (left, right) => look({ left, right }),
+    open: (layout, box) => (layout.fn[box] > 0 ? openFunction(layout.fn[box]) : look({ left: 0, right: 1 })),
   });
+  const absent = el('p', 'none', 'This page holds this graph for the hottest functions only.');
   return {
-    element: el('div', `half ${side}`, el('h2', {}, title), el('div', 'stage', flame.element)),
+    element: el('div', `half ${side}`, el('h2', {}, title), el('div', 'stage', flame.element, absent)),
     render() {
-      if (subjectChanged(state.fn, state.from, state.to, state.threads)) zoom = { left: 0, right: 1 };
-      const layout = layouts.get(`${side}/${state.fn}`, { ...selection(), ...zoom, rows: flame.rowsWanted });
-      flame.element.hidden = exported && layout === null;
-      if (layout) flame.render(layout, zoom.left, zoom.right);
+      if (subjectChanged(state.fn, JSON.stringify(selection()))) sight = { left: 0, right: 1 };
+      const layout = layouts.get(`${side}/${state.fn}`, { ...selection(), left: sight.left, right: sight.right, rows: flame.rowsWanted() });
+      flame.element.hidden = layout === null;
+      absent.hidden = layout !== null;
+      if (layout) flame.render(layout, sight);
     },
   };
 }
 
 const halves = [half('callers', 'Callers'), half('callees', 'Callees')];
 const sandwich = el('div', 'sandwich', ...halves.map((part) => part.element));
-
-const searchChanged = changeDetector();
-const isFound = (/** @type {{fn: number}} */ { fn }) => matches(state.search)[fn];
-
-/** Prefers the hottest function in a script to a label, which has no callers to show. @param {Row[]} rows */
-function selectFirst(rows) {
-  const first = rows.find((row) => isFound(row) && fileOf(row.fn).script) ?? rows.find(isFound);
-  if (first?.fn) update({ fn: first.fn });
-}
 
 export const functions = {
   element: el('section', 'view split', table.element, sandwich),
@@ -79,7 +74,8 @@ export const functions = {
     const answer = feed.get('functions');
     if (!answer) return;
     total = answer.weight;
-    if ((searchChanged(state.search) && !isFound(state)) || !state.fn) selectFirst(answer.rows);
+    const fn = state.fn || bestMatch(answer.rows);
+    if (fn !== state.fn) update({ fn });
     sandwich.hidden = !state.fn || !answer.rows.length;
     table.render(answer.rows, isFound, (row) => row.fn === state.fn, noSamples);
     if (!sandwich.hidden) for (const part of halves) part.render();

@@ -2,9 +2,10 @@ import { el } from './dom.js';
 
 const sections = {
   Everywhere: [
-    ['1 – 6', 'Switch the view'],
+    ['1 – 7', 'Switch the view'],
     ['/', 'Search functions and files'],
     ['Esc', 'Undo the zoom, search or selection'],
+    ['Back', 'Undo the last step'],
     ['T', 'Light or dark'],
   ],
   Timeline: [
@@ -18,6 +19,9 @@ const sections = {
     ['Double-click, Enter', 'Zoom to it'],
     ['Ctrl-wheel, W  S', 'Zoom in and out'],
     ['Drag, A  D', 'Pan'],
+    ['N, Shift-N', 'Step through the matches'],
+    ['L  C', 'Next layout, next colouring'],
+    ['F', 'Fold or unfold chains'],
   ],
   'Tables and source': [
     ['↑  ↓', 'Select a row'],

@@ -15,7 +15,7 @@ const kinds = {
 };
 
 /** @param {{kind: string}} event */
-export const eventKind = (event) => kinds[event.kind];
+export const eventKind = (event) => kinds[event.kind] ?? kinds.event;
 
 /** @param {import('./answers.js').Event} event */
 export const eventTitle = (event) => [event.kind !== 'event' && eventKind(event).name, event.name].filter(Boolean).join(': ');

@@ -1,5 +1,5 @@
-// The page's frame: the header, the choice of view and the keys that work everywhere.
-import { frames } from './api.js';
+// The page's frame: the choice of view, the focus and the keys that work everywhere.
+import { failure, reading } from './api.js';
 import { isDark, prefersDark } from './colors.js';
 import { compare } from './compare.js';
 import * as details from './details.js';
@@ -7,99 +7,93 @@ import { el, hideTooltip } from './dom.js';
 import { events } from './events.js';
 import { functions } from './functions.js';
 import { graph } from './graph.js';
+import * as header from './header.js';
 import { help } from './help.js';
+import { bind } from './keys.js';
+import { closeFunction } from './links.js';
 import { overview } from './overview.js';
 import { profile } from './profile.js';
 import { source } from './source.js';
-import { changeDetector, navigate, onRedraw, redraw, state, update } from './state.js';
+import { changeDetector, navigate, onRedraw, redraw, state } from './state.js';
 import * as timeline from './timeline.js';
 
+/**
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {() => void} render
+ * @property {() => void} focus
+ * @property {import('./keys.js').Keys} [keys]
+ * @property {import('./keys.js').Keys} [searchKeys] those that work in the search field
+ */
+
+/** @type {{id: string, title: string, view: View, drawer?: boolean}[]} */
 const views = [
   { id: 'overview', title: 'Overview', view: overview },
-  { id: 'flame', title: 'Flame graph', view: graph },
-  { id: 'functions', title: 'Functions', view: functions },
-  { id: 'source', title: 'Source', view: source },
+  { id: 'flame', title: 'Flame graph', view: graph, drawer: true },
+  { id: 'functions', title: 'Functions', view: functions, drawer: true },
+  { id: 'source', title: 'Source', view: source, drawer: true },
   { id: 'events', title: 'Events', view: events },
   ...(profile.before ? [{ id: 'compare', title: 'Compare', view: compare }] : []),
 ];
 
-/** @param {string} view */
-const open = (view) => view !== state.view && navigate({ view, sort: '', left: 0, right: 1, ...(view === 'source' && sourceOfSelection()) });
-
-function sourceOfSelection() {
-  const file = profile.functions.file[state.fn];
-  return profile.files[file]?.script && file !== state.file && { file, line: 0 };
-}
+const open = (/** @type {string} */ view) => navigate({ view });
 
 const tabs = views.map(({ id, title }, i) => el('button', { role: 'tab', value: id, title: `Key ${i + 1}`, onclick: () => open(id) }, title));
-
-const search = el('input', {
-  type: 'search',
-  placeholder: 'Search  /',
-  ariaLabel: 'Search functions and files',
-  spellcheck: false,
-  oninput: () => update({ search: search.value, ...(state.view === 'overview' && { view: 'functions' }) }),
-});
-
-/**
- * A switch between the usual frames and another choice, if the profile has that.
- * @param {string} choice
- * @param {string} text
- * @param {string} title
- */
-function framesSwitch(choice, text, title) {
-  const box = el('input', {
-    type: 'checkbox',
-    checked: profile.frames === choice,
-    onchange: () => navigate({ frames: box.checked ? choice : 'js', fn: 0, file: 0, line: 0, left: 0, right: 1 }),
-  });
-  return profile.frameChoices.includes(choice) && el('label', { title }, box, text);
-}
-
-const toggleTheme = () => update({ theme: isDark() ? 'light' : 'dark' });
 const title = profile.program.replace(/(^| )(\/[^ /]+)+\//g, '$1') || profile.name;
 document.title = `${title} – jsprof`;
 
-const header = el(
-  'header',
-  'top',
-  el('span', 'logo', el('i'), el('i'), el('i')),
-  el('h1', { title: `${profile.program}\n${profile.name}`.trim() }, title),
-  el('nav', { role: 'tablist' }, ...tabs),
-  framesSwitch('own', 'Own code', 'Charge dependencies, built-ins and the engine to your code that called them'),
-  framesSwitch('all', 'Native frames', 'Show engine internals and native frames'),
-  search,
-  el('button', { className: 'icon theme', ariaLabel: 'Switch between light and dark', title: 'Light or dark (T)', onclick: toggleTheme }),
-  el('button', { className: 'icon', ariaLabel: 'Keyboard and mouse', title: 'Keyboard and mouse (?)', onclick: () => help.showModal() }, '?'),
-);
 const main = el('main', { role: 'tabpanel' }, ...views.map(({ view }) => view.element));
-const warnings = profile.warnings.map((text) => el('p', { className: 'warning', role: 'alert' }, text));
-document.body.append(header, ...warnings, timeline.element, main, details.element, help);
+document.body.append(
+  el(
+    'header',
+    'top',
+    el('span', 'logo', el('i'), el('i'), el('i')),
+    el('h1', { title: `${profile.program}\n${profile.name}`.trim() }, title),
+    el('nav', { role: 'tablist' }, ...tabs),
+    header.tools,
+  ),
+  ...profile.warnings.map((text) => el('p', { className: 'warning', role: 'alert' }, text)),
+  ...profile.filters.map((text) => el('p', 'notice filters', text)),
+  timeline.element,
+  main,
+  details.element,
+  help,
+);
 
 const currentView = () => views.find(({ id }) => id === state.view) ?? views[0];
+const focusView = () => currentView().view.focus();
 
 /** Undoes the narrowest choice first. */
 function stepBack() {
-  if (state.right - state.left < 1) update({ left: 0, right: 1 });
-  else if (state.search) update({ search: '' });
-  else if (state.fn && state.view !== 'functions' && !details.element.hidden) update({ fn: 0 });
-  else timeline.clearSelection();
+  if (state.right - state.left < 1) navigate({ left: 0, right: 1 });
+  else if (state.to && timeline.inTimeOrder()) timeline.selectTime(0, profile.duration);
+  else if (state.search) navigate({ search: '' });
+  else if (state.view !== 'functions' && !details.element.hidden) closeFunction();
+  else if (state.to) navigate({ from: 0, to: 0 });
+  else navigate(state.threads ? { threads: '' } : { route: '' });
+}
+
+const keys = {
+  ...Object.fromEntries(views.map(({ id }, i) => [i + 1, () => open(id)])),
+  ...timeline.keys,
+  '/': () => header.search.select(),
+  '?': () => help.showModal(),
+  t: header.toggleTheme,
+  Escape: stepBack,
+};
+
+function leaveSearch() {
+  navigate({ search: '' });
+  focusView();
 }
 
 addEventListener('keydown', (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || help.open) return;
-  if (event.target === search) {
-    if (event.key === 'Escape') update({ search: '' });
-    if (['Escape', 'Enter', 'ArrowDown'].includes(event.key)) currentView().view.focus();
-    return;
-  }
-  const numbered = views[Number(event.key) - 1];
-  const actions = { '/': () => search.select(), '?': () => help.showModal(), t: toggleTheme, Escape: stepBack, ...timeline.keys };
-  const action = numbered ? () => open(numbered.id) : new Map(Object.entries(actions)).get(event.key);
-  if (!action) return;
-  event.preventDefault();
-  action();
+  const { view } = currentView();
+  if (event.target === header.search) bind({ Enter: focusView, ArrowDown: focusView, Escape: leaveSearch, ...view.searchKeys })(event);
+  else if (!help.open && !(event.target instanceof HTMLSelectElement)) bind({ ...keys, ...view.keys })(event);
 });
+// The keys belong to the view, also after a click on a button beside it.
+addEventListener('click', (event) => event.detail && event.target instanceof Element && event.target.closest('button') && focusView(), true);
 addEventListener('resize', redraw);
 prefersDark.addEventListener('change', redraw);
 
@@ -107,19 +101,20 @@ const viewChanged = changeDetector();
 if (profile.before && !location.hash) state.view = 'compare';
 
 onRedraw(() => {
-  // The other choice of frames has other functions, which every view has to forget.
-  if (state.frames !== frames) return location.reload();
+  // Another reading has other functions and units, which every view has to forget.
+  if (state.frames !== reading.frames || state.value !== reading.value) return location.reload();
   document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
-  if (search.value !== state.search) search.value = state.search;
   const current = currentView();
   if (!profile.functions.name[state.fn] || (state.fn >= profile.functions.own && current.view !== compare)) state.fn = 0;
+  header.render();
   for (const tab of tabs) tab.ariaSelected = String(tab.value === current.id);
-  for (const { view } of views) view.element.hidden = view !== current.view;
-  timeline.render(current.view !== compare);
-  details.render();
-  current.view.render();
-  if (viewChanged(current)) {
-    hideTooltip();
-    if (document.activeElement !== search) current.view.focus();
-  }
+  // Once answers have stopped, the figures that are left would be about something else.
+  for (const { view } of views) view.element.hidden = Boolean(failure) || view !== current.view;
+  timeline.render(!failure && current.view !== compare);
+  details.render(!failure && Boolean(current.drawer));
+  if (!failure) current.view.render();
+  const focused = document.activeElement;
+  const moved = viewChanged(current, state.mode);
+  if (moved) hideTooltip();
+  if (focused !== header.search && !help.open && (moved || focused === document.body)) focusView();
 });

@@ -1,12 +1,14 @@
 // The first view: the answer, before any digging.
-import { Feed } from './api.js';
+import { Feed, isSelecting } from './api.js';
 import { categoryName, categoryTint, packageTint } from './colors.js';
 import { el, fill } from './dom.js';
-import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, noSamples, openSource, rowLabel, stackedBar, tierParts } from './parts.js';
-import { baseName, profile, weight } from './profile.js';
+import { openFunction, openSource } from './links.js';
+import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, noSamples, rowLabel, stackedBar, tierParts } from './parts.js';
+import { baseName, measureName, profile, share, terms, weight } from './profile.js';
+import { Scroll } from './scroll.js';
 import { changeDetector, navigate } from './state.js';
-import { selectEvent } from './timeline.js';
-import { count, duration, instant, percent } from './units.js';
+import { eventSelection } from './timeline.js';
+import { count, duration, instant, measured, percent } from './units.js';
 
 /** @import { Overview } from './answers.js' */
 /** @import { Child } from './dom.js' */
@@ -20,7 +22,7 @@ import { count, duration, instant, percent } from './units.js';
  */
 function card(title, columns, headings, rows, whenEmpty) {
   const head = el('div', 'row head', el('h2', {}, title), ...headings.map((heading) => el('span', 'numeric', heading)));
-  const section = el('section', { className: 'card', ariaLabel: title }, head, ...rows, !rows.length && el('p', 'none', whenEmpty));
+  const section = el('section', { className: 'card', ariaLabel: title }, head, ...rows, !rows.length && el('p', 'none', isSelecting() ? 'None in the selection.' : whenEmpty));
   section.style.setProperty('--columns', rows.length ? columns : '1fr');
   if (!rows.length) head.replaceChildren(head.children[0]);
   return section;
@@ -36,7 +38,6 @@ const tile = (label, value, note, warns) => el('div', warns ? 'tile warns' : 'ti
 
 /** @param {Overview} answer */
 function tiles(answer) {
-  const measure = { cpu: 'CPU time', wall: 'Wall time', calls: 'Calls', samples: 'Weight' }[profile.measure] ?? profile.measure;
   const note = answer.waiting ? `${percent(answer.waiting, answer.weight)} waiting` : '';
   const gc = answer.categories.find((part) => profile.categories[part.id] === 'gc')?.weight;
   const doubtful = Math.max(answer.quality.lost, answer.quality.truncated, answer.quality.unresolved);
@@ -44,9 +45,9 @@ function tiles(answer) {
   return el(
     'div',
     'tiles',
-    tile(measure, weight(answer.weight), note),
+    tile(measureName(profile.measure), measured(answer.weight, profile.unit), note),
     !profile.traced && tile('Samples', count(answer.samples), doubtful > answer.samples / 100 ? 'some are incomplete' : '', doubtful > answer.samples / 100),
-    gc && tile('Garbage collection', percent(gc, answer.weight), weight(gc), gc > answer.weight / 5),
+    gc && tile('Garbage collection', percent(gc, answer.weight), weight(gc, answer.weight), gc > answer.weight / 5),
     answer.tiers[4] && tile('In optimized code', percent(answer.tiers[4], answer.weight), profile.tiers[4]),
     answer.deoptCount && tile('Deoptimizations', count(answer.deoptCount), ''),
     longest && tile('Stalls', count(answer.stalls.count), `longest ${duration(longest.duration)}`, true),
@@ -58,19 +59,19 @@ function hottest(answer) {
   const tiered = answer.functions.some((row) => row.tiers.slice(1).some(Boolean));
   const functions = answer.functions.map((row) =>
     linkRow(
-      () => navigate({ view: 'functions', fn: row.fn }),
+      () => openFunction(row.fn, 'functions'),
       rowLabel(row, answer.weight),
-      tiered && stackedBar(tierParts(row.tiers)),
+      tiered && stackedBar(tierParts(row.tiers), answer.weight),
       amount(row.self, answer.weight),
-      el('span', 'numeric share', percent(row.total, answer.weight)),
+      el('span', 'numeric share', share(row.total, answer.weight)),
     ),
   );
-  const lines = answer.lines.map((row) => linkRow(() => openSource(row.fn, row.line), lineLabel(row), amount(row.self, answer.weight)));
+  const lines = answer.lines.map((row) => linkRow(() => openSource(row), lineLabel(row), amount(row.self, answer.weight)));
   return el(
     'div',
     'cards',
-    card('Hottest functions', `1fr ${tiered ? '48px' : ''} 140px 48px`, [...(tiered ? ['Tiers'] : []), 'Self', 'Total'], functions, 'No sample has a stack.'),
-    card('Hottest lines', '1fr 140px', ['Self'], lines, 'This profile does not say which lines ran.'),
+    card('Hottest functions', `1fr ${tiered ? '48px' : ''} 140px ${terms.total.length > 5 ? 80 : 48}px`, [...(tiered ? ['Tiers'] : []), terms.self, terms.total], functions, 'No sample has a stack.'),
+    card('Hottest lines', '1fr 140px', [terms.self], lines, 'This profile does not say which lines ran.'),
   );
 }
 
@@ -82,7 +83,7 @@ function hottest(answer) {
  */
 function breakdown(title, parts, total, whenEmpty) {
   const rows = parts.filter((part) => part.weight > 0).map((part) => el('div', 'row', keyed(part.tint, part.name), amount(part.weight, total)));
-  return card(title, '1fr 140px', [], rows.length ? [stackedBar(parts), el('div', 'scrolls', ...rows)] : [], whenEmpty);
+  return card(title, '1fr 140px', [], rows.length ? [stackedBar(parts, total), el('div', 'scrolls', ...rows)] : [], whenEmpty);
 }
 
 /** @param {Overview} answer */
@@ -100,13 +101,13 @@ function breakdowns(answer) {
 
 /** @param {Overview} answer */
 function recording({ quality, samples }) {
-  const share = (/** @type {number} */ n, /** @type {number} */ of) => (n ? `${count(n)} (${percent(n, of)})` : '0');
+  const part = (/** @type {number} */ n, /** @type {number} */ of) => (n ? `${count(n)} (${percent(n, of)})` : '0');
   const facts = [
     ['Sampler', [profile.sampler, profile.period && `${count(1e9 / profile.period)} Hz`].filter(Boolean).join(', ')],
     ['Length', [profile.duration && duration(profile.duration), profile.start && new Date(profile.start).toLocaleString()].filter(Boolean).join(', from ')],
-    ['Lost samples', share(quality.lost, samples + quality.lost)],
-    ['Truncated stacks', share(quality.truncated, samples)],
-    ['Unresolved stacks', share(quality.unresolved, samples)],
+    ['Lost samples', part(quality.lost, samples + quality.lost)],
+    ['Truncated stacks', part(quality.truncated, samples)],
+    ['Unresolved stacks', part(quality.unresolved, samples)],
   ];
   const rows = facts.filter(([, value]) => value).map(([name, value]) => el('div', 'row', el('span', 'share', name), el('span', 'numeric', value)));
   return card('Recording', 'auto 1fr', [], [...rows, ...profile.notes.map((note) => el('p', 'note', note))]);
@@ -114,13 +115,10 @@ function recording({ quality, samples }) {
 
 /** @param {Overview} answer */
 function troubles(answer) {
-  const deopts = answer.deopts.map((deopt) => linkRow(() => openSource(deopt.fn, deopt.line), functionLabel(deopt.fn, deopt.line, baseName), deoptLabel(deopt)));
+  const deopts = answer.deopts.map((deopt) => linkRow(() => openSource(deopt), functionLabel(deopt.fn, deopt, baseName), deoptLabel(deopt)));
   const stalls = answer.stalls.rows.map((stall) =>
     linkRow(
-      () => {
-        navigate({ view: 'flame' });
-        selectEvent(stall);
-      },
+      () => navigate({ view: 'flame', search: '', ...eventSelection(stall) }),
       stall.fn ? functionLabel(stall.fn) : el('span', {}, stall.name),
       el('span', 'numeric share', instant(stall.time, 1e7)),
       el('span', 'numeric', duration(stall.duration)),
@@ -130,7 +128,7 @@ function troubles(answer) {
     'div',
     'cards',
     card('Deoptimizations', '1fr fit-content(55%)', [], deopts, 'None were recorded.'),
-    card('Event loop stalls', '1fr 64px 64px', ['At', 'Length'], stalls, 'None were recorded.'),
+    card('Event loop stalls', '1fr max-content 64px', ['At', 'Length'], stalls, 'None were recorded.'),
     recording(answer),
   );
 }
@@ -139,15 +137,18 @@ function troubles(answer) {
 const feed = new Feed();
 const changed = changeDetector();
 
+const element = el('section', { className: 'view overview', tabIndex: -1 });
+const scroll = new Scroll(element, 'top');
+
+/** @param {Overview} answer */
+const sections = (answer) => (answer.samples || answer.weight ? [tiles(answer), hottest(answer), breakdowns(answer), troubles(answer)] : [noSamples(), troubles(answer)]);
+
 export const overview = {
-  element: el('section', { className: 'view overview', tabIndex: -1 }),
-  focus() {
-    this.element.focus();
-  },
+  element,
+  focus: () => element.focus(),
   render() {
     const answer = feed.get('overview');
-    if (!answer || !changed(answer)) return;
-    if (answer.samples || answer.weight) fill(this.element, tiles(answer), hottest(answer), breakdowns(answer), troubles(answer));
-    else fill(this.element, noSamples(), troubles(answer));
+    if (answer && changed(answer)) fill(element, ...sections(answer));
+    scroll.land();
   },
 };

@@ -1,7 +1,8 @@
 // Small pieces that several views show.
+import { isSelecting } from './api.js';
 import { packageTint, solid, tierTints } from './colors.js';
 import { el, styled } from './dom.js';
-import { baseName, fileOf, fullPlaceOf, kindOf, nameOf, placeOf, profile, weight } from './profile.js';
+import { baseName, fileOf, fullPlaceOf, kindOf, nameOf, placeOf, profile, share, weight } from './profile.js';
 import { navigate, state } from './state.js';
 import { percent } from './units.js';
 
@@ -19,16 +20,16 @@ export const keyed = (tint, name) => el('span', { className: 'label', title: nam
 
 /**
  * @param {number} fn
- * @param {number} [line]
+ * @param {{line: number, column?: number}} [position]
  * @param {(path: string) => string} [shorten]
  */
-export function functionLabel(fn, line, shorten) {
+export function functionLabel(fn, position, shorten) {
   return el(
     'span',
     { className: 'label', title: `${nameOf(fn)}\n${fullPlaceOf(fn)}` },
     swatch(packageTint(fileOf(fn).package)),
     el('span', 'name', nameOf(fn)),
-    el('span', 'place', el('bdi', {}, placeOf(fn, line, shorten) || kindOf(fn))),
+    el('span', 'place', el('bdi', {}, placeOf(fn, position, shorten) || kindOf(fn))),
   );
 }
 
@@ -48,16 +49,20 @@ export function rowLabel({ fn, wentTo = [] }, total) {
  * A weight and its share, over a bar.
  * @param {number} part
  * @param {number} total
+ * @param {number} [whole] the selection's weight, if the share is of something else
  */
-export function amount(part, total) {
+export function amount(part, total, whole = total) {
   const bar = part > total / 50 && styled(el('i'), { width: `${total && Math.min(100, (100 * part) / total)}%` });
-  return el('span', 'amount', bar, el('span', {}, weight(part)), el('span', 'share', percent(part, total)));
+  return el('span', 'amount', bar, el('span', {}, weight(part, whole)), el('span', 'share', share(part, total)));
 }
 
-/** @param {{tint: Tint, name: string, weight: number}[]} parts */
-export function stackedBar(parts) {
+/**
+ * @param {{tint: Tint, name: string, weight: number}[]} parts
+ * @param {number} whole
+ */
+export function stackedBar(parts, whole) {
   const shown = parts.filter((part) => part.weight > 0);
-  const title = shown.map((part) => `${part.name}: ${weight(part.weight)}`).join('\n');
+  const title = shown.map((part) => `${part.name}: ${weight(part.weight, whole)}`).join('\n');
   const pieces = shown.map((part) => styled(el('i'), { flexGrow: String(part.weight), background: solid(part.tint) }));
   return el('span', { className: 'stacked', title }, ...pieces);
 }
@@ -78,26 +83,20 @@ export const linkRow = (onclick, ...cells) => el('button', { className: 'row', o
 export const emptyState = (title, advice) => el('div', 'empty', el('strong', {}, title), advice && el('p', {}, advice));
 
 export function noSamples() {
-  return state.to || state.threads
+  return isSelecting()
     ? emptyState('No samples in the selection', 'Choose another time or thread, or press Esc to clear the selection.')
     : emptyState('This profile has no samples', 'The program may have ended before the first one, or the filters may have left none.');
 }
-
-/**
- * @param {number} fn
- * @param {number} line 0 for the function's start
- */
-export const openSource = (fn, line) => navigate({ view: 'source', fn, file: profile.functions.file[fn], line });
 
 /**
  * @param {import('./answers.js').Line} row
  * @param {boolean} [inFunction] leaves out what the function's own heading says
  */
 export function lineLabel({ fn, line, text }, inFunction) {
-  if (!text && !inFunction) return functionLabel(fn, line);
-  const [code, title] = [el('code', 'name', text), `${nameOf(fn)}\n${placeOf(fn, line, String)}`];
+  if (!text && !inFunction) return functionLabel(fn, { line });
+  const [code, title] = [el('code', 'name', text), `${nameOf(fn)}\n${placeOf(fn, { line }, String)}`];
   if (inFunction) return el('span', { className: 'label', title: text }, el('span', 'place fixed', text ? String(line) : `Line ${line}`), code);
-  return el('span', { className: 'label', title }, code, el('span', 'place fixed', placeOf(fn, line, baseName)));
+  return el('span', { className: 'label', title }, code, el('span', 'place fixed', placeOf(fn, { line }, baseName)));
 }
 
 /**
@@ -107,16 +106,23 @@ export function lineLabel({ fn, line, text }, inFunction) {
  * @param {[value: string, text: string][]} options
  */
 export function choice(field, label, options) {
-  const choose = (/** @type {string} */ value) => navigate(field === 'color' ? { color: value } : { [field]: value, left: 0, right: 1 });
-  const buttons = options.map(([value, text]) => el('button', { value, onclick: () => choose(value) }, text));
+  const buttons = options.map(([value, text]) => el('button', { value, onclick: () => navigate({ [field]: value }) }, text));
   return {
     element: el('div', { className: 'choice', role: 'group', ariaLabel: label }, ...buttons),
-    /** @param {string} current */
-    render(current) {
-      for (const button of buttons) button.ariaPressed = String(button.value === current);
+    render() {
+      for (const button of buttons) button.ariaPressed = String(button.value === state[field]);
     },
+    next: () => navigate({ [field]: options[(options.findIndex(([value]) => value === state[field]) + 1) % options.length][0] }),
   };
 }
+
+/**
+ * @param {string} symbol
+ * @param {string} label
+ * @param {string} key that does the same
+ * @param {() => void} onclick
+ */
+export const iconButton = (symbol, label, key, onclick) => el('button', { className: 'icon', ariaLabel: label, title: `${label} (${key})`, onclick }, symbol);
 
 /** @param {import('./answers.js').Deopt} deopt */
 export function deoptLabel({ reason, count, explanation, inlinedInto }) {

@@ -1,6 +1,7 @@
 // A list that builds only the rows on screen, and a sortable table on top of it.
-import { clamp, el, fill, styled } from './dom.js';
-import { changeDetector, redraw, state, update } from './state.js';
+import { clamp, el, fill, onSecondClick, styled } from './dom.js';
+import { Scroll } from './scroll.js';
+import { changeDetector, navigate, state } from './state.js';
 
 /** Browsers cut elements off at about 17 million pixels; past this, a pixel of scrolling covers more. */
 const tallest = 8e6;
@@ -11,10 +12,15 @@ export class VirtualList {
   #changed = changeDetector();
   #count = 0;
   #rowHeight;
-  element = el('div', { className: 'virtual', tabIndex: 0, onscroll: redraw }, this.#content);
+  #scroll;
+  element = el('div', { className: 'virtual', tabIndex: 0 }, this.#content);
 
-  /** @param {number} rowHeight */
-  constructor(rowHeight) {
+  /**
+   * @param {number} rowHeight
+   * @param {import('./scroll.js').Position} position
+   */
+  constructor(rowHeight, position) {
+    this.#scroll = new Scroll(this.element, position);
     this.#rowHeight = rowHeight;
     this.element.style.setProperty('--row', `${rowHeight}px`);
   }
@@ -28,17 +34,16 @@ export class VirtualList {
     return Math.floor(this.element.clientHeight / this.#rowHeight);
   }
 
-  /** @param {number} count */
-  setLength(count) {
-    this.#count = count;
-    this.#content.style.height = `${Math.min(tallest, count * this.#rowHeight)}px`;
-  }
-
   /**
+   * @param {number} count
+   * @param {number} selected the row to land on, or -1
    * @param {(index: number) => HTMLElement} build
    * @param {unknown[]} inputs what the rows are built from
    */
-  render(build, inputs) {
+  render(count, selected, build, inputs) {
+    this.#count = count;
+    this.#content.style.height = `${Math.min(tallest, count * this.#rowHeight)}px`;
+    this.#scroll.land(this.#extentOf(selected));
     const { scrollTop } = this.element;
     const top = scrollTop * this.#stretch;
     const first = Math.max(0, Math.floor(top / this.#rowHeight) - 8);
@@ -47,15 +52,15 @@ export class VirtualList {
     if (this.#changed(first, end, ...inputs)) fill(this.#window, ...Array.from({ length: end - first }, (_, i) => build(first + i)));
   }
 
-  /**
-   * Scrolls a row into view, if it is not.
-   * @param {number} index
-   * @param {number} [context] rows to keep visible around it
-   */
-  reveal(index, context = 0) {
-    const latest = (index - context) * this.#rowHeight;
-    const earliest = (index + 1 + context) * this.#rowHeight - this.element.clientHeight;
-    this.element.scrollTop = clamp(this.element.scrollTop * this.#stretch, Math.min(earliest, latest), latest) / this.#stretch;
+  /** Scrolls no further than it takes to show a row. @param {number} index */
+  reveal(index) {
+    this.#scroll.reveal(this.#extentOf(index));
+  }
+
+  /** @param {number} index */
+  #extentOf(index) {
+    const size = this.#rowHeight / this.#stretch;
+    return { start: index * size, size, room: this.element.clientHeight / this.#stretch };
   }
 }
 
@@ -74,37 +79,43 @@ const collator = new Intl.Collator('en', { numeric: true });
 
 /** @template Row */
 export class Table {
-  #list = new VirtualList(26);
   #head = el('div', { className: 'row head', role: 'row' });
   #empty = el('div', 'overlay');
   #changed = changeDetector();
-  #selectionChanged = changeDetector();
   /** @type {Row[]} */
   #rows = [];
   #current = -1;
   #columns;
-  #onSelect;
-  element = el('div', { className: 'table', role: 'grid' }, this.#head, this.#list.element, this.#empty);
+  #position;
+  #actions;
+  #list;
 
   /**
    * @param {Column<Row>[]} columns
-   * @param {(row: Row) => void} onSelect
-   * @param {(row: Row) => void} onOpen
+   * @param {'top' | 'list'} position
+   * @param {{select: (row: Row) => void, open: (row: Row) => void}} actions
    */
-  constructor(columns, onSelect, onOpen) {
+  constructor(columns, position, actions) {
     this.#columns = columns;
-    this.#onSelect = onSelect;
+    this.#position = position;
+    this.#actions = actions;
+    this.#list = new VirtualList(26, position);
+    this.element = el('div', { className: 'table', role: 'grid' }, this.#head, this.#list.element, this.#empty);
     this.element.style.setProperty('--columns', columns.map((column) => column.width).join(' '));
-    const open = () => this.#current >= 0 && onOpen(this.#rows[this.#current]);
-    this.#list.element.onclick = (event) => event.detail === 2 && open();
     this.#list.element.onkeydown = (event) => {
       const page = this.#list.pageRows;
       const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
-      if (step && this.#rows.length) onSelect(this.#rows[clamp(this.#current + step, 0, this.#rows.length - 1)]);
-      else if (event.key === 'Enter') open();
+      if (step && this.#rows.length) this.#select(clamp(this.#current + step, 0, this.#rows.length - 1));
+      else if (event.key === 'Enter' && this.#current >= 0) actions.open(this.#rows[this.#current]);
       else return;
       event.preventDefault();
     };
+  }
+
+  /** @param {number} index */
+  #select(index) {
+    this.#list.reveal(index);
+    this.#actions.select(this.#rows[index]);
   }
 
   focus() {
@@ -122,10 +133,7 @@ export class Table {
         className: column.numeric ? 'numeric' : '',
         disabled: !column.key,
         ariaSort: column === sorted ? (ascending ? 'ascending' : 'descending') : null,
-        onclick: () => {
-          update({ sort: column === sorted && !reversed ? `-${column.title}` : column.title });
-          this.focus();
-        },
+        onclick: () => navigate({ sort: column === sorted && !reversed ? `-${column.title}` : column.title, [this.#position]: 0 }),
       }, column.title);
     });
     fill(this.#head, ...headings);
@@ -145,19 +153,19 @@ export class Table {
   render(rows, isFound, isSelected, whenEmpty) {
     if (this.#changed(rows, state.sort, state.search)) {
       this.#rows = this.#sort(state.search ? rows.filter(isFound) : rows);
-      this.#list.setLength(this.#rows.length);
-      this.#list.element.scrollTop = 0;
       this.element.ariaRowCount = String(this.#rows.length);
       const unfound = () => el('div', 'empty', el('strong', {}, `Nothing matches “${state.search}”`));
       fill(this.#empty, !this.#rows.length && (rows.length ? unfound() : whenEmpty()));
     }
     this.#current = this.#rows.findIndex(isSelected);
     const selected = this.#rows[this.#current];
-    if (this.#selectionChanged(selected, this.#list.pageRows) && selected) this.#list.reveal(this.#current);
-    this.#list.render((index) => {
+    this.#list.render(this.#rows.length, this.#current, (index) => {
       const row = this.#rows[index];
       const cells = this.#columns.map((column) => el('span', { role: 'gridcell', className: column.numeric ? 'numeric' : '' }, column.cell(row)));
-      const onclick = (/** @type {MouseEvent} */ event) => event.detail < 2 && this.#onSelect(row);
+      const onclick = () => {
+        this.#select(index);
+        onSecondClick(() => this.#actions.open(row));
+      };
       return el('div', { className: 'row', role: 'row', ariaSelected: String(row === selected), onclick }, ...cells);
     }, [this.#rows, selected]);
   }

@@ -2,16 +2,18 @@
 import { exported, Feed } from './api.js';
 import { figures } from './boxes.js';
 import { categoryName, categoryTint, isDark, solid } from './colors.js';
+import { counterRows } from './counters.js';
 import { clamp, drag, el, fill, hideTooltip, showTooltip, styled, surface, token } from './dom.js';
 import { eventKind, eventTitle } from './kinds.js';
 import { keyed } from './parts.js';
 import { nameOf, profile, weight } from './profile.js';
-import { changeDetector, navigate, redraw, state, update } from './state.js';
+import { changeDetector, keep, navigate, redraw, state } from './state.js';
 import { duration, instant, plural, ticks } from './units.js';
 
 /** @import { Event, Timeline } from './answers.js' */
 
-const markerHeight = 8;
+/** Stalls have the upper half of this to themselves, so that they hide none of the events within them. */
+const markerHeight = 10;
 const slimHeight = 14;
 /** Threads with less than this share of the heaviest are hidden at first. */
 const quietShare = 0.02;
@@ -20,26 +22,35 @@ export const selectedTracks = () => state.threads.split(',').filter(Boolean).map
 
 /** An exported page cannot add up a selection, so there it steers the graph in time order. */
 const steering = exported ? { view: 'flame', mode: 'time' } : {};
-const isSteerable = () => !exported || (state.view === 'flame' && state.mode === 'time');
+export const inTimeOrder = () => state.view === 'flame' && state.mode === 'time' && profile.timed;
+const isSteerable = () => !exported || inTimeOrder();
+
+/**
+ * Returns the change of state that selects a time.
+ * @param {number} from
+ * @param {number} to
+ */
+export function timeSelection(from, to) {
+  from = clamp(Math.round(from), 0, profile.duration - 1);
+  to = clamp(Math.round(to), from + 1, profile.duration);
+  return { ...steering, ...(to - from < profile.duration ? { from, to } : { from: 0, to: 0 }) };
+}
 
 /**
  * @param {number} from
  * @param {number} to
+ * @param {unknown} [gesture]
  */
-export function selectTime(from, to) {
-  from = clamp(Math.round(from), 0, profile.duration - 1);
-  to = clamp(Math.round(to), from + 1, profile.duration);
-  update({ ...steering, left: 0, right: 1, ...(to - from < profile.duration ? { from, to } : { from: 0, to: 0 }) });
-}
+export const selectTime = (from, to, gesture) => navigate({ ...timeSelection(from, to), ...(inTimeOrder() && keep('level', 'at', 'top')) }, gesture);
 
 /**
- * Selects the time of an event, or the time around one that has no length.
+ * Returns the change of state that selects an event's thread and time, or the time around one that has no length.
  * @param {Event} event
  */
-export function selectEvent(event) {
+export function eventSelection(event) {
   const margin = event.duration ? 0 : Math.max(profile.duration / 100, 5 * profile.period);
-  if (event.track >= 0 && profile.tracks.length > 1) update({ threads: String(event.track) });
-  selectTime(event.time - margin, event.time + event.duration + margin);
+  const thread = event.track >= 0 && profile.tracks.length > 1 && { threads: String(event.track) };
+  return { ...thread, ...timeSelection(event.time - margin, event.time + event.duration + margin) };
 }
 
 /**
@@ -52,7 +63,7 @@ function selectTracks(tracks, event) {
   const others = old.filter((track) => !tracks.includes(track));
   const adds = (event.ctrlKey || event.metaKey || event.shiftKey) && !exported;
   const chosen = adds ? [...others, ...(had ? [] : tracks)] : had && !others.length ? [] : tracks;
-  navigate({ ...steering, threads: chosen.join(','), left: 0, right: 1 });
+  navigate({ ...steering, threads: chosen.join(',') });
 }
 
 /**
@@ -63,13 +74,12 @@ function selectTracks(tracks, event) {
 const reselect = (start, end) => () => {
   const length = (state.to || profile.duration) - state.from;
   const from = clamp(state.from + start * length, 0, profile.duration - (end - start) * length);
-  if (profile.timed) selectTime(from, from + (end - start) * length);
+  if (profile.timed) selectTime(from, from + (end - start) * length, end - start === 1 && 'move');
 };
 
 export const keys = { '[': reselect(0, 0.5), ']': reselect(0.5, 1), ',': reselect(-0.5, 0.5), '.': reselect(0.5, 1.5) };
 
-export const clearSelection = () => navigate({ from: 0, to: 0, threads: '', left: 0, right: 1 });
-
+const allWeight = profile.tracks.reduce((sum, track) => sum + track.weight, 0);
 const heaviest = profile.tracks.reduce((most, track) => Math.max(most, track.weight), 0);
 const isQuiet = (/** @type {number} */ track) => profile.tracks[track].weight < quietShare * heaviest;
 const quietCount = profile.tracks.filter((_, track) => isQuiet(track)).length;
@@ -87,7 +97,8 @@ const axis = el('canvas');
 const summary = el('div', 'summary');
 const list = el('div', 'tracks');
 const range = el('div', 'range');
-const lane = el('div', 'lane', range);
+const bounds = el('span', 'bounds');
+const lane = el('div', 'lane', range, bounds);
 export const element = el('section', { className: profile.timed ? 'timeline' : 'timeline untimed', ariaLabel: 'Timeline' }, el('div', 'ruler', summary, axis), list, lane);
 
 /** @param {MouseEvent} event */
@@ -105,7 +116,8 @@ const timePerPixel = () => profile.duration / lane.clientWidth;
 function eventUnder(track, pointer) {
   if (pointer.offsetY > markerHeight + 2) return undefined;
   const distance = (/** @type {Event} */ event) => Math.max(event.time - timeAt(pointer), timeAt(pointer) - event.time - event.duration);
-  return eventsByTrack[track]?.findLast((event) => distance(event) <= 4 * timePerPixel());
+  const near = eventsByTrack[track]?.filter((event) => distance(event) <= 4 * timePerPixel()) ?? [];
+  return near.findLast((event) => (event.kind === 'stall') === pointer.offsetY < markerHeight / 2) ?? near.at(-1);
 }
 
 /**
@@ -119,8 +131,8 @@ function startSelecting(press, event) {
   hideTooltip();
   drag(
     press,
-    (move) => selectTime(Math.min(anchor, timeAt(move)), Math.max(anchor, timeAt(move))),
-    () => (event ? selectEvent(event) : state.to && selectTime(0, profile.duration)),
+    (move) => selectTime(Math.min(anchor, timeAt(move)), Math.max(anchor, timeAt(move)), press),
+    () => (event ? navigate(eventSelection(event)) : state.to && selectTime(0, profile.duration)),
   );
 }
 axis.onpointerdown = startSelecting;
@@ -167,8 +179,8 @@ function drawTrack(canvas, track, height) {
   for (const event of eventsByTrack[track] ?? []) {
     const x = event.time / timePerPixel();
     context.fillStyle = solid(eventKind(event).tint);
-    if (event.duration) context.fillRect(x, event.kind === 'stall' ? 1 : 4, Math.max(1, event.duration / timePerPixel()), 3);
-    else context.fill(new Path2D(`M${x - 3.5} 1h7l-3.5 7z`));
+    if (event.duration) context.fillRect(x, event.kind === 'stall' ? 0 : markerHeight / 2, Math.max(1, event.duration / timePerPixel()), markerHeight / 2 - 1);
+    else context.fill(new Path2D(`M${x - 3.5} 4h7l-3.5 6z`));
   }
 }
 
@@ -211,7 +223,7 @@ function trackRow(track, position, shown, scripted) {
   else watcher.observe(canvas);
   const title = `${name}${tid ? ` (thread ${tid})` : ''}\nClick to select, Ctrl-click to add`;
   const label = el('button', { title, value: String(track), onclick: (event) => selectTracks([track], event) },
-    standsForProcess ? processLabel(process || name, pid) : el('span', 'name', name), el('span', 'share', weight(profile.tracks[track].weight)));
+    standsForProcess ? processLabel(process || name, pid) : el('span', 'name', name), el('span', 'share', weight(profile.tracks[track].weight, allWeight)));
   const leads = severalProcesses && !sharesProcess(-1) && sharesProcess(1);
   const siblings = () => profile.tracks.flatMap((other, i) => (other.pid === pid ? [i] : []));
   return el('div', {},
@@ -228,6 +240,12 @@ function drawAxis() {
   }
 }
 
+function renderBounds() {
+  bounds.textContent = [state.from, state.to].map((time) => instant(time, (state.to - state.from) / 100)).join(' – ');
+  const middle = (state.from + state.to) / 2 / timePerPixel();
+  styled(bounds, { left: `${clamp(middle - bounds.offsetWidth / 2, 0, lane.clientWidth - bounds.offsetWidth)}px` });
+}
+
 function renderSelection() {
   const chosen = isSteerable() ? selectedTracks() : [];
   const timed = isSteerable() && state.to > 0;
@@ -235,11 +253,12 @@ function renderSelection() {
     label.ariaPressed = String(chosen.includes(Number(label.value)));
   }
   list.classList.toggle('choosing', chosen.length > 0);
-  range.hidden = !timed;
+  range.hidden = bounds.hidden = !timed;
+  if (timed) renderBounds();
   styled(range, { left: `${(100 * state.from) / profile.duration}%`, width: `${(100 * (state.to - state.from)) / profile.duration}%` });
   const text = [timed && duration(state.to - state.from), chosen.length && plural(chosen.length, 'thread')].filter(Boolean).join(', ');
   const hint = profile.timed ? 'Drag to select a time' : 'Threads';
-  fill(summary, text ? el('button', { className: 'chip', title: 'Clear the selection (Esc)', onclick: clearSelection }, `${text}  ✕`) : hint);
+  fill(summary, text ? el('button', { className: 'chip', title: 'Clear the selection (Esc)', onclick: () => navigate({ from: 0, to: 0, threads: '' }) }, `${text}  ✕`) : hint);
 }
 
 const tracksChanged = changeDetector();
@@ -262,7 +281,9 @@ export function render(wanted) {
     };
     watcher.disconnect();
     const scripted = shown.filter(runsScript).length;
-    fill(list, ...shown.map((track, i) => trackRow(track, i, shown, scripted)), !showsQuiet && el('button', { className: 'more', onclick: showQuiet }, `Show ${plural(quietCount, 'quiet thread')}`));
+    const counters = counterRows(timeline?.counters.filter(({ track }) => track < 0 || shown.includes(track)) ?? [], { width: lane.clientWidth, timeAt, onPress: startSelecting });
+    const more = !showsQuiet && el('button', { className: 'more', onclick: showQuiet }, `Show ${plural(quietCount, 'quiet thread')}`);
+    fill(list, ...shown.map((track, i) => trackRow(track, i, shown, scripted)), ...counters, more);
     drawAxis();
   }
   if (selectionChanged(state.from, state.to, state.threads, isSteerable()) || rebuilt) renderSelection();

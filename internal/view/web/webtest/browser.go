@@ -1,4 +1,4 @@
-// Package webtest drives headless Chromium for the viewer's tests and benchmark.
+// Package webtest drives headless Chromium and Firefox for the viewer's tests and benchmark.
 package webtest
 
 import (

@@ -1,0 +1,34 @@
+package web
+
+import (
+	"time"
+
+	"github.com/jsprof/jsprof/internal/analysis"
+)
+
+type counterAnswer struct {
+	Name  string `json:"name"`
+	Unit  string `json:"unit"`
+	Track int    `json:"track"`
+	// Values has the highest reading in each equal column of time, and -1 before the first.
+	Values []int64 `json:"values"`
+}
+
+func (d *document) counters() (answers []counterAnswer) {
+	const mostColumns, mostCells = 400, 100_000
+	counters := analysis.Counters(d.Profile)
+	columns := min(mostColumns, max(20, mostCells/max(1, len(counters))))
+	for _, c := range counters {
+		a := counterAnswer{Name: c.Name, Unit: c.Unit, Track: d.trackOf[c.Thread], Values: make([]int64, columns)}
+		held, points := int64(-1), c.Points
+		for column := range a.Values {
+			end := time.Duration(float64(d.Meta.Duration) * float64(column+1) / float64(columns))
+			for a.Values[column] = held; len(points) > 0 && points[0].Time <= end; points = points[1:] {
+				held = points[0].Value
+				a.Values[column] = max(a.Values[column], held)
+			}
+		}
+		answers = append(answers, a)
+	}
+	return answers
+}
