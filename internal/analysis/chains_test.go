@@ -16,9 +16,9 @@ import (
 func all(profile.FunctionID) bool { return true }
 
 func TestChainsAndRecursionFold(t *testing.T) {
-	b := analysistest.New().Run(2, "a;b;aside").Run(38, "a;b;c;d;main;short;leaf")
+	b := analysistest.New().Run(2, "a;b;aside").Run(37, "a;b;c;d;main;short;leaf")
 	for depth := range 6 {
-		b.Run(10, "a;b;c;d;main;"+strings.Repeat("even;odd;", depth+1)+"leaf")
+		b.Run(8+depth, "a;b;c;d;main;"+strings.Repeat("even;odd;", depth+1)+"leaf")
 	}
 	folded := analysis.Weigh(b.Profile).Flame(everyBox).FoldChains(all)
 	paths := boxPaths(t, b.Profile, folded)

@@ -22,7 +22,7 @@ import (
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
-// Firefox is one tab of a headless Firefox, driven over WebDriver BiDi.
+// Firefox is a headless Firefox, driven over WebDriver BiDi.
 type Firefox struct {
 	ctx    context.Context
 	socket *websocket.Conn
@@ -70,14 +70,10 @@ func (f *Firefox) connect(log io.Reader, script string) (err error) {
 		return err
 	}
 	f.socket.SetReadLimit(-1)
-	var tab struct{ Context string }
-	err = errors.Join(
-		f.call("session.new", object{"capabilities": object{}}, nil),
-		f.call("script.addPreloadScript", object{"functionDeclaration": "() => " + script}, nil),
-		f.call("browsingContext.create", object{"type": "tab"}, &tab),
-	)
-	f.tab = tab.Context
-	return errors.Join(err, f.call("browsingContext.setViewport", object{"context": f.tab, "viewport": object{"width": Width, "height": Height}}, nil))
+	if err := f.call("session.new", object{"capabilities": object{}}, nil); err != nil {
+		return err
+	}
+	return f.call("script.addPreloadScript", object{"functionDeclaration": "() => " + script}, nil)
 }
 
 func (f *Firefox) call(method string, params object, result any) error {
@@ -105,9 +101,22 @@ func (f *Firefox) call(method string, params object, result any) error {
 	}
 }
 
-// Navigate loads a page.
+// Navigate loads a page in a new tab. In the old one, a late change to the URL's fragment would pass for the end of loading.
 func (f *Firefox) Navigate(address string) error {
-	return f.call("browsingContext.navigate", object{"context": f.tab, "url": address, "wait": "complete"}, nil)
+	if f.tab != "" {
+		if err := f.call("browsingContext.close", object{"context": f.tab}, nil); err != nil {
+			return err
+		}
+	}
+	var tab struct{ Context string }
+	if err := f.call("browsingContext.create", object{"type": "tab"}, &tab); err != nil {
+		return err
+	}
+	f.tab = tab.Context
+	return errors.Join(
+		f.call("browsingContext.setViewport", object{"context": f.tab, "viewport": object{"width": Width, "height": Height}}, nil),
+		f.call("browsingContext.navigate", object{"context": f.tab, "url": address, "wait": "complete"}, nil),
+	)
 }
 
 // Evaluate returns the string that an expression's promise gives.
