@@ -192,6 +192,9 @@ const (
 	HasBytecode
 	// Awaiting frames are not on the machine's stack: they wait for the frame above them to settle a promise.
 	Awaiting
+	// Estimated frames are in optimized code that keeps no position for the sampled instruction. The compiled
+	// function is certain; the position, and which inlined functions were running, are those of a place nearby.
+	Estimated
 )
 
 // Stack is a frame and its callers. A parent always precedes its children.

@@ -28,7 +28,9 @@ type Sums struct {
 	Samples, Calls int64
 	// Waiting is off the CPU, and OSR in compiled code that was entered in mid-loop.
 	Waiting, OSR int64
-	Tiers        [profile.TierOptimized + 1]int64
+	// Estimated is the part of Self whose frames are [profile.Estimated].
+	Estimated int64
+	Tiers     [profile.TierOptimized + 1]int64
 }
 
 // Add adds the sums of other samples.
@@ -39,6 +41,7 @@ func (s *Sums) Add(other *Sums) {
 	s.Calls += other.Calls
 	s.Waiting += other.Waiting
 	s.OSR += other.OSR
+	s.Estimated += other.Estimated
 	for tier, weight := range other.Tiers {
 		s.Tiers[tier] += weight
 	}

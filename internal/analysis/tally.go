@@ -128,4 +128,7 @@ func (w *Weights) addSelfAs(sums *Sums, s profile.StackID, frame *profile.Frame)
 	if frame.Flags&profile.OSR != 0 {
 		sums.OSR += self
 	}
+	if frame.Flags&profile.Estimated != 0 {
+		sums.Estimated += self
+	}
 }

@@ -25,9 +25,10 @@ type dumpedThread struct {
 
 type dumpedFrame struct {
 	jsonPlace
-	Kind    string `json:"kind"`
-	Tier    string `json:"tier,omitzero"`
-	Inlined bool   `json:"inlined,omitzero"`
+	Kind      string `json:"kind"`
+	Tier      string `json:"tier,omitzero"`
+	Inlined   bool   `json:"inlined,omitzero"`
+	Estimated bool   `json:"estimated,omitzero"`
 
 	id profile.FrameID
 }
@@ -109,7 +110,10 @@ func dumpedThreads(p *profile.Profile) []dumpedThread {
 		places := analysis.Positions(p, stack)
 		for n, id := range p.AppendFrames(nil, stack) {
 			frame := &p.Frames[id]
-			t.Frames = append(t.Frames, dumpedFrame{placeJSON(&places[n]), places[n].Kind.String(), frame.Tier.String(), frame.Flags&profile.Inlined != 0, id})
+			t.Frames = append(t.Frames, dumpedFrame{
+				jsonPlace: placeJSON(&places[n]), Kind: places[n].Kind.String(), Tier: frame.Tier.String(),
+				Inlined: frame.Flags&profile.Inlined != 0, Estimated: frame.Flags&profile.Estimated != 0, id: id,
+			})
 		}
 		threads = append(threads, t)
 	}
@@ -130,7 +134,7 @@ func (p *page) dumpGrid(prof *profile.Profile, sources *analysis.Sources, frames
 		}
 		function := &prof.Functions[frame.Function]
 		place := analysis.Place{File: f.File, Line: f.Line, Column: f.Column, Kind: function.Kind}
-		g.add(name, p.where(&place), strings.TrimSpace(excerpt(sources, function.Source, f.Line, f.Column)))
+		g.add(name+when(f.Estimated, " (estimated)"), p.where(&place), strings.TrimSpace(excerpt(sources, function.Source, f.Line, f.Column)))
 		frames = frames[repeats:]
 	}
 	return g

@@ -64,31 +64,32 @@ type jsonReport struct {
 
 type jsonRow struct {
 	jsonPlace
-	Class       string         `json:"class,omitzero"`
-	Kind        string         `json:"kind,omitzero"`
-	PID         int            `json:"pid,omitzero"`
-	TID         int            `json:"tid,omitzero"`
-	Process     string         `json:"process,omitzero"`
-	Bytecode    *int64         `json:"bytecode,omitzero"`
-	Tier        string         `json:"tier,omitzero"`
-	InlinedInto string         `json:"inlinedInto,omitzero"`
-	Self        float64        `json:"self"`
-	Total       float64        `json:"total"`
-	Waiting     float64        `json:"waiting,omitzero"`
-	Tiers       jsonTiers      `json:"tiers,omitzero"`
-	TiersSince  jsonTiers      `json:"tiersSince,omitzero"`
-	OSR         float64        `json:"osr,omitzero"`
-	Calls       *int64         `json:"calls,omitzero"`
-	PerCall     float64        `json:"perCall,omitzero"`
-	Text        string         `json:"text,omitzero"`
-	WentTo      []jsonPart     `json:"wentTo,omitempty"`
-	CalledBy    []jsonPart     `json:"calledBy,omitempty"`
-	Resolving   float64        `json:"resolving,omitzero"`
-	Reading     float64        `json:"reading,omitzero"`
-	Compiling   float64        `json:"compiling,omitzero"`
-	Evaluating  float64        `json:"evaluating,omitzero"`
-	Estimated   float64        `json:"estimated,omitzero"`
-	Importers   []jsonImporter `json:"importers,omitempty"`
+	Class         string         `json:"class,omitzero"`
+	Kind          string         `json:"kind,omitzero"`
+	PID           int            `json:"pid,omitzero"`
+	TID           int            `json:"tid,omitzero"`
+	Process       string         `json:"process,omitzero"`
+	Bytecode      *int64         `json:"bytecode,omitzero"`
+	Tier          string         `json:"tier,omitzero"`
+	InlinedInto   string         `json:"inlinedInto,omitzero"`
+	Self          float64        `json:"self"`
+	Total         float64        `json:"total"`
+	Waiting       float64        `json:"waiting,omitzero"`
+	Tiers         jsonTiers      `json:"tiers,omitzero"`
+	TiersSince    jsonTiers      `json:"tiersSince,omitzero"`
+	OSR           float64        `json:"osr,omitzero"`
+	SelfEstimated float64        `json:"selfEstimated,omitzero"`
+	Calls         *int64         `json:"calls,omitzero"`
+	PerCall       float64        `json:"perCall,omitzero"`
+	Text          string         `json:"text,omitzero"`
+	WentTo        []jsonPart     `json:"wentTo,omitempty"`
+	CalledBy      []jsonPart     `json:"calledBy,omitempty"`
+	Resolving     float64        `json:"resolving,omitzero"`
+	Reading       float64        `json:"reading,omitzero"`
+	Compiling     float64        `json:"compiling,omitzero"`
+	Evaluating    float64        `json:"evaluating,omitzero"`
+	Estimated     float64        `json:"estimated,omitzero"`
+	Importers     []jsonImporter `json:"importers,omitempty"`
 }
 
 type jsonPart struct {
@@ -216,7 +217,7 @@ func (c *contents) rowsJSON(from []analysis.Row, histories []analysis.History) [
 		r := &from[i]
 		row := jsonRow{
 			jsonPlace: placeJSON(&r.Place), Class: r.Class, Kind: when(ofCode, r.Kind.String()),
-			Self: c.value(r.Self), Total: c.value(r.Total), Waiting: c.value(r.Waiting), OSR: c.value(r.OSR),
+			Self: c.value(r.Self), Total: c.value(r.Total), Waiting: c.value(r.Waiting), OSR: c.value(r.OSR), SelfEstimated: c.value(r.Estimated),
 			Tiers: tiersJSON(func(t profile.Tier) *float64 { return orNil(r.Tiers[t] != 0, c.value(r.Tiers[t])) }),
 			Calls: orNil(c.table.Traced, r.Calls), WentTo: c.partsJSON(r.WentTo), CalledBy: c.partsJSON(r.CalledBy),
 		}

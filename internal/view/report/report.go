@@ -289,6 +289,9 @@ const heldRate = 0.8
 
 func (c *contents) notes() []string {
 	notes := slices.Concat(c.table.Warnings(&c.profile.Meta), c.profile.Notes)
+	if c.table.By.Nests() && slices.ContainsFunc(c.table.Rows, func(r analysis.Row) bool { return restsOnEstimates(&r) }) {
+		notes = append(notes, estimatedFramesNote)
+	}
 	if c.estimates {
 		notes = append(notes, estimateNote)
 	}

@@ -66,6 +66,7 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 		var total, totalShare, calls, perCall, bytecode, tier, history, into, where, ids string
 		self, selfShare, name := s.amount(r.Self), s.share(r.Self), clip(r.Name+when(r.Class != "", " ("+r.Class+")"), longestName)
 		if t.By.Nests() {
+			self = when(restsOnEstimates(r), "~") + self
 			total, totalShare, tier, where = s.amount(r.Total), s.share(r.Total), when(!charged, tierCell(r)), join(", ", p.where(&r.Place), callerPhrase(r))
 		}
 		if t.Traced && t.Type != profile.Calls {
@@ -100,6 +101,11 @@ func (p *page) tableGrid(t *analysis.Table, rows []analysis.Row, histories []ana
 	}
 	return g
 }
+
+// restsOnEstimates reports whether enough of a row's self weight rests on estimated frames to mark it.
+func restsOnEstimates(r *analysis.Row) bool { return r.Estimated > r.Self/10 }
+
+const estimatedFramesNote = "A self weight with ~ is an estimate: this engine keeps no position for the instruction that optimized code is at, so a nearby one says which inlined function was running."
 
 func nameRole(by analysis.By) role {
 	if by == analysis.ByFile {
