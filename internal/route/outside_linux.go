@@ -36,6 +36,7 @@ func (o Options) pipeline(s pipeline.Source, rec *sink.Recording, patience time.
 	}
 	pipe := pipeline.New(s, rec, options)
 	pipe.Walker.NoDeopts, pipe.Walker.Browser = o.Deopts == "off", o.logs != nil && o.logs.browser
+	pipe.Walker.Probes = true
 	return pipe
 }
 
@@ -119,6 +120,8 @@ func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options
 		}
 		defer s.Close()
 		pipe := opts.pipeline(s, rec, request.Patience)
+		// Nobody chose these processes, so none of their programs is run.
+		pipe.Walker.Probes = false
 		return run(ctx, pipe, s, func() {
 			for {
 				select {

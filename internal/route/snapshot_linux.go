@@ -16,7 +16,7 @@ func Snapshot(pid int) Route {
 		}
 		defer s.Close()
 		pipe := pipeline.New(s, rec, pipeline.Options{})
-		pipe.Walker.Snapshot = true
+		pipe.Walker.Snapshot, pipe.Walker.Probes = true, true
 		// Checking loads the binary's tables, so the stacks are read while they are fresh.
 		if err := checkTarget(pipe.Walker, pid); err != nil {
 			return err

@@ -15,9 +15,18 @@ import (
 // Engine is one engine, in all the versions that can be read.
 type Engine interface {
 	// Recognise returns the engine in a file. It returns nil and no error if the file has none.
-	Recognise(file *objfile.File, frames *unwind.Table) (Binary, error)
+	Recognise(file *objfile.File, frames *unwind.Table, host Host) (Binary, error)
 	// Classify sets the category of a native function of the engine or its host, by its symbol.
 	Classify(f *site.Function)
+}
+
+// Host is the process in which a file was first found.
+type Host struct {
+	target.Target
+	// Bias is how far the file was loaded from its own addresses.
+	Bias uint64
+	// Prober is never nil, but may refuse to run anything.
+	Prober target.Prober
 }
 
 // Binary is a file that holds an engine. Its addresses are the file's own.

@@ -104,7 +104,7 @@ func scanSymbols(file *objfile.File) (symbols map[string]objfile.NamedSymbol, de
 }
 
 // Recognise implements [engine.Engine]. It finds a V8 that has debug constants, or fails with an [UnsupportedError].
-func (Engine) Recognise(file *objfile.File, frames *unwind.Table) (engine.Binary, error) {
+func (Engine) Recognise(file *objfile.File, frames *unwind.Table, _ engine.Host) (engine.Binary, error) {
 	b, err := inspect(file, frames)
 	if b == nil {
 		return nil, err

@@ -53,17 +53,21 @@ type imageKey struct {
 	path          string
 }
 
-func loadImage(process target.Target, m target.Mapping, engines []engine.Engine) *image {
-	im := &image{mapping: profile.Mapping{Path: m.Path}, engines: engines, places: map[uint64]*place{}, functions: map[uint64]*site.Function{}}
+func (w *Walker) loadImage(process target.Target, m target.Mapping) *image {
+	im := &image{mapping: profile.Mapping{Path: m.Path}, engines: w.Engines, places: map[uint64]*place{}, functions: map[uint64]*site.Function{}}
 	im.file, im.problem = process.Binary(m)
 	if im.problem != nil {
 		return im
 	}
 	im.mapping.BuildID = im.file.BuildID
 	im.frames = unwind.NewTable(im.file.Bytes, im.file.FrameHeader)
-	for _, e := range engines {
+	host := engine.Host{Target: process, Bias: im.biasAt(m), Prober: target.NoProber{}}
+	if probing, ok := process.(target.Probing); ok {
+		host.Prober = probing.Prober(m, im.file.BuildID, w.Probes)
+	}
+	for _, e := range w.Engines {
 		if im.engine == nil && im.problem == nil {
-			im.engine, im.problem = e.Recognise(im.file, im.frames)
+			im.engine, im.problem = e.Recognise(im.file, im.frames, host)
 		}
 	}
 	return im
@@ -77,19 +81,23 @@ func (w *Walker) load(p *process, region *region) {
 	key := imageKey{device: region.Device, inode: region.Inode, path: region.Path}
 	region.image = w.images[key]
 	if region.image == nil {
-		region.image = loadImage(p, region.Mapping, w.Engines)
+		region.image = w.loadImage(p.Target, region.Mapping)
 		// Another process may have better luck with a file that could not be opened.
 		if region.image.file != nil {
 			w.dropUnusedImages()
 			w.images[key] = region.image
 		}
 	}
-	region.bias = region.Start - region.Offset
-	if file := region.image.file; file != nil {
-		if address, ok := file.AddressOf(region.Offset); ok {
-			region.bias = region.Start - address
+	region.bias = region.image.biasAt(region.Mapping)
+}
+
+func (im *image) biasAt(m target.Mapping) uint64 {
+	if im.file != nil {
+		if address, ok := im.file.AddressOf(m.Offset); ok {
+			return m.Start - address
 		}
 	}
+	return m.Start - m.Offset
 }
 
 func (w *Walker) dropUnusedImages() {

@@ -36,6 +36,8 @@ type Options struct {
 	Target int
 	// PollsMappings is for a sampler that does not report them.
 	PollsMappings bool
+	// Probes lets an engine run a target's program on a probe, to learn its layout.
+	Probes bool
 }
 
 // Walker takes a sampler's events, and adds what it makes of them to Batch.

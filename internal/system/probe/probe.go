@@ -1,0 +1,17 @@
+// Package probe starts the program of a running process once more, on other input. That program is
+// untrusted, so it gets no right and no reach that the process lacks, and none that it does not need.
+package probe
+
+import "time"
+
+// Probe says how to start the program.
+type Probe struct {
+	// Files are put in its folder, which is otherwise empty. The names have no slash.
+	Files map[string]string
+	// Args follow the program's name.
+	Args []string
+	// Env is its whole environment, but for HOME and TMPDIR, which are its folder.
+	Env []string
+	// Limit is how long it may live. Zero is ten seconds.
+	Limit time.Duration
+}
