@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jsprof/jsprof/profile"
@@ -22,6 +23,9 @@ type Module struct {
 
 	heaviest profile.StackID
 }
+
+// SeesLoading reports whether a profile has frames of a module loader.
+func SeesLoading(p *profile.Profile) bool { return hasLoader(rolesOf(p)) }
 
 func (w *Weights) moduleRows() []Row {
 	p := w.Profile
@@ -76,7 +80,8 @@ func (w *Weights) moduleRows() []Row {
 		if rows[i].Name == NameNotLoading {
 			rows[i].Total = rows[i].Self
 		} else if rows[i].File != "" {
-			rows[i].Module.Importers = w.importers(entered, rows[i].Module.heaviest)
+			// A module that only passes on to others has no sample of its own.
+			rows[i].Module.Importers = w.importers(entered, cmp.Or(rows[i].Module.heaviest, entered[index.stacks[i]]))
 		}
 	}
 	return rows

@@ -88,10 +88,11 @@ func (in *input) viewer(args []string) (*web.Viewer, error) {
 	}
 	return web.NewViewer(func(reading web.Reading) (input web.Input, err error) {
 		filter := in.filter
-		filter.Frames, filter.Value, input.Name = reading.Frames, reading.Value, names[1]
+		filter.Frames, filter.Value = reading.Frames, reading.Value
 		if last == 0 {
 			filter.Files = &jsimport.Disk{}
 		}
+		input = web.Input{Name: names[1], Path: args[last], Filter: filter}
 		if input.Profile, err = filter.Apply(runs[last]); err != nil {
 			return input, err
 		}

@@ -109,6 +109,8 @@ func (b *Builder) frame(text string) profile.FrameID {
 			function.Kind, function.Internal = profile.KindBuiltin, true
 		case "inlined":
 			frame.Flags |= profile.Inlined
+		case "awaiting":
+			frame.Flags |= profile.Awaiting
 		case "osr":
 			frame.Flags |= profile.OSR
 		default:

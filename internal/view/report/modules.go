@@ -8,8 +8,8 @@ import (
 
 const (
 	chainsShown = 3
-	// muchLoading is the share of the time from which a report names the slowest modules.
-	muchLoading = 0.1
+	// MuchLoading is the share of the time from which a report names the slowest modules.
+	MuchLoading = 0.1
 )
 
 const estimateNote = "~ marks an estimate. Stacks do not show which ES module, or which of a computed require's modules, " +
@@ -20,14 +20,15 @@ func (p *page) moduleGrid(rows []analysis.Row, s scale) *grid {
 		column{"resolve", optionalNumber}, column{"read", optionalNumber}, column{"compile", optionalNumber}, column{"evaluate", optionalNumber}, column{"module", location})
 	for i := range rows {
 		r, phases := &rows[i], &rows[i].Module.Phases
-		g.add(when(isEstimate(*r), "~")+s.amount(r.Self), s.share(r.Self), s.amount(r.Total), s.share(r.Total),
+		g.add(when(IsEstimate(*r), "~")+s.amount(r.Self), s.share(r.Self), s.amount(r.Total), s.share(r.Total),
 			s.amountIfAny(phases[analysis.Resolving]), s.amountIfAny(phases[analysis.Reading]),
 			s.amountIfAny(phases[analysis.Compiling]), s.amountIfAny(phases[analysis.Evaluating]), p.path(r.Name))
 	}
 	return g
 }
 
-func isEstimate(r analysis.Row) bool { return r.File != "" && r.Module.Estimated > r.Self/10 }
+// IsEstimate reports whether a notable part of a module's weight was shared out by size.
+func IsEstimate(r analysis.Row) bool { return r.File != "" && r.Module.Estimated > r.Self/10 }
 
 // importChain gives "main.js:1 → geo.js:2 → atlas/index.js", or "" for a module with no known importer.
 func (s *Style) importChain(r *analysis.Row) string {
@@ -78,6 +79,6 @@ func (c *contents) startUp(out *page) {
 		out.heading("Slowest modules to load (--by module)")
 		out.grid(out.moduleGrid(rows, c.scale))
 		c.importChains(out, rows[:1])
-		c.estimates = slices.ContainsFunc(rows, isEstimate)
+		c.estimates = slices.ContainsFunc(rows, IsEstimate)
 	}
 }

@@ -107,7 +107,7 @@ func (c *contents) tabulate() {
 		return
 	}
 	weights := c.weights
-	if weights.LoadsFor(muchLoading) {
+	if weights.LoadsFor(MuchLoading) {
 		c.loading = analysis.Weigh(analysis.NameLoading(p, filter.Files))
 		weights = c.loading
 	}
@@ -127,7 +127,7 @@ func (c *contents) body(out *page) {
 			out.indented(gutter, fmt.Sprintf("%s (%s) is outside the loading and the top level of any module.", c.scale.amount(rest), c.scale.share(rest)))
 		}
 		c.importChains(out, c.rows)
-		c.estimates = slices.ContainsFunc(c.rows, isEstimate)
+		c.estimates = slices.ContainsFunc(c.rows, IsEstimate)
 		return
 	}
 	out.digest(c.digest, c.Top, func() { c.mainTable(out) })

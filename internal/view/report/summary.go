@@ -192,7 +192,7 @@ func (c *contents) moduleFindings() (found []finding) {
 			phases = append(phases, when(r.Module.Phases[phase] > r.Self/20, name+" "+c.scale.share(r.Module.Phases[phase])))
 		}
 		found = append(found, finding{
-			weight: r.Self, name: c.path(r.File), what: "is slow to load" + when(isEstimate(r), ", as estimated from its size") + ".",
+			weight: r.Self, name: c.path(r.File), what: "is slow to load" + when(IsEstimate(r), ", as estimated from its size") + ".",
 			wentTo: join(", ", phases...), path: c.importChain(&r), flags: "--by module",
 		})
 	}

@@ -1,18 +1,24 @@
 package web
 
 import (
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/profile"
 )
 
 type counterAnswer struct {
 	Name  string `json:"name"`
 	Unit  string `json:"unit"`
 	Track int    `json:"track"`
-	// Values has the highest reading in each equal column of time, and -1 before the first.
+	// Minor counters are hidden at first, with the quiet threads.
+	Minor bool `json:"minor"`
+	// Values has the highest reading in each equal column of time, and -1 where there is none.
 	Values []int64 `json:"values"`
 }
+
+var mainCounters = []string{profile.CounterLoopBusy, profile.CounterLoopDelay}
 
 func (d *document) counters() (answers []counterAnswer) {
 	const mostColumns, mostCells = 400, 100_000
@@ -27,8 +33,14 @@ func (d *document) counters() (answers []counterAnswer) {
 				held = points[0].Value
 				a.Values[column] = max(a.Values[column], held)
 			}
+			if c.Until != 0 && c.Until <= end {
+				held = -1
+			}
 		}
-		answers = append(answers, a)
+		a.Minor = c.Unit != profile.Bytes && !slices.Contains(mainCounters, c.Name)
+		if slices.Max(a.Values) > 0 {
+			answers = append(answers, a)
+		}
 	}
 	return answers
 }

@@ -23,6 +23,7 @@ type profileAnswer struct {
 	Unit      string          `json:"unit"`
 	Timed     bool            `json:"timed"`
 	Traced    bool            `json:"traced"`
+	Loads     bool            `json:"loads"`
 	Tiered    bool            `json:"tiered"`
 	Shown     analysis.Frames `json:"frames"`
 	Value     string          `json:"value"`
@@ -71,7 +72,7 @@ func (d *document) describe() *profileAnswer {
 	a := &profileAnswer{
 		Name: d.input.Name, Before: d.input.BeforeName, Program: meta.Program, Sampler: meta.Sampler,
 		Duration: int64(meta.Duration), Period: int64(meta.Period), Measure: meta.ValueTypes[0].Name, Unit: meta.ValueTypes[0].Unit,
-		Timed:  d.timed(),
+		Timed: d.timed(), Loads: analysis.SeesLoading(d.Profile),
 		Traced: slices.Contains(meta.ValueTypes, profile.Calls),
 		Tiered: slices.ContainsFunc(d.Frames, func(f profile.Frame) bool { return f.Tier != profile.TierNone }),
 		Shown:  d.reading.Frames, Value: d.reading.Value, Choices: d.choices, Routes: d.routes(), Warnings: d.warnings(), Categories: categoryNames(), Tiers: d.tierNames(),

@@ -23,7 +23,8 @@ type document struct {
 	trackOf  []int // by thread; -1 if it has none
 	whole    func() *selection
 	packages func() *packages
-	overlay  *analysis.Overlay // nil unless two profiles are compared
+	loading  func() *profile.Profile // with the loads of modules named
+	overlay  *analysis.Overlay       // nil unless two profiles are compared
 	timeline func() *timelineAnswer
 	listings []func() *listing // by source
 
@@ -50,7 +51,8 @@ func newDocument(input Input) (*document, error) {
 			d.trackOf[row] = i
 		}
 	}
-	d.whole = sync.OnceValue(func() *selection { return d.newSelection(d.Profile, analysis.Span{To: d.Meta.Duration}) })
+	d.whole = sync.OnceValue(func() *selection { return d.newSelection(choice{}) })
+	d.loading = sync.OnceValue(func() *profile.Profile { return analysis.NameLoading(d.Profile, input.Filter.Files) })
 	d.packages, d.timeline = sync.OnceValue(d.rankPackages), sync.OnceValue(d.drawTimeline)
 	d.listings = listingsOf(d.Sources)
 	return d, nil
@@ -89,15 +91,18 @@ func splitRealms(p *profile.Profile) *profile.Profile {
 type selection struct {
 	*analysis.Weights
 	doc       *document
+	choice    choice
 	span      analysis.Span
+	loading   func() *analysis.Weights
 	functions func() []analysis.Row
 	lines     func() []analysis.Row
 	packages  func() []analysis.Row
 	deopts    func() []deoptAnswer
 }
 
-func (d *document) newSelection(p *profile.Profile, span analysis.Span) *selection {
-	s := &selection{Weights: analysis.Weigh(p), doc: d, span: span}
+func (d *document) newSelection(c choice) *selection {
+	s := &selection{Weights: analysis.Weigh(d.choose(d.Profile, c)), doc: d, choice: c, span: d.orWhole(c.span)}
+	s.loading = sync.OnceValue(func() *analysis.Weights { return analysis.Weigh(d.choose(d.loading(), c)) })
 	s.functions = sync.OnceValue(func() []analysis.Row { return s.Table(analysis.ByFunction).Rows })
 	s.lines = sync.OnceValue(func() []analysis.Row { return s.Table(analysis.ByLine).Rows })
 	s.packages = sync.OnceValue(func() []analysis.Row { return s.Table(analysis.ByPackage).Rows })
@@ -111,14 +116,17 @@ func (d *document) selected(c choice) *selection {
 	}
 	d.mu.Lock()
 	if c != d.last {
-		d.last, d.ofLast = c, sync.OnceValue(func() *selection { return d.choose(c) })
+		d.last, d.ofLast = c, sync.OnceValue(func() *selection { return d.newSelection(c) })
 	}
 	get := d.ofLast
 	d.mu.Unlock()
 	return get()
 }
 
-func (d *document) choose(c choice) *selection {
+func (d *document) choose(p *profile.Profile, c choice) *profile.Profile {
+	if c == (choice{}) {
+		return p
+	}
 	var tracks []*analysis.Track
 	for text := range strings.SplitSeq(c.tracks, ",") {
 		if i, err := strconv.Atoi(text); err == nil && i >= 0 && i < len(d.tracks) {
@@ -130,7 +138,7 @@ func (d *document) choose(c choice) *selection {
 		threads = analysis.ThreadsOf(d.Profile, tracks...)
 	}
 	kept := analysis.Span{From: c.span.From, To: cmp.Or(c.span.To, math.MaxInt64)}
-	return d.newSelection(analysis.Select(d.ofRoute(c.route), threads, kept), d.orWhole(c.span))
+	return analysis.Select(ofRoute(p, c.route), threads, kept)
 }
 
 func (d *document) orWhole(span analysis.Span) analysis.Span {
@@ -138,16 +146,16 @@ func (d *document) orWhole(span analysis.Span) analysis.Span {
 }
 
 // ofRoute returns the samples that served a route, or all for none.
-func (d *document) ofRoute(route string) *profile.Profile {
+func ofRoute(p *profile.Profile, route string) *profile.Profile {
 	if route == "" {
-		return d.Profile
+		return p
 	}
 	filter := analysis.Filter{Frames: analysis.AllFrames, Labels: analysis.Labels{{Key: profile.AttrRoute, Value: route}}}
-	p, err := filter.Apply(d.Profile)
+	served, err := filter.Apply(p)
 	if err != nil { // no sample has it
-		return analysis.Select(d.Profile, make([]bool, len(d.Threads)), analysis.Span{})
+		return analysis.Select(p, make([]bool, len(p.Threads)), analysis.Span{})
 	}
-	return p
+	return served
 }
 
 func nameOf(f *profile.Function) string { return cmp.Or(f.Name, profile.NameAnonymous) }

@@ -35,7 +35,7 @@ func Export(w io.Writer, p *profile.Profile) error {
 	if err != nil {
 		return err
 	}
-	d, err := newDocument(Input{Name: "Profile", Profile: p})
+	d, err := newDocument(Input{Name: "Profile", Path: "FILE", Profile: p})
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (d *document) exportedAnswers() map[string]any {
 			answers[path+"/folded"] = a
 		}
 	}
-	for _, path := range []string{"profile", "timeline", "overview", "functions", "events"} {
+	for _, path := range []string{"profile", "timeline", "overview", "functions", "events", "modules"} {
 		add(0, "%s", path)
 	}
 	addFolded(exportColumns, "merged")

@@ -101,7 +101,7 @@ func (s *selection) flame(inverted bool, q query) any {
 }
 
 func (d *document) timeOrder(track int, q query) any {
-	p := d.ofRoute(q.route)
+	p := ofRoute(d.Profile, q.route)
 	if q.sought != nil {
 		q.tracks = strconv.Itoa(track)
 		s := d.selected(q.choice)

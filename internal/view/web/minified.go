@@ -33,7 +33,7 @@ func (l *listing) addMinified(line listingRow) {
 			code = 'a'
 		}
 		width := column - row.column
-		ends := nest.endsRow(previous, code, l.text[at:line.end]) || width >= wrapWidth*2/3 && previous == ',' || width >= wrapWidth
+		ends := nest.endsRow(previous, code, l.text[at:line.end]) || width >= wrapWidth*2/3 && mayWrap(previous, code) || width >= wrapWidth
 		nest.close(code)
 		if ends && at > row.start {
 			row.end = at
@@ -45,6 +45,11 @@ func (l *listing) addMinified(line listingRow) {
 	}
 	row.end = line.end
 	l.rows = append(l.rows, row)
+}
+
+// mayWrap reports whether an expression that is too long reads well if broken between two characters.
+func mayWrap(previous, next rune) bool {
+	return previous == ',' || (previous == '|' || previous == '&') && next != previous && next != '='
 }
 
 // nesting holds the brackets that are open.

@@ -87,64 +87,10 @@ func (s *selection) linesOf(rows []analysis.Row, n int, keep func(*analysis.Row)
 	return out
 }
 
-type part struct {
-	ID     int   `json:"id"`
-	Weight int64 `json:"weight"`
-}
-
-func partsOf(rows []analysis.Row, idOf func(name string) int) []part {
-	var parts []part
-	for i := range rows {
-		parts = append(parts, part{idOf(rows[i].Name), rows[i].Self})
-	}
-	return parts
-}
-
-type overviewAnswer struct {
-	Weight     int64            `json:"weight"`
-	Waiting    int64            `json:"waiting"`
-	Samples    int64            `json:"samples"`
-	Quality    analysis.Quality `json:"quality"`
-	Functions  []rowAnswer      `json:"functions"`
-	Lines      []lineAnswer     `json:"lines"`
-	Packages   []part           `json:"packages"`
-	Categories []part           `json:"categories"`
-	Tiers      tierWeights      `json:"tiers"`
-	Deopts     []deoptAnswer    `json:"deopts"`
-	DeoptCount int64            `json:"deoptCount"`
-	Stalls     eventsAnswer     `json:"stalls"`
-}
-
 const (
-	hottestRows = 8
-	troubleRows = 5
 	detailRows  = 50
 	wentToParts = 3
 )
-
-func (s *selection) overview() *overviewAnswer {
-	go s.lines()
-	go s.packages()
-	categories := categoryNames()
-	a := &overviewAnswer{
-		Weight: s.Weight, Waiting: s.Waiting, Samples: s.Samples, Quality: s.Quality,
-		Functions:  slices.DeleteFunc(rowsOf(firstOf(s.functions(), hottestRows)), func(row rowAnswer) bool { return row.Self == 0 }),
-		Categories: partsOf(s.Table(analysis.ByCategory).Rows, func(name string) int { return slices.Index(categories, name) }),
-		Deopts:     firstOf(s.deopts(), troubleRows),
-		Stalls:     s.stalls(),
-		Packages:   partsOf(s.packages(), func(name string) int { return s.doc.packages().index[name] }),
-		Lines:      s.linesOf(s.lines(), hottestRows, func(row *analysis.Row) bool { return row.Self > 0 }),
-	}
-	var all analysis.Sums
-	for i := range s.packages() {
-		all.Add(&s.packages()[i].Sums)
-	}
-	a.Tiers = all.Tiers
-	for _, deopt := range s.deopts() {
-		a.DeoptCount += deopt.Count
-	}
-	return a
-}
 
 // list is the first rows of Count.
 type list[Row any] struct {

@@ -19,8 +19,11 @@ import (
 
 // Input is what a viewer shows.
 type Input struct {
-	Name    string
-	Profile *profile.Profile
+	// Name is for the page to show, and Path for the commands that it suggests.
+	Name, Path string
+	Profile    *profile.Profile
+	// Filter is what Profile has been through.
+	Filter analysis.Filter
 	// Before, if set, is compared with Profile.
 	Before     *profile.Profile
 	BeforeName string
@@ -172,6 +175,8 @@ func (d *document) answer(path string, q query) any {
 		return d.selected(q.choice).functionTable()
 	case "files":
 		return d.selected(q.choice).fileTable()
+	case "modules":
+		return d.selected(q.choice).modules()
 	case "events":
 		return d.selected(q.choice).events()
 	case "merged", "inverted":

@@ -15,6 +15,8 @@ export interface Profile {
   timed: boolean;
   traced: boolean;
   tiered: boolean;
+  /** Whether modules were seen loading. */
+  loads: boolean;
   /** This profile's `--frames` and `--value`, and the others that would show something else. */
   frames: string;
   value: string;
@@ -92,6 +94,11 @@ export interface Overview {
   waiting: number;
   samples: number;
   quality: { lost: number; truncated: number; unresolved: number };
+  diagnosis: string;
+  health: string[];
+  /** The user's functions, each with all that is charged to it. */
+  own: Row[];
+  routes: { name: string; weight: number }[];
   functions: Row[];
   lines: Line[];
   packages: Part[];
@@ -113,7 +120,9 @@ export interface Counter {
   name: string;
   unit: string;
   track: number;
-  /** The highest reading in each column, and -1 before the first. */
+  /** Minor counters are hidden at first, with the quiet threads. */
+  minor: boolean;
+  /** The highest reading in each column, and -1 where there is none. */
   values: number[];
 }
 
@@ -183,6 +192,23 @@ export interface Details extends Row {
 export interface Files {
   weight: number;
   rows: { file: number; self: number; total: number }[];
+}
+
+export interface Module {
+  path: string;
+  /** 0 for one that only the estimates know of. */
+  file: number;
+  depth: number;
+  self: number;
+  total: number;
+  /** The parts of `self`: resolving, reading, compiling and evaluating. */
+  phases: number[];
+  estimated: boolean;
+}
+
+export interface Modules {
+  weight: number;
+  rows: Module[];
 }
 
 export interface Heat {

@@ -47,6 +47,12 @@ export async function ask(path, query) {
   return undefined;
 }
 
+/**
+ * Asks for what a page cannot start without. If that fails, only going back helps.
+ * @param {string} path
+ */
+export const askFirst = async (path) => (await ask(path)) ?? new Promise(() => addEventListener('popstate', () => location.reload()));
+
 /** @returns {Query} */
 export function selection() {
   return { threads: state.threads, route: state.route, from: state.from, to: state.to };

@@ -18,10 +18,9 @@ const height = 16;
 
 /**
  * @param {Counter} counter
- * @param {string} name
  * @param {Lane} lane
  */
-function counterRow({ unit, values }, name, { width, timeAt, onPress }) {
+export function counterRow({ name, unit, values }, { width, timeAt, onPress }) {
   const describe = (/** @type {number} */ time) => {
     const value = values[Math.min(values.length - 1, Math.floor((time / profile.duration) * values.length))];
     return [el('strong', {}, name), figures(['At', instant(time, profile.duration / width)], value >= 0 && ['Value', measured(value, unit)])];
@@ -32,19 +31,10 @@ function counterRow({ unit, values }, name, { width, timeAt, onPress }) {
     onpointerleave: hideTooltip,
   });
   const [context, highest] = [surface(canvas, width, height), Math.max(0, ...values)];
+  const full = unit === 'percent' ? Math.max(100, highest) : highest;
   const edge = (/** @type {number} */ column) => Math.round((column * width) / values.length);
   context.fillStyle = solid({ hue: unit === 'bytes' ? 185 : 22, vivid: 0.7 });
-  values.forEach((value, column) => value > 0 && context.fillRect(edge(column), height, edge(column + 1) - edge(column), (-height * value) / highest));
+  values.forEach((value, column) => value > 0 && context.fillRect(edge(column), height, edge(column + 1) - edge(column), (-height * value) / full));
   const peak = measured(highest, unit);
   return el('div', 'track counter', el('span', { title: `${name}: at most ${peak}` }, el('span', 'name', name), el('span', 'share', `≤ ${peak}`)), canvas);
-}
-
-/**
- * @param {Counter[]} counters
- * @param {Lane} lane
- */
-export function counterRows(counters, lane) {
-  const several = counters.some(({ track }) => track !== counters[0].track);
-  const threadOf = (/** @type {Counter} */ { track }) => (several && track >= 0 ? ` (${profile.tracks[track].name} ${profile.tracks[track].tid})` : '');
-  return counters.toSorted((a, b) => a.track - b.track).map((counter) => counterRow(counter, counter.name + threadOf(counter), lane));
 }

@@ -38,7 +38,7 @@ function column(title, headings, list, build, first = []) {
     el('div', 'row head', el('h2', {}, title), ...headings.map((heading) => el('span', 'numeric', heading))),
     el('div', 'scrolls', ...first, ...list.rows.map(build), hidden && more, !list.count && !first.length && el('p', 'none', 'None')),
   );
-  element.style.setProperty('--columns', ['1fr', ...headings.map((heading) => (heading === 'Calls' ? '64px' : '112px'))].join(' '));
+  element.style.setProperty('--columns', ['1fr', ...headings.map((heading) => (heading === 'Calls' ? '64px' : '120px'))].join(' '));
   return element;
 }
 

@@ -11,6 +11,7 @@ import * as header from './header.js';
 import { help } from './help.js';
 import { bind } from './keys.js';
 import { closeFunction } from './links.js';
+import { modules } from './modules.js';
 import { overview } from './overview.js';
 import { profile } from './profile.js';
 import { source } from './source.js';
@@ -34,6 +35,7 @@ const views = [
   { id: 'source', title: 'Source', view: source, drawer: true },
   { id: 'events', title: 'Events', view: events },
   ...(profile.before ? [{ id: 'compare', title: 'Compare', view: compare }] : []),
+  ...(profile.loads ? [{ id: 'modules', title: 'Modules', view: modules }] : []),
 ];
 
 const open = (/** @type {string} */ view) => navigate({ view });

@@ -1,5 +1,5 @@
 // The first view: the answer, before any digging.
-import { Feed, isSelecting } from './api.js';
+import { exported, Feed, isSelecting } from './api.js';
 import { categoryName, categoryTint, packageTint } from './colors.js';
 import { el, fill } from './dom.js';
 import { openFunction, openSource } from './links.js';
@@ -52,6 +52,24 @@ function tiles(answer) {
     answer.deoptCount && tile('Deoptimizations', count(answer.deoptCount), ''),
     longest && tile('Stalls', count(answer.stalls.count), `longest ${duration(longest.duration)}`, true),
   );
+}
+
+/** @param {Overview} answer */
+const diagnosis = (answer) =>
+  answer.health.length && el('section', { className: 'card diagnosis', ariaLabel: 'Diagnosis' }, answer.diagnosis && el('p', {}, answer.diagnosis), el('p', 'note', `${answer.health.join('. ')}.`));
+
+/** The user's own code and routes, which are what can be changed. @param {Overview} answer */
+function yours(answer) {
+  const own = answer.own.map((row) => linkRow(() => openFunction(row.fn, 'functions'), rowLabel(row, answer.weight), amount(row.self, answer.weight)));
+  const routes = answer.routes.map(({ name, weight: part }) => {
+    const cells = [el('span', { className: 'label', title: name }, el('span', 'name', name)), amount(part, answer.weight)];
+    return exported || !profile.routes.includes(name) ? el('div', 'row', ...cells) : linkRow(() => navigate({ route: name }), ...cells);
+  });
+  const cards = [
+    own.length && card('Your code', '1fr 140px', ['With library calls'], own),
+    routes.length && card('By route', '1fr 140px', [terms.total], [el('div', 'scrolls', ...routes)]),
+  ];
+  return cards.some(Boolean) && el('div', 'cards yours', ...cards);
 }
 
 /** @param {Overview} answer */
@@ -141,7 +159,11 @@ const element = el('section', { className: 'view overview', tabIndex: -1 });
 const scroll = new Scroll(element, 'top');
 
 /** @param {Overview} answer */
-const sections = (answer) => (answer.samples || answer.weight ? [tiles(answer), hottest(answer), breakdowns(answer), troubles(answer)] : [noSamples(), troubles(answer)]);
+const sections = (answer) => [
+  diagnosis(answer),
+  ...(answer.samples || answer.weight ? [tiles(answer), yours(answer), hottest(answer), breakdowns(answer)] : [noSamples()]),
+  troubles(answer),
+];
 
 export const overview = {
   element,

@@ -1,9 +1,9 @@
 // What stays the same while the page is open: the names that answers refer to by number.
-import { ask } from './api.js';
+import { askFirst } from './api.js';
 import { inScale, percent } from './units.js';
 
 /** @type {import('./answers.js').Profile} */
-export const profile = await ask('profile');
+export const profile = await askFirst('profile');
 
 /** @param {string} value a name that `--value` takes */
 export const measureName = (value) => ({ cpu: 'CPU time', wall: 'Wall time', await: 'Awaited time', alloc: 'Allocated', calls: 'Calls', samples: 'Weight' })[value] ?? value;

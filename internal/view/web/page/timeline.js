@@ -2,7 +2,7 @@
 import { exported, Feed } from './api.js';
 import { figures } from './boxes.js';
 import { categoryName, categoryTint, isDark, solid } from './colors.js';
-import { counterRows } from './counters.js';
+import { counterRow } from './counters.js';
 import { clamp, drag, el, fill, hideTooltip, showTooltip, styled, surface, token } from './dom.js';
 import { eventKind, eventTitle } from './kinds.js';
 import { keyed } from './parts.js';
@@ -84,7 +84,9 @@ const heaviest = profile.tracks.reduce((most, track) => Math.max(most, track.wei
 const isQuiet = (/** @type {number} */ track) => profile.tracks[track].weight < quietShare * heaviest;
 const quietCount = profile.tracks.filter((_, track) => isQuiet(track)).length;
 const severalProcesses = profile.tracks.some((track) => track.pid !== profile.tracks[0].pid);
-let showsQuiet = quietCount < 2;
+/** Whether the quiet threads and the minor counters are shown. */
+let showsAll = false;
+const isShown = (/** @type {number} */ track) => showsAll || quietCount < 2 || !isQuiet(track);
 
 /** @type {Feed<Timeline>} */
 const feed = new Feed();
@@ -195,6 +197,9 @@ const watcher = new IntersectionObserver((entries) => {
 /** Threads that run none, such as a compiler's, get a slim track. @param {number} track */
 const runsScript = (track) => timeline?.tracks[track].some(({ category }) => ['javascript', 'wasm'].includes(profile.categories[category]));
 
+/** A counter of no thread goes with the first. @param {number} track */
+const countersOf = (track) => timeline?.counters.filter((counter) => Math.max(0, counter.track) === track) ?? [];
+
 /**
  * @param {string} name
  * @param {number} pid
@@ -228,7 +233,8 @@ function trackRow(track, position, shown, scripted) {
   const siblings = () => profile.tracks.flatMap((other, i) => (other.pid === pid ? [i] : []));
   return el('div', {},
     leads && el('button', { className: 'process', onclick: (event) => selectTracks(siblings(), event) }, processLabel(process || 'Process', pid)),
-    el('div', 'track', label, canvas));
+    el('div', 'track', label, canvas),
+    ...countersOf(track).filter((counter) => showsAll || !counter.minor).map((counter) => counterRow(counter, { width: lane.clientWidth, timeAt, onPress: startSelecting })));
 }
 
 function drawAxis() {
@@ -261,6 +267,23 @@ function renderSelection() {
   fill(summary, text ? el('button', { className: 'chip', title: 'Clear the selection (Esc)', onclick: () => navigate({ from: 0, to: 0, threads: '' }) }, `${text}  ✕`) : hint);
 }
 
+function showAll() {
+  showsAll = true;
+  redraw();
+}
+
+function buildTracks() {
+  eventsByTrack = profile.tracks.map(() => []);
+  for (const event of timeline?.events ?? []) eventsByTrack[Math.max(0, event.track)].push(event);
+  const shown = profile.tracks.map((_, track) => track).filter(isShown);
+  const scripted = shown.filter(runsScript).length;
+  const [threads, counters] = [profile.tracks.length - shown.length, showsAll ? 0 : shown.flatMap(countersOf).filter(({ minor }) => minor).length];
+  const hidden = [threads && plural(threads, 'quiet thread'), counters && plural(counters, 'more counter')].filter(Boolean).join(' and ');
+  watcher.disconnect();
+  fill(list, ...shown.map((track, i) => trackRow(track, i, shown, scripted)), hidden && el('button', { className: 'more', onclick: showAll }, `Show ${hidden}`));
+  drawAxis();
+}
+
 const tracksChanged = changeDetector();
 const selectionChanged = changeDetector();
 
@@ -269,22 +292,8 @@ export function render(wanted) {
   element.hidden = !wanted || profile.tracks.length < (profile.timed ? 1 : exported ? Infinity : 2);
   if (element.hidden) return;
   timeline = profile.timed ? feed.get('timeline', {}) : null;
-  showsQuiet ||= selectedTracks().some(isQuiet);
-  const rebuilt = tracksChanged(timeline, showsQuiet, lane.clientWidth, isDark(), devicePixelRatio);
-  if (rebuilt) {
-    eventsByTrack = profile.tracks.map(() => []);
-    for (const event of timeline?.events ?? []) eventsByTrack[Math.max(0, event.track)].push(event);
-    const shown = profile.tracks.map((_, track) => track).filter((track) => showsQuiet || !isQuiet(track));
-    const showQuiet = () => {
-      showsQuiet = true;
-      redraw();
-    };
-    watcher.disconnect();
-    const scripted = shown.filter(runsScript).length;
-    const counters = counterRows(timeline?.counters.filter(({ track }) => track < 0 || shown.includes(track)) ?? [], { width: lane.clientWidth, timeAt, onPress: startSelecting });
-    const more = !showsQuiet && el('button', { className: 'more', onclick: showQuiet }, `Show ${plural(quietCount, 'quiet thread')}`);
-    fill(list, ...shown.map((track, i) => trackRow(track, i, shown, scripted)), ...counters, more);
-    drawAxis();
-  }
+  showsAll ||= !selectedTracks().every(isShown);
+  const rebuilt = tracksChanged(timeline, showsAll, lane.clientWidth, isDark(), devicePixelRatio);
+  if (rebuilt) buildTracks();
   if (selectionChanged(state.from, state.to, state.threads, isSteerable()) || rebuilt) renderSelection();
 }
