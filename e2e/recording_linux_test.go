@@ -57,7 +57,13 @@ func load(t *testing.T, path string) *recording {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &recording{Profile: p, path: path}
+	r := recordingOf(p)
+	r.path = path
+	return r
+}
+
+func recordingOf(p *profile.Profile) *recording {
+	r := &recording{Profile: p}
 	s := &p.Samples
 	for i := range s.Len() {
 		r.samples = append(r.samples, sample{framesOf(p, s.Stack[i]), s.Time[i], time.Duration(s.Values[0][i]), p.Threads[s.Thread[i]], p.AttrSets[s.Attrs[i]]})

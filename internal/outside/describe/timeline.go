@@ -87,6 +87,10 @@ func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
 	if top.pause == 0 && top.script != 0 {
 		t.collected = 0
 	}
+	if event.Weight == 0 && len(event.Values) > 0 {
+		// It says nothing of what the thread does at its time.
+		return
+	}
 	d.trackPause(t, event, stack[len(stack)-top.pause:])
 }
 

@@ -40,12 +40,18 @@ type Source struct {
 	// note says why the sampler is not the cheapest.
 	note     string
 	features engine.Features
+	traps    sampler.Traps
 }
 
 // Open opens the sampler that was asked for, or the best that is allowed.
 func (r Request) Open() (Source, error) {
 	if err := r.checkStops(); err != nil {
 		return Source{}, err
+	}
+	if r.Traps = r.Features.Alloc; r.Traps {
+		if err := r.checkTraps(); err != nil {
+			return Source{}, err
+		}
 	}
 	s, err := r.open()
 	s.features = r.Features
@@ -74,6 +80,9 @@ func (r Request) open() (Source, error) {
 		s, perfErr = r.openPerf()
 		if _, denied := errors.AsType[*perf.DeniedError](perfErr); !denied {
 			return s, perfErr
+		}
+		if r.Traps {
+			return Source{}, noTraps(perfErr)
 		}
 		if r.Sampler == "perf" {
 			return Source{}, fmt.Errorf("%w\nLeave out --sampler to fall back to ptrace; %w", perfErr, ErrNoSampler)
@@ -108,7 +117,11 @@ func (r Request) openPerf() (Source, error) {
 		return Source{}, err
 	}
 	pair.Stops = r.Stops && r.Sampler != "perf"
-	return Source{Sampler: pair, Poll: pair.Poll, FollowCPUs: s.FollowCPUs}, nil
+	source := Source{Sampler: pair, Poll: pair.Poll, FollowCPUs: s.FollowCPUs}
+	if r.Traps {
+		source.traps = s
+	}
+	return source, nil
 }
 
 // OpenSnapshot opens a sampler that takes one sample of each thread, at Attach.

@@ -78,7 +78,7 @@ func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
 	}
 	w := NewWalker()
 	w.Start, w.Controls, w.PollsMappings = sampler.At(meta.Start), s.Sampler, s.Name() == "ptrace"
-	w.Features = s.features
+	w.Features, w.Traps = s.features, s.traps
 	if opts.Logs != nil {
 		w.Logged = stripped.Frames{}
 	}
@@ -111,6 +111,10 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 	// Each stage may lose its CPU while it holds one of the scheduler's places, and the rings' copier needs a third.
 	const places = 3
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), places))
+	if p.Walker.Traps != nil {
+		// Nothing is seen of a thread's allocations until its traps are set, and a probe must be moved after each hit.
+		sampler.RunPromptly()
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var waker sync.WaitGroup
 	waker.Go(func() {
@@ -166,7 +170,7 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 		}
 		if !last {
 			wait := pace.next(events, p.Walker.Urgent, p.Walker.Stale, sampler.Now()-p.Walker.NewestProcess())
-			p.sampler.Wait(min(wait, cmp.Or(soon, wait)))
+			p.wait(min(wait, cmp.Or(soon, wait)))
 		}
 	}
 	close(batches)

@@ -104,7 +104,7 @@ func (q *Queue) reserve(e *Event) *queued {
 			return nil
 		}
 	}
-	if e.Kind == Spare && q.bytes > thinningStep {
+	if (e.Kind == Spare || e.IsTrap()) && q.bytes > thinningStep {
 		return nil
 	}
 	if e.HasStack() && q.bytes > mostBytes {

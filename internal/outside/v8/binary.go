@@ -12,6 +12,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/internal/outside/v8/allocs"
 	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -32,6 +33,8 @@ type Binary struct {
 	builtins                   map[uint64]*builtin
 	// deoptEntry is Deoptimizer::New; zero if it has no symbol.
 	deoptEntry uint64
+	// allocator has the functions that allocations are trapped in; zeros if they have no symbols.
+	allocator [allocs.TrapCount]uint64
 	// collections is where an isolate counts its major collections; zero if unknown.
 	collections uint64
 	wasmState   uint64
@@ -87,6 +90,7 @@ const (
 var wantedSymbols = []string{
 	majorSymbol, minorSymbol, deoptEntrySymbol, markCompactSymbol, bytecodeSizesSymbol,
 	wasmStateSymbol, localWasmStateSymbol, deoptReasonsSymbol, bailoutReasonsSymbol, heapMethodSymbol,
+	allocs.Symbols[0], allocs.Symbols[1], allocs.Symbols[2],
 	builtinsSymbol, builtinsSizeSymbol, debugPrefix,
 }
 
@@ -143,6 +147,9 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 		bailoutReasons: stringTable{NamedSymbol: symbols[bailoutReasonsSymbol]},
 	}
 	b.promises.DataFirst = b.dataFirst
+	for trap, name := range allocs.Symbols {
+		b.allocator[trap] = symbols[name].Address
+	}
 	b.collections = b.findCollections(content(heapMethodSymbol), content(markCompactSymbol))
 	if start, size := symbols[builtinsSymbol].Address, symbols[builtinsSizeSymbol].Address; start != 0 && size != 0 {
 		b.builtinsStart, b.builtinsEnd = start, start+uint64(file.Int32(size))

@@ -39,6 +39,7 @@ type isolate struct {
 	// undo withdraws what the current walk has learnt, should a collection have got in its way.
 	undo []func()
 
+	memory   heapMemory
 	scripts  scripts
 	realms   realms
 	wasm     wasm.Library

@@ -95,6 +95,7 @@ func (w *Walker) readerOf(t *thread) engine.Thread {
 	}
 	t.identify(func(identity *profile.Thread) { identity.Engine = binary.Engine() })
 	w.focus(t)
+	w.trapAllocations(t)
 	const notRecorded = "Deoptimizations were not recorded: %v."
 	switch {
 	case w.Controls == nil:

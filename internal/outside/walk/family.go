@@ -119,6 +119,7 @@ func (w *Walker) removeThread(tid int) {
 	if t == nil {
 		return
 	}
+	w.finishAllocations(t)
 	w.addOwed(t)
 	w.addQueued(t, nil)
 	w.closeLoop(t)
@@ -166,6 +167,7 @@ func (w *Walker) attached(pid int) {
 		if tid == pid || t.focused {
 			t.focused = false
 			w.focus(t)
+			w.expectAllocations(t)
 		}
 	}
 }

@@ -24,6 +24,8 @@ type Options struct {
 	Logged engine.Logged
 	// Controls is the sampler. It may be nil.
 	Controls sampler.Controls
+	// Traps, if set, sample allocations.
+	Traps sampler.Traps
 	// Start is when the recording began.
 	Start time.Duration
 	// Browser leaves out the processes that compile no code. The rest are forked, and never run exec.
@@ -60,7 +62,8 @@ type Walker struct {
 	// unsampled are the threads of the rows that stand for time without samples.
 	unsampled map[*site.Site]*thread
 	// stopping are the threads that have spare samples.
-	stopping map[*thread]bool
+	stopping   map[*thread]bool
+	allocating map[*thread]*allocating
 
 	lastExec  time.Duration
 	countedAt time.Duration
@@ -81,6 +84,7 @@ func New(options Options) *Walker {
 	return &Walker{
 		Options: options, Batch: &site.Batch{}, labels: site.NewLabels(), processes: map[int]*process{}, threads: map[int]*thread{},
 		images: map[imageKey]*image{}, notes: map[string]bool{}, unsampled: map[*site.Site]*thread{}, stopping: map[*thread]bool{},
+		allocating: map[*thread]*allocating{},
 	}
 }
 
@@ -112,7 +116,11 @@ func (w *Walker) Handle(e *sampler.Event) {
 	case sampler.Spare:
 		w.spare(e)
 	case sampler.Breakpoint:
-		w.deoptimization(e)
+		if e.IsTrap() {
+			w.trapped(e)
+		} else {
+			w.deoptimization(e)
+		}
 	case sampler.Attached:
 		w.attached(e.PID)
 	case sampler.Started:
@@ -147,6 +155,9 @@ func (w *Walker) Handle(e *sampler.Event) {
 
 // Finish follows the last event.
 func (w *Walker) Finish() {
+	for t := range w.allocating {
+		w.finishAllocations(t)
+	}
 	for t := range w.stopping {
 		w.addOwed(t)
 	}
@@ -242,7 +253,7 @@ func (w *Walker) addSample(t *thread, e *sampler.Event, weight time.Duration, at
 	w.takeFindings(t, e.Time)
 }
 
-// deoptimization takes the only breakpoint, which is on entry to the deoptimizer.
+// deoptimization takes the breakpoint on entry to the deoptimizer.
 func (w *Walker) deoptimization(e *sampler.Event) {
 	t := w.thread(e.Task)
 	if t.reader == nil {

@@ -119,7 +119,7 @@ func (c *copier) copy() {
 	now := sampler.Now()
 	late := int64(now)-c.copiedAt.Load() > 2*c.deadline.Load()
 	for _, r := range c.rings {
-		if late && r.used() > len(r.data)/4 {
+		if late && !r.traps && r.used() > len(r.data)/4 {
 			c.strainedAt.Store(int64(now))
 		}
 		r.empty(c.scratch, c.take)
@@ -127,9 +127,9 @@ func (c *copier) copy() {
 	c.copiedAt.Store(int64(now))
 }
 
-func (c *copier) take(record []byte, cpu int) {
-	if e := &c.event; decode(e, record) {
-		e.CPU, e.Weight = cpu, time.Duration(c.weight.Load())
+func (c *copier) take(record []byte, from *ring) {
+	if e := &c.event; from.decode(e, record) {
+		e.CPU, e.Weight = from.cpu, time.Duration(c.weight.Load())
 		c.queue.Put(e)
 	}
 }

@@ -29,7 +29,7 @@ func (s *Sampler) admit(e *sampler.Event) bool {
 		return false
 	case e.Kind == sampler.Sample && e.Source != 0:
 		return !s.paused && s.weigh(e)
-	case e.Kind == sampler.Breakpoint:
+	case e.Kind == sampler.Breakpoint && !e.IsTrap():
 		return !s.paused
 	case e.Kind == sampler.Lost:
 		s.totals.lost += time.Duration(e.Count) * s.period

@@ -126,10 +126,12 @@ func (s *Sampler) closeAll(events []event) {
 }
 
 // elapsed returns the CPU time of the event's thread and of all that inherited from it.
-func (e event) elapsed() time.Duration {
+func (e event) elapsed() time.Duration { return time.Duration(e.count()) }
+
+func (e event) count() int64 {
 	var count [8]byte
 	_, _ = unix.Read(e.fd, count[:])
-	return time.Duration(le.Uint64(count[:]))
+	return int64(le.Uint64(count[:]))
 }
 
 func isDenial(err error) bool {

@@ -11,6 +11,26 @@ import (
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
+func (r *ring) decode(e *sampler.Event, record []byte) bool {
+	if r.traps {
+		return decodeTrap(e, record)
+	}
+	return decode(e, record)
+}
+
+// decodeTrap takes only hits. Their counts tell of those that were lost.
+func decodeTrap(e *sampler.Event, record []byte) bool {
+	const headerSize, fixedSize = 8, 32
+	if len(record) < headerSize+fixedSize || le.Uint32(record) != unix.PERF_RECORD_SAMPLE {
+		return false
+	}
+	body := record[headerSize:]
+	*e = sampler.Event{Task: task(body, 4), Time: time.Duration(le.Uint64(body[8:])), Source: le.Uint64(body[16:]), Count: int64(le.Uint64(body[24:]))}
+	ok := decodeState(e, body[fixedSize:])
+	e.Kind = sampler.Breakpoint
+	return ok && e.IsTrap()
+}
+
 // decode fills an event from one of the kernel's records, as perf_event_open(2) lays them out.
 // It reports false for a record that is of no interest. A sample gets no weight.
 func decode(e *sampler.Event, record []byte) bool {
@@ -53,7 +73,7 @@ func decode(e *sampler.Event, record []byte) bool {
 }
 
 func decodeSample(e *sampler.Event, body []byte, misc uint16) bool {
-	const fixedSize, regsSize = 32, 8 * len(registerOrder)
+	const fixedSize = 24
 	if len(body) < fixedSize {
 		return false
 	}
@@ -61,8 +81,17 @@ func decodeSample(e *sampler.Event, body []byte, misc uint16) bool {
 		Kind: sampler.Sample, Task: task(body, 4), Time: time.Duration(le.Uint64(body[8:])), Source: le.Uint64(body[16:]),
 		InKernel: misc&unix.PERF_RECORD_MISC_CPUMODE_MASK == unix.PERF_RECORD_MISC_KERNEL,
 	}
+	return decodeState(e, body[fixedSize:])
+}
+
+// decodeState reads the registers and the stack.
+func decodeState(e *sampler.Event, state []byte) bool {
+	const regsSize = 8 * len(registerOrder)
+	if len(state) < 8 {
+		return false
+	}
 	// A thread on its way out has no registers.
-	abi, rest := le.Uint64(body[24:]), body[fixedSize:]
+	abi, rest := le.Uint64(state), state[8:]
 	if abi == unix.PERF_SAMPLE_REGS_ABI_NONE {
 		return true
 	}

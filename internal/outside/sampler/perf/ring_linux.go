@@ -18,6 +18,8 @@ type ring struct {
 	mapping []byte
 	control *unix.PerfEventMmapPage
 	data    []byte
+	// traps is set if its records have trapFields.
+	traps bool
 }
 
 // openRing opens a ring for a CPU, if tid is jsprof, or for a thread on anyCPU.
@@ -47,17 +49,17 @@ func (r *ring) close() {
 func (r *ring) used() int { return int(atomic.LoadUint64(&r.control.Data_head) - r.control.Data_tail) }
 
 // empty passes on each record, in place unless it wraps around.
-func (r *ring) empty(scratch []byte, take func(record []byte, cpu int)) {
+func (r *ring) empty(scratch []byte, take func(record []byte, from *ring)) {
 	head := atomic.LoadUint64(&r.control.Data_head)
 	for tail := r.control.Data_tail; tail != head; {
 		start := int(tail & uint64(len(r.data)-1))
 		size := int(le.Uint16(r.data[start+6:]))
 		if start+size <= len(r.data) {
-			take(r.data[start:start+size], r.cpu)
+			take(r.data[start:start+size], r)
 		} else {
 			n := copy(scratch, r.data[start:])
 			copy(scratch[n:size], r.data)
-			take(scratch[:size], r.cpu)
+			take(scratch[:size], r)
 		}
 		tail += uint64(size)
 		atomic.StoreUint64(&r.control.Data_tail, tail)

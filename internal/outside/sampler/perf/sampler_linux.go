@@ -22,6 +22,8 @@ type Options struct {
 	AlwaysWatch bool
 	// OwnRings gives each thread in focus a ring, as on a host with many CPUs.
 	OwnRings bool
+	// Traps leaves room for the rings of [sampler.Traps], and empties them in time.
+	Traps bool
 }
 
 // Sampler implements [sampler.Sampler].
@@ -41,6 +43,7 @@ type Sampler struct {
 	// roots are the threads that slow clocks were opened on. All others inherit theirs.
 	roots   map[int]*root
 	threads map[int]*thread
+	trapped map[int]*trapped
 	// group, if set, takes the place of all those clocks.
 	group *group
 	// slow holds the ids of the slow clocks.
@@ -77,12 +80,17 @@ func New(options Options) (*Sampler, error) {
 		// After each pause that a limit imposes, the copier may come last among the program's threads.
 		options.Patience = max(options.Patience, backlog)
 	}
+	lockable, forTraps := lockableMemory(planned), 0
+	if options.Traps {
+		forTraps = lockable / 2
+	}
 	s := &Sampler{
 		Alarm: alarm, Queue: sampler.NewQueue(options.Period, sampler.Now, alarm.Wake),
 		period: options.Period, alwaysWatch: options.AlwaysWatch, seesKernel: true,
-		plan: newPlan(planned, options.Period, options.Patience, lockableMemory(planned)), descriptors: sampler.NewDescriptors(0.75),
-		roots: map[int]*root{}, threads: map[int]*thread{}, slow: map[uint64]bool{},
+		plan: newPlan(planned, options.Period, options.Patience, lockable-forTraps), descriptors: sampler.NewDescriptors(0.75),
+		roots: map[int]*root{}, threads: map[int]*thread{}, trapped: map[int]*trapped{}, slow: map[uint64]bool{},
 	}
+	s.plan.forTraps = forTraps
 	// The limit on locked memory is shared among the user's processes, so find it by trying.
 	err = s.descriptors.Shortage()
 	if s.descriptors.Take(len(cpus)) {
@@ -236,6 +244,7 @@ func (s *Sampler) SetPaused(paused bool) {
 	if paused != s.paused {
 		s.totals.pause(s.counted(), paused)
 		s.paused = paused
+		s.pauseTraps(paused)
 	}
 }
 
@@ -256,6 +265,9 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
+	for tid := range s.trapped {
+		s.Untrap(sampler.Task{TID: tid})
+	}
 	for tid := range s.threads {
 		s.forget(tid)
 	}

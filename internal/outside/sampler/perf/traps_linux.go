@@ -1,0 +1,182 @@
+package perf
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jsprof/jsprof/internal/outside/sampler"
+)
+
+// This file implements [sampler.Traps]. They have a ring for each thread, so that a burst of hits costs no sample of time.
+
+const (
+	// trapFields have the address where others have an id, and then the count of hits.
+	trapFields = sampleFields&^unix.PERF_SAMPLE_ID | unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_READ
+	// largestTrapRing holds 256 hits. All together get trapBudget, and further threads a small ring each.
+	largestTrapRing, trapBudget = 16 << 20, 128 << 20
+)
+
+type trapped struct {
+	ring         *ring
+	instructions []event
+	// probe is empty or has one event.
+	probe []event
+}
+
+func (s *Sampler) trapAttr(address uint64) unix.PerfEventAttr {
+	attr := breakpointAttr(address)
+	attr.Sample_type, attr.Sample_stack_user = trapFields, s.plan.stackCopy
+	if s.paused {
+		attr.Bits |= unix.PerfBitDisabled
+	}
+	return attr
+}
+
+// Trap implements [sampler.Traps].
+func (s *Sampler) Trap(task sampler.Task, instructions []uint64) error {
+	s.Untrap(task)
+	r, err := s.openTrapRing(task.TID)
+	if err != nil {
+		return unlessGone(err)
+	}
+	t := &trapped{ring: r}
+	s.trapped[task.TID] = t
+	s.copier.add(r)
+	for _, address := range instructions {
+		events, err := s.openAll([]*ring{r}, s.trapAttr(address), task.TID, 0)
+		if err != nil {
+			s.Untrap(task)
+			return unlessGone(err)
+		}
+		t.instructions = append(t.instructions, events...)
+	}
+	return nil
+}
+
+func unlessGone(err error) error {
+	if errors.Is(err, unix.ESRCH) {
+		return nil
+	}
+	return err
+}
+
+func (s *Sampler) openTrapRing(tid int) (*ring, error) {
+	if !s.descriptors.Take(1) {
+		return nil, s.descriptors.Shortage()
+	}
+	left := min(trapBudget, s.plan.forTraps)
+	for _, t := range s.trapped {
+		left -= len(t.ring.data)
+	}
+	size := largestTrapRing
+	for size > freeRing && 2*size > left {
+		size /= 2
+	}
+	r, err := openRing(tid, anyCPU, size)
+	for errors.Is(err, ErrLockedMemory) && size > 2*smallestRing {
+		size /= 2
+		r, err = openRing(tid, anyCPU, size)
+	}
+	if err != nil {
+		s.descriptors.Give(1)
+		return nil, err
+	}
+	r.traps = true
+	return r, nil
+}
+
+// Untrap implements [sampler.Traps].
+func (s *Sampler) Untrap(task sampler.Task) (hits []int64) {
+	t := s.trapped[task.TID]
+	if t == nil {
+		return nil
+	}
+	for _, e := range t.instructions {
+		hits = append(hits, e.count())
+	}
+	s.closeAll(slices.Concat(t.instructions, t.probe))
+	s.copier.remove(t.ring)
+	s.descriptors.Give(1)
+	delete(s.trapped, task.TID)
+	return hits
+}
+
+// WatchWord implements [sampler.Traps].
+func (s *Sampler) WatchWord(task sampler.Task, word uint64) error {
+	const write, wordSize = 2, 8
+	t := s.trapped[task.TID]
+	if t == nil {
+		return nil
+	}
+	attr := s.trapAttr(word)
+	attr.Bp_type, attr.Ext2 = write, wordSize
+	switch {
+	case word == 0:
+		s.closeAll(t.probe)
+		t.probe = nil
+		if owner := s.threads[task.TID]; owner != nil && owner.lent {
+			owner.lent = false
+			_ = s.arm(owner) // it is tried again later
+		}
+		return nil
+	case t.probe != nil:
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(t.probe[0].fd), unix.PERF_EVENT_IOC_MODIFY_ATTRIBUTES, uintptr(unsafe.Pointer(&attr))); errno != 0 {
+			return unlessGone(errno)
+		}
+		return nil
+	}
+	return unlessGone(s.openProbe(task, t, &attr))
+}
+
+// openProbe borrows the breakpoint's debug register if there is no other, as on x86, which has four.
+func (s *Sampler) openProbe(task sampler.Task, t *trapped, attr *unix.PerfEventAttr) (err error) {
+	t.probe, err = s.openAll([]*ring{t.ring}, *attr, task.TID, 0)
+	owner := s.threads[task.TID]
+	switch {
+	case !errors.Is(err, unix.ENOSPC) || owner == nil || owner.breakpoint == nil:
+		return err
+	case s.alwaysWatch:
+		return errors.New("--deopts on keeps the debug register that this needs")
+	}
+	s.disarm(owner)
+	owner.lent = true
+	s.note("Deoptimizations were not recorded while a loop allocated in a fixed rhythm, since --alloc then needs all four debug registers; --deopts on keeps one for them.")
+	t.probe, err = s.openAll([]*ring{t.ring}, *attr, task.TID, 0)
+	return err
+}
+
+// pauseTraps spares the target their cost, and keeps their counts from running on.
+func (s *Sampler) pauseTraps(paused bool) {
+	request := uint(unix.PERF_EVENT_IOC_ENABLE)
+	if paused {
+		request = unix.PERF_EVENT_IOC_DISABLE
+	}
+	for _, t := range s.trapped {
+		for _, e := range slices.Concat(t.instructions, t.probe) {
+			_ = unix.IoctlSetInt(e.fd, request, 0) // its thread may be gone
+		}
+	}
+}
+
+// CanTrap returns why the kernel would not give a thread this many traps.
+func CanTrap(count int) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	address := uint64(reflect.ValueOf(CanTrap).Pointer())
+	for range count {
+		attr := breakpointAttr(address)
+		attr.Bits |= unix.PerfBitDisabled
+		fd, err := unix.PerfEventOpen(&attr, 0, anyCPU, -1, unix.PERF_FLAG_FD_CLOEXEC)
+		if err != nil {
+			return fmt.Errorf("perf_event_open gives none here (%w)", err)
+		}
+		defer unix.Close(fd)
+	}
+	return nil
+}

@@ -1,0 +1,247 @@
+// Package allocs turns the hits of traps in V8's allocator into bytes by stack. docs/memory.md explains the method.
+//
+// Compiled code takes small objects from an area without calling anything. So there is one sample for each
+// area, at the allocation that needed it, and one for each large object and each ArrayBuffer.
+package allocs
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/unwind"
+	"github.com/jsprof/jsprof/profile"
+)
+
+// The traps, as indexes of [Symbols].
+const (
+	areaTrap = iota
+	largeTrap
+	bufferTrap
+	// TrapCount is their number.
+	TrapCount
+)
+
+// Symbols are the starts of the names of the functions to trap. Those with more telling names are inlined in some versions.
+var Symbols = [TrapCount]string{
+	// Its arguments are a part of a page's header, and the area's start and end within the page.
+	areaTrap: "_ZN4heap4base17ActiveSystemPages3AddEmmm",
+	// The third argument of these two is the size.
+	largeTrap:  "_ZN2v88internal15MemoryAllocator17AllocateLargePageEPNS0_16LargeObjectSpaceEm",
+	bufferTrap: "_ZN2v88internal12BackingStore8AllocateEPNS0_7IsolateEm",
+}
+
+// space is where bytes were allocated.
+type space uint8
+
+const (
+	young space = iota
+	old
+	large
+	buffer
+	spaceCount
+)
+
+var labels = [spaceCount][]profile.Attr{
+	young: {{Key: "space", Value: "young"}}, old: {{Key: "space", Value: "old"}},
+	large: {{Key: "space", Value: "large"}}, buffer: {{Key: "space", Value: "buffer"}},
+}
+
+// credit is bytes that a stack has allocated.
+type credit struct {
+	bytes int64
+	space space
+	stack []*site.Site
+	// key is equal for equal stacks in the young space.
+	key uint64
+}
+
+// Options describe a thread.
+type Options struct {
+	// Traps are the addresses of [Symbols].
+	Traps [TrapCount]uint64
+	Host  engine.AllocationHost
+	// Young returns nil while the thread's heap is not known.
+	Young func() Young
+	// SharesArea is set for a version in which the program goes on in the young area that a collection has left.
+	SharesArea bool
+	Random     *rand.Rand
+}
+
+// Young is the young space of a running thread.
+type Young interface {
+	// YoungTop returns where the next object will be put.
+	YoungTop() uint64
+	// NextYoungPage returns the part that holds objects of the page after the one with an address, or zeros.
+	NextYoungPage(address uint64) (start, end uint64)
+	// Filled returns how far objects reach into a page, which is given as to the area's trap.
+	Filled(page uint64) (offset uint64, known bool)
+}
+
+// Ledger implements [engine.Allocations].
+type Ledger struct {
+	Options
+	areas  areas
+	rhythm rhythm
+	gaps   [TrapCount]gaps
+	// small thins, for each space, what is too small for a sample of its own.
+	small [spaceCount]int64
+	// hits counts those of this round.
+	hits int
+}
+
+// New returns an empty ledger.
+func New(options Options) *Ledger {
+	l := &Ledger{Options: options}
+	l.areas.Ledger, l.rhythm = l, newRhythm(l)
+	for i := range l.small {
+		l.small[i] = l.Random.Int64N(smallestSample)
+	}
+	return l
+}
+
+// Traps implements [engine.Allocations].
+func (l *Ledger) Traps() []uint64 { return l.Options.Traps[:] }
+
+// Hit implements [engine.Allocations].
+func (l *Ledger) Hit(h *engine.Hit) {
+	l.hits++
+	trap := slices.Index(l.Traps(), h.Address)
+	if trap < 0 {
+		l.rhythm.probed(h, &l.areas.young)
+		return
+	}
+	first, second, third := h.Regs[unwind.Arguments[0]], h.Regs[unwind.Arguments[1]], h.Regs[unwind.Arguments[2]]
+	l.makeUp(trap, h.Count-1)
+	l.gaps[trap].saw(h.Count)
+	switch trap {
+	case areaTrap:
+		l.areas.opened(area{page: first, start: second, end: third}, h)
+	case largeTrap:
+		l.object(trap, large, third, h)
+	case bufferTrap:
+		l.object(trap, buffer, third, h)
+	}
+}
+
+func (l *Ledger) object(trap int, in space, size uint64, h *engine.Hit) {
+	// A program may ask for more than it can get.
+	const impossible = 1 << 37
+	if size >= impossible {
+		return
+	}
+	c := credit{bytes: l.thin(in, int64(size)), space: in}
+	if c.bytes == 0 {
+		return
+	}
+	if stack := h.Walk(); !isCollecting(stack) {
+		c.stack = keep(stack)
+		l.enter(trap, c)
+	}
+}
+
+const smallestSample = 32 << 10
+
+// thin returns the weight of a sample for some bytes, or zero for none. Small ones
+// are sampled at random distances, since fixed ones would lock onto a loop.
+func (l *Ledger) thin(in space, bytes int64) (weight int64) {
+	if bytes >= smallestSample {
+		return bytes
+	}
+	for l.small[in] -= bytes; l.small[in] < 0; weight += smallestSample {
+		l.small[in] += smallestSample/2 + l.Random.Int64N(smallestSample+1)
+	}
+	return weight
+}
+
+func (l *Ledger) enter(trap int, c credit) {
+	if c.bytes > 0 {
+		l.gaps[trap].remember(c)
+		l.pass(c)
+	}
+}
+
+func (l *Ledger) pass(c credit) {
+	if c.space == young {
+		l.rhythm.hold(c)
+	} else {
+		l.record(c)
+	}
+}
+
+func (l *Ledger) record(c credit) {
+	if c.bytes > 0 {
+		l.Host.Add(c.bytes, labels[c.space], c.stack)
+	}
+}
+
+// makeUp stands in for the hits of a trap, up to a count, that never arrived.
+func (l *Ledger) makeUp(trap int, count int64) {
+	const noticeable = 10
+	g := &l.gaps[trap]
+	if missing := count - g.count; missing > 0 && noticeable*(g.missed+missing) > count {
+		l.Host.Note("Some allocations came faster than they could be read. They were counted, and given the stacks and sizes of those just before.")
+	}
+	for _, c := range g.estimate(count, trap != areaTrap) {
+		l.pass(c)
+	}
+}
+
+// Settle implements [engine.Allocations].
+func (l *Ledger) Settle(now time.Duration) time.Duration {
+	// A ring holds few hits, since each has a whole stack.
+	const burst, soon = 16, 2 * time.Millisecond
+	wait := time.Duration(math.MaxInt64)
+	if l.hits > burst {
+		wait = soon
+	}
+	l.hits = 0
+	return min(wait, l.rhythm.settle(now))
+}
+
+// Finish implements [engine.Allocations].
+func (l *Ledger) Finish(counts []int64) {
+	for trap, count := range counts {
+		l.makeUp(trap, count)
+	}
+	l.areas.finish()
+	l.rhythm.release()
+}
+
+// isCollecting reports whether a stack is the collector's, which moves objects and makes none.
+func isCollecting(stack []*site.Site) bool {
+	return slices.ContainsFunc(stack[:engineFrames(stack)], func(s *site.Site) bool { return s.Function().Pause != "" })
+}
+
+// engineFrames counts those inside the innermost frame that JavaScript can name.
+func engineFrames(stack []*site.Site) int {
+	for i, s := range stack {
+		if f := s.Function(); f.Kind != profile.KindNative && !f.Internal {
+			return i
+		}
+	}
+	return len(stack)
+}
+
+func calledFrom(frames []*site.Site, name string) bool {
+	return slices.ContainsFunc(frames, func(s *site.Site) bool { return strings.Contains(s.Function().Name, name) })
+}
+
+// keep copies a stack without the allocator's frames, which would be the innermost of every sample.
+func keep(stack []*site.Site) []*site.Site {
+	inner := engineFrames(stack)
+	if inner == len(stack) || stack[inner].Function().Kind == profile.KindLabel {
+		// What is left of a collection must not be taken for its work.
+		inner = 0
+		for i, s := range stack {
+			if s.Function().Category == profile.CategoryGC {
+				inner = i + 1
+			}
+		}
+	}
+	return slices.Clone(stack[inner:])
+}
