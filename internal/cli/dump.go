@@ -23,6 +23,7 @@ func dumpCommand() *cobra.Command {
 	var filter analysis.Filter
 	pid := command.Flags().IntP("pid", "p", 0, "read the process with this `PID`")
 	asJSON := command.Flags().Bool("json", false, "write JSON")
+	async := command.Flags().Bool("async", false, "also list the async functions, timers, sockets and jobs that are waiting")
 	addFrameFlags(command, &filter.Frames, &filter.Own)
 	command.RunE = func(c *cobra.Command, _ []string) error {
 		if *pid <= 0 {
@@ -30,7 +31,7 @@ func dumpCommand() *cobra.Command {
 		}
 		var kept keeper
 		rec := sink.New(profile.Meta{ValueTypes: []profile.ValueType{profile.WallTime}}, &kept)
-		if err := route.Snapshot(*pid)(c.Context(), rec); err != nil {
+		if err := route.Snapshot(*pid, *async)(c.Context(), rec); err != nil {
 			return err
 		}
 		p, style := kept.profile(), report.StyleFor(os.Stdout, report.Text)
@@ -43,7 +44,7 @@ func dumpCommand() *cobra.Command {
 		if *asJSON {
 			style = report.Style{Format: report.JSON}
 		}
-		return report.WriteDump(os.Stdout, p, filter.Frames != analysis.AllFrames, style)
+		return report.WriteDump(os.Stdout, p, report.DumpOptions{Style: style, FoldIdle: filter.Frames != analysis.AllFrames, Async: *async})
 	}
 	return command
 }

@@ -21,4 +21,4 @@ func OutsideAttach(int, Options) Route { return noOutside }
 func OutsideWatch(<-chan int, func(int, error), Options) Route { return noOutside }
 
 // Snapshot fails on this system.
-func Snapshot(int) Route { return noOutside }
+func Snapshot(int, bool) Route { return noOutside }

@@ -7,8 +7,8 @@ import (
 	"github.com/jsprof/jsprof/internal/sink"
 )
 
-// Snapshot takes one sample of each thread of a running Node.js process.
-func Snapshot(pid int) Route {
+// Snapshot takes one sample of each thread of a running Node.js process. With async, markers say what they wait for.
+func Snapshot(pid int, async bool) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		s, err := pipeline.OpenSnapshot()
 		if err != nil {
@@ -16,7 +16,7 @@ func Snapshot(pid int) Route {
 		}
 		defer s.Close()
 		pipe := pipeline.New(s, rec, pipeline.Options{})
-		pipe.Walker.Snapshot, pipe.Walker.Probes = true, true
+		pipe.Walker.Snapshot, pipe.Walker.Probes, pipe.Walker.Features.Async = true, true, async
 		// Checking loads the binary's tables, so the stacks are read while they are fresh.
 		if err := checkTarget(pipe.Walker, pid); err != nil {
 			return err

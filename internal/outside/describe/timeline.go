@@ -84,6 +84,10 @@ func (d *Describer) addSample(event *site.Event, stack []*site.Site) {
 		sample.Attrs = d.builder.AttrSet(event.Attrs...)
 	}
 	d.builder.AddSample(sample, d.valuesOf(event)...)
+	// Such a sample tells nothing of what the thread was doing.
+	if event.Weight == 0 && len(event.Values) > 0 {
+		return
+	}
 	if top.pause == 0 && top.script != 0 {
 		t.collected = 0
 	}

@@ -44,6 +44,8 @@ const (
 	Queued
 	// Thinned says that over the last Weight, only Count percent of the samples were read.
 	Thinned
+	// Suspended is a result of a [Survey]: Awaiters have waited for Weight in all.
+	Suspended
 )
 
 // Event is one report of a sampler. It is valid only during the call that delivers it.

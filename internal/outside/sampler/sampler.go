@@ -37,4 +37,24 @@ type Stopper interface {
 	// Inspect takes a thread's samples by stopping it from now on. inspect may add to each before the thread
 	// goes on. It is called on another goroutine.
 	Inspect(task Task, inspect func(*Event)) error
+	// Steady calls read while a thread does not run, and reports whether it could. It may call it twice.
+	Steady(task Task, read func()) bool
+	// Repeat takes a survey of an inspected thread from time to time, on another goroutine and within a budget.
+	Repeat(task Task, take Survey) error
 }
+
+// Survey counts what waits in a thread. steady is [Stopper.Steady] for that. Each
+// event gets as its weight its Count times the time since the last survey was taken.
+type Survey func(steady func(read func()) bool) ([]Event, SurveyResult)
+
+// SurveyResult says how a [Survey] went.
+type SurveyResult uint8
+
+const (
+	// Taken surveys are whole.
+	Taken SurveyResult = iota
+	// Disturbed ones leave their time to the next.
+	Disturbed
+	// Ended ones are not taken again.
+	Ended
+)

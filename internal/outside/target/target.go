@@ -56,6 +56,14 @@ type Scheduled interface {
 // Schedule is a thread's time on a CPU and waiting for one.
 type Schedule = proc.Schedule
 
+// Networked is a [Target] whose sockets can be looked up by their descriptors.
+type Networked interface {
+	Sockets(descriptors []int) map[int]Socket
+}
+
+// Socket is one end of a connection, or a listener.
+type Socket = proc.Socket
+
 // Memory is another process's address space.
 type Memory interface {
 	// ReadAt fills as much of p as is mapped from the address on, and returns how much that was.

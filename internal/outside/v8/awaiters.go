@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,15 +34,18 @@ func (in *inspector) chainOf(links []promises.Link, whole bool) chain {
 	c := chain{whole: whole}
 	for _, link := range links {
 		if link.Generator != 0 {
-			c.awaits = append(c.awaits, in.awaitOf(link.Generator))
+			c.awaits = append(c.awaits, in.placeIn(in.thread.Closure(link.Generator), in.thread.Position(link.Generator)))
 		}
 	}
 	return c
 }
 
-func (in *inspector) awaitOf(generator heap.Value) await {
+// atStart is the position of a function that has not been called.
+const atStart = -1
+
+func (in *inspector) placeIn(closure heap.Value, position int32) await {
 	b, t := in.binary, &in.thread
-	shared := t.Follow(t.Field(t.Closure(generator), b.functionShared))
+	shared := t.Follow(t.Field(closure, b.functionShared))
 	id, known := in.functions[shared]
 	if !known {
 		// A catalog knows the way to a script, and needs nothing but the heap for it.
@@ -49,11 +53,16 @@ func (in *inspector) awaitOf(generator heap.Value) await {
 		id = functionID{script: t.Field(c.scriptOf(shared), scriptID).Smi(), literal: c.literalOf(shared)}
 		in.functions[shared] = id
 	}
-	return await{shared: shared, functionID: id, position: t.Position(generator)}
+	return await{shared: shared, functionID: id, position: position}
 }
 
 // AddAwaiters implements [engine.Inspecting].
 func (t *thread) AddAwaiters(w *engine.Walk, awaiters engine.Awaiters) {
+	if !w.Entered {
+		t.enter(w, false)
+		w.Sites = append(w.Sites, t.isolate.sitesOf(awaiters.(chain))...)
+		return
+	}
 	at := slices.IndexFunc(w.Sites, runsMicrotasks)
 	// Between two jobs there is nothing to await.
 	if at < 0 || !slices.ContainsFunc(w.Sites[:at], func(s *site.Site) bool { return s.Function().Kind == profile.KindJS }) {
@@ -80,6 +89,9 @@ func (i *isolate) sitesOf(c chain) []*site.Site {
 }
 
 func (i *isolate) siteOf(a await) *site.Site {
+	if a.position == atStart {
+		return i.current.startOf(a.shared)
+	}
 	isIt := func(f *function) bool { return f != nil && f.script.id == a.script && f.literal == a.literal }
 	var b *bytecode
 	if i.previous != nil && isIt(i.previous.functions[a.shared]) {
@@ -94,6 +106,25 @@ func (i *isolate) siteOf(a await) *site.Site {
 		return i.process.Labels.Unknown
 	}
 	return b.awaiting(int64(a.position) - i.offsetBias())
+}
+
+// startOf returns a function as a whole. One that has never run has only what the parser noted of it (src/objects/shared-function-info.tq).
+func (c *catalog) startOf(shared heap.Value) *site.Site {
+	const inferredName, start = 8, 16
+	if f := c.function(shared); f != nil {
+		return site.Of(f.usual())
+	}
+	data, s := c.Field(shared, sharedData), c.scriptOf(shared)
+	if s == 0 || !slices.Contains(c.types.uncompiled[:], c.TypeOf(data)) || c.script(s) == nil {
+		return c.isolate.process.Labels.Unknown
+	}
+	// A function that has no name has no string in its place.
+	own, _ := c.Name(c.Field(shared, c.sharedName))
+	inferred, _ := c.Name(c.Field(data, inferredName))
+	return site.Of(&site.Function{
+		Name: cmp.Or(own, inferred, profile.NameAnonymous), Kind: profile.KindJS, Category: profile.CategoryJS,
+		Script: c.script(s).Script, Start: int32(c.Uint32(data, start)),
+	})
 }
 
 // awaiting returns the function as it is suspended at an offset.

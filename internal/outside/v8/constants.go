@@ -32,6 +32,7 @@ type instanceTypes struct {
 	function, lastFunction, shared, sharedWrapper, scopeInfo, script, debugInfo heap.Type
 	bytecode, interpreterData, code, stream, vector, byteArray, trustedBytes    heap.Type
 	regexp, regexpData, template, firstContext, lastContext, fixedArray         heap.Type
+	uncompiled                                                                  [4]heap.Type
 }
 
 type frameTypes struct {
@@ -136,6 +137,10 @@ func readConstants(debug map[string]int32) (constants, error) {
 			firstContext:    heap.Type(need("FirstContextType")),
 			lastContext:     heap.Type(need("LastContextType")),
 			fixedArray:      heap.Type(need("type_FixedArray")),
+			uncompiled: [...]heap.Type{
+				heap.Type(optional("type_UncompiledDataWithPreparseData")), heap.Type(optional("type_UncompiledDataWithPreparseDataAndJob")),
+				heap.Type(optional("type_UncompiledDataWithoutPreparseData")), heap.Type(optional("type_UncompiledDataWithoutPreparseDataWithJob")),
+			},
 		},
 		frames: frameTypes{
 			exit:           need("frametype_ExitFrame"),

@@ -27,11 +27,37 @@ type inspector struct {
 	taskSeen bool
 }
 
+// FindHeap implements [engine.Inspecting]. Of a sleeping thread only the stack is known, on which Node's functions keep their isolate.
+func (t *thread) FindHeap(stack unwind.Stack) bool {
+	if t.isolate != nil && t.isolate.root != 0 {
+		return true
+	}
+	for at := stack.Base; at < stack.End(); at += 8 {
+		if address := stack.Word(at); t.isOwnIsolate(address, stack.Base) {
+			t.turnTo(address + rootBias)
+			return true
+		}
+	}
+	return false
+}
+
+// isOwnIsolate asks for a limit just below this thread's stack pointer, and for a Heap that points back.
+func (t *thread) isOwnIsolate(address, sp uint64) bool {
+	const stackLimit, largestStack, heapFields = 16, 1 << 30, 64
+	b, memory := t.binary, t.process.Memory
+	if address%8 != 0 || address < 1<<16 || b.collections == 0 || sp-memory.Word(address+stackLimit) > largestStack {
+		return false
+	}
+	for n := range uint64(heapFields) {
+		if memory.Word(address+b.collections-b.majorCollections+8*n) == address {
+			return true
+		}
+	}
+	return false
+}
+
 // NewInspector implements [engine.Inspecting].
 func (t *thread) NewInspector(memory target.Memory) engine.Inspector {
-	if t.isolate == nil || t.isolate.root == 0 {
-		return nil
-	}
 	return newInspector(t.binary, t.process.Features, memory, t.isolate.root-rootBias).inspect
 }
 

@@ -27,6 +27,8 @@ type thread struct {
 	focused bool
 	// inspected is set once it is stopped for its samples.
 	inspected bool
+	// census is nil unless its suspended functions are counted.
+	census engine.Census
 	// ownWork counts its samples that are not an engine's housekeeping, until it is in focus.
 	ownWork int
 	// forked is set in a child process until it runs exec.

@@ -113,6 +113,8 @@ func (w *Walker) Handle(e *sampler.Event) {
 	switch e.Kind {
 	case sampler.Sample:
 		w.sample(e)
+	case sampler.Suspended:
+		w.suspended(e)
 	case sampler.Spare:
 		w.spare(e)
 	case sampler.Breakpoint:
@@ -166,6 +168,9 @@ func (w *Walker) Finish() {
 		w.lookAtLoop(t)
 		w.closeLoop(t)
 		w.closeCounters(t)
+		if w.Snapshot && w.Features.Async {
+			w.addPending(t)
+		}
 	}
 }
 
@@ -207,7 +212,7 @@ func (w *Walker) sample(e *sampler.Event) {
 		end = w.walkStack(t, e)
 		w.addAwaiters(t, e)
 	})
-	w.considerStops(t)
+	defer w.considerStops(t, e.Stack)
 	if !e.Waiting {
 		w.considerFocus(t)
 	}

@@ -119,6 +119,7 @@ func (w *Walker) peek(t *thread) bool {
 		return false
 	}
 	w.guarded(t, func() { w.walkStack(t, &sample) })
+	w.considerStops(t, sample.Stack)
 	seen.unseen, seen.schedule, seen.blocked = false, schedule, append(seen.blocked[:0], w.walk.Sites...)
 	return true
 }

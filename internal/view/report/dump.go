@@ -33,18 +33,31 @@ type dumpedFrame struct {
 	id profile.FrameID
 }
 
+// DumpOptions say what a dump holds.
+type DumpOptions struct {
+	Style
+	// FoldIdle gives text one line for all the helper threads that wait for work.
+	FoldIdle bool
+	// Async adds what the profile's markers say is waiting.
+	Async bool
+}
+
 // WriteDump writes the stack of each sample of a profile that has one for each thread.
-// With foldIdle, text has one line for all the helper threads that wait for work.
-func WriteDump(w io.Writer, p *profile.Profile, foldIdle bool, style Style) error {
+func WriteDump(w io.Writer, p *profile.Profile, opts DumpOptions) error {
 	threads := dumpedThreads(p)
-	if style.Format == JSON {
+	var waiting dumpedWaits
+	if opts.Async {
+		waiting = waitsOf(p)
+	}
+	if opts.Format == JSON {
 		return WriteJSON(w, struct {
 			Threads []dumpedThread `json:"threads"`
-		}{threads})
+			dumpedWaits
+		}{Threads: threads, dumpedWaits: waiting})
 	}
-	out, sources := &page{Style: style}, analysis.NewSources(p)
+	out, sources := &page{Style: opts.Style}, analysis.NewSources(p)
 	var idle []dumpedThread
-	if foldIdle {
+	if opts.FoldIdle {
 		threads, idle = withoutIdleHelpers(threads)
 	}
 	for len(threads) > 0 {
@@ -64,6 +77,9 @@ func WriteDump(w io.Writer, p *profile.Profile, foldIdle bool, style Style) erro
 	if len(idle) > 0 {
 		out.gap()
 		out.paragraph(idlePhrase(idle))
+	}
+	if opts.Async {
+		out.waits(p, sources, &waiting)
 	}
 	for _, note := range p.Notes {
 		out.gap()
@@ -103,22 +119,26 @@ func dumpedThreads(p *profile.Profile) []dumpedThread {
 	threads := []dumpedThread{}
 	for i, stack := range p.Samples.Stack {
 		row := p.Threads[p.Samples.Thread[i]]
-		t := dumpedThread{TID: row.TID, Name: row.Name, State: "running", Frames: []dumpedFrame{}, stack: stack, rank: uint32(row.TID - row.PID)}
+		t := dumpedThread{TID: row.TID, Name: row.Name, State: "running", Frames: dumpedFrames(p, stack), stack: stack, rank: uint32(row.TID - row.PID)}
 		if slices.Contains(p.AttrSets[p.Samples.Attrs[i]], profile.Waiting) {
 			t.State = "waiting"
-		}
-		places := analysis.Positions(p, stack)
-		for n, id := range p.AppendFrames(nil, stack) {
-			frame := &p.Frames[id]
-			t.Frames = append(t.Frames, dumpedFrame{
-				jsonPlace: placeJSON(&places[n]), Kind: places[n].Kind.String(), Tier: frame.Tier.String(),
-				Inlined: frame.Flags&profile.Inlined != 0, Estimated: frame.Flags&profile.Estimated != 0, id: id,
-			})
 		}
 		threads = append(threads, t)
 	}
 	slices.SortFunc(threads, func(a, b dumpedThread) int { return cmp.Compare(a.rank, b.rank) })
 	return threads
+}
+
+func dumpedFrames(p *profile.Profile, stack profile.StackID) []dumpedFrame {
+	frames, places := []dumpedFrame{}, analysis.Positions(p, stack)
+	for n, id := range p.AppendFrames(nil, stack) {
+		frame := &p.Frames[id]
+		frames = append(frames, dumpedFrame{
+			jsonPlace: placeJSON(&places[n]), Kind: places[n].Kind.String(), Tier: frame.Tier.String(),
+			Inlined: frame.Flags&profile.Inlined != 0, Estimated: frame.Flags&profile.Estimated != 0, id: id,
+		})
+	}
+	return frames
 }
 
 func (p *page) dumpGrid(prof *profile.Profile, sources *analysis.Sources, frames []dumpedFrame) *grid {

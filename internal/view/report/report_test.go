@@ -281,7 +281,7 @@ func TestDumpFoldsIdleHelpers(t *testing.T) {
 	b := analysistest.New(profile.WallTime)
 	b.Next.Attrs = b.AttrSet(profile.Waiting)
 	b.Run(1, "(idle)").On(2, "V8Worker").Run(1, "(native)").On(3, "V8Worker").Run(1, "(native)").On(4, "libuv-worker").Run(1, "(DNS)")
-	out := render(t, func(w io.Writer) error { return WriteDump(w, b.Profile, true, Style{}) })
+	out := render(t, func(w io.Writer) error { return WriteDump(w, b.Profile, DumpOptions{FoldIdle: true}) })
 	if strings.Count(out, "Thread ") != 2 || !strings.Contains(out, "(DNS)") || !strings.Contains(out, "Idle: 2 other threads (V8Worker ×2)") {
 		t.Error(out)
 	}

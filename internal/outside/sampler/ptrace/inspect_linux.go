@@ -1,17 +1,19 @@
 package ptrace
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
 // Inspect implements [sampler.Stopper].
 func (s *Sampler) Inspect(task sampler.Task, inspect func(*sampler.Event)) error {
-	// A sampler of running threads may be the tracer itself just now, and reports any other.
-	if err := HeldBy(task.TID); err != nil && !s.mode.Running {
-		return err
-	}
 	s.guardSuspension()
 	s.ask(func() {
 		// On a full machine, a stopped thread would else wait for jsprof's turn.
@@ -28,6 +30,23 @@ func (s *Sampler) Inspect(task sampler.Task, inspect func(*sampler.Event)) error
 	return nil
 }
 
+// noteCost says once what the stops cost. Their median leaves out the waits for a CPU, which the thread would have had anyway.
+func (s *Sampler) noteCost(stop time.Duration) {
+	const enough = 40
+	if len(s.stopTimes) == enough {
+		return
+	}
+	s.stopTimes = append(s.stopTimes, stop)
+	if len(s.stopTimes) < enough {
+		return
+	}
+	slices.Sort(s.stopTimes)
+	median := s.stopTimes[enough/2]
+	s.Put(&sampler.Event{Kind: sampler.Note, Time: sampler.Now(), Text: fmt.Sprintf(
+		"--async and --requests stop a thread for each of its samples. That took about %d µs, or %.1f%% of a busy thread's time at this rate.",
+		median.Microseconds(), 100*min(float64(median)/float64(s.period), 1))})
+}
+
 // stops reports whether a thread's running time is this sampler's to measure.
 func (s *Sampler) stops(t *thread) bool { return s.mode.Running || t.inspect != nil }
 
@@ -40,6 +59,10 @@ type handover struct {
 
 // Inspect implements [sampler.Stopper].
 func (p *Pair) Inspect(task sampler.Task, inspect func(*sampler.Event)) (err error) {
+	// With a debugger in the way, the other sampler's samples are better than none.
+	if held, ok := errors.AsType[*HeldError](HeldBy(task.TID)); ok && proc.PID(held.Tracer).Status("Tgid") != strconv.Itoa(os.Getpid()) {
+		return held
+	}
 	if p.poller == nil {
 		p.poller, err = start(p.queue, p.period, Mode{})
 	}
@@ -50,6 +73,16 @@ func (p *Pair) Inspect(task sampler.Task, inspect func(*sampler.Event)) (err err
 		p.handover.since[task.TID] = sampler.Now()
 	}
 	return err
+}
+
+// Steady implements [sampler.Stopper].
+func (p *Pair) Steady(task sampler.Task, read func()) bool {
+	return p.poller != nil && p.poller.Steady(task, read)
+}
+
+// Repeat implements [sampler.Stopper].
+func (p *Pair) Repeat(task sampler.Task, take sampler.Survey) error {
+	return p.poller.Repeat(task, take)
 }
 
 // Drain implements [sampler.Sampler].

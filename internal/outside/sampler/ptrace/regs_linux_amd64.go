@@ -29,6 +29,9 @@ func readStopped(t *thread, mend bool) (stoppedThread, error) {
 	switch {
 	case s.redone > 0:
 		r.Rax = 1<<64 - restartAlways
+	case t.hold != nil && r.Orig_rax == unix.SYS_EPOLL_PWAIT:
+		// It may have waited for long, and would wait its whole time again. libuv itself works out what is left.
+		return s, nil
 	case -r.Rax == uint64(unix.EINTR) && restartable(r.Orig_rax):
 		r.Rax = 1<<64 - restartUnlessHandled
 	default:

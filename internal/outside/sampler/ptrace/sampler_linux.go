@@ -32,12 +32,13 @@ type Sampler struct {
 	// OnStop, if set before Attach, is told how long each stop took at most.
 	OnStop func(time.Duration)
 
-	mode   Mode
-	paused atomic.Bool
-	timer  *sampler.Alarm
-	done   chan struct{}
-	guard  sync.Once
-	prompt sync.Once
+	mode    Mode
+	paused  atomic.Bool
+	timer   *sampler.Alarm
+	done    chan struct{}
+	guard   sync.Once
+	prompt  sync.Once
+	surveys surveys
 
 	// busy guards the rest, which the ticking goroutine works on.
 	busy        sync.Mutex
@@ -52,6 +53,8 @@ type Sampler struct {
 	due   []*thread
 	text  [1024]byte
 	stack []byte
+	// stopTimes are the lengths of the first stops of inspected threads.
+	stopTimes []time.Duration
 
 	// asked holds the reader's requests for the next tick, so that it never waits for one to end.
 	asked struct {
@@ -296,6 +299,7 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
 	s.timer.Close()
+	s.surveys.close()
 	if s.Alarm != nil {
 		s.Alarm.Close()
 	}

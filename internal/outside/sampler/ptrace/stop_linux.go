@@ -108,7 +108,11 @@ func (s *Sampler) letGo(t *thread, event proc.ChildEvent) bool {
 	}
 	state, err := readStopped(t, !t.suspended)
 	var sample sampler.Event
-	if err == nil {
+	sampled := err == nil && t.hold == nil
+	if err == nil && t.hold != nil {
+		t.hold()
+	}
+	if sampled {
 		t.findStackTop(state.regs[unwind.SP], state.threadPointer)
 		sample = sampler.Event{Task: t.Task, Time: sampler.Now(), Regs: state.regs, InKernel: state.inKernel, Stack: s.copyStack(t, state.regs[unwind.SP])}
 		if t.inspect != nil {
@@ -127,7 +131,10 @@ func (s *Sampler) letGo(t *thread, event proc.ChildEvent) bool {
 	if s.OnStop != nil {
 		s.OnStop(sampler.Now() - t.seizedAt)
 	}
-	if err == nil {
+	if sampled && t.inspect != nil {
+		s.noteCost(sampler.Now() - t.seizedAt)
+	}
+	if sampled {
 		s.putStopped(t, &sample, &state)
 	}
 	return true

@@ -26,6 +26,8 @@ type thread struct {
 	focused, spares bool
 	// inspect, if set, sees each of its samples while it is stopped.
 	inspect func(*sampler.Event)
+	// hold, if set, is all that its next stop is for.
+	hold func()
 
 	// The last look was at lookedAt, elapsed after the one before it. measured says that the kernel gave a schedule.
 	lookedAt, elapsed time.Duration

@@ -14,9 +14,16 @@ func (r *Reader) IsSuspended(generator heap.Value) bool {
 	return !continuation.IsPointer() && continuation.Smi() >= 0
 }
 
+// HasEnded reports whether a generator will never be suspended again.
+func (r *Reader) HasEnded(generator heap.Value) bool {
+	const closed = -1
+	promise := r.As(r.object(generator, GeneratorResult), r.Promise)
+	return promise != 0 && !r.IsPending(promise) || r.Field(generator, generatorContinuation).Smi() == closed
+}
+
 // PromiseOf returns what a generator will settle next, or zero.
 func (r *Reader) PromiseOf(generator heap.Value) heap.Value {
-	result := r.object(generator, generatorResult)
+	result := r.object(generator, GeneratorResult)
 	if r.TypeOf(result) == r.Request {
 		result = r.object(result, requestPromise)
 	}

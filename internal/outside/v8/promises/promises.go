@@ -33,13 +33,13 @@ const (
 	generatorPosition     = 48
 	generatorContinuation = 64
 	generatorRegisters    = 72
-	// generatorResult is an async function's promise, and an async generator's queue of requests.
-	generatorResult = 80
+	// GeneratorResult is an async function's promise, and an async generator's queue of requests.
+	GeneratorResult = 80
 	requestPromise  = 32
 
 	// src/objects/js-promise.tq
 	promiseReactions = 24
-	promiseFlags     = 32
+	PromiseFlags     = 32
 
 	// src/objects/promise.tq. All but the first move by a word with Layout.DataFirst.
 	capabilityPromise = 8
@@ -114,30 +114,56 @@ func (r *Reader) Job(task heap.Value) Link {
 
 // link reads a reaction or its job.
 func (r *Reader) link(o heap.Value) Link {
-	link := Link{Data: r.object(o, dataField)}
-	if r.DataFirst {
+	link, passesOn := r.calling(r.object(o, r.shifted(handlerField)))
+	if passesOn {
+		link.Promise = r.promiseIn(r.object(o, r.shifted(promiseField)))
+	}
+	if link.Data = r.object(o, dataField); r.DataFirst {
 		link.Data = r.object(o, 8)
 	}
-	handler := r.object(o, r.shifted(handlerField))
-	if t := r.TypeOf(handler); t >= r.Function && t <= r.Function+r.FunctionTypes {
-		context := r.object(handler, r.FunctionContext)
-		switch {
-		case r.TypeOf(context) == r.AwaitContext:
-			if generator := r.object(context, firstSlot); r.IsGenerator(generator) {
-				link.Generator, link.Promise = generator, r.PromiseOf(generator)
-			}
-			return link
-		case !r.isBuiltin(handler):
-			link.Callback = handler
-		default:
-			var settles bool
-			if link.Promise, settles = r.settledBy(context); settles {
-				return link
-			}
-		}
-	}
-	link.Promise = r.promiseIn(r.object(o, r.shifted(promiseField)))
 	return link
+}
+
+// Calling returns the party that a function stands for: the function itself, unless it is a built-in that resumes or settles something.
+func (r *Reader) Calling(function heap.Value) Link {
+	link, _ := r.calling(function)
+	return link
+}
+
+// calling also reports whether what follows is up to the promise that then has returned.
+func (r *Reader) calling(handler heap.Value) (link Link, passesOn bool) {
+	if t := r.TypeOf(handler); t < r.Function || t > r.Function+r.FunctionTypes {
+		return Link{}, true
+	}
+	context := r.object(handler, r.FunctionContext)
+	switch {
+	case r.TypeOf(context) == r.AwaitContext:
+		if generator := r.object(context, firstSlot); r.IsGenerator(generator) {
+			link = Link{Generator: generator, Promise: r.PromiseOf(generator)}
+		}
+		return link, false
+	case !r.isBuiltin(handler):
+		return Link{Callback: handler}, true
+	}
+	promise, settles := r.settledBy(context)
+	return Link{Promise: promise}, !settles
+}
+
+// IsSettled takes the flags of a promise.
+func IsSettled(flags heap.Value) bool {
+	const statusMask = 3
+	return flags.Smi()&statusMask != 0
+}
+
+// IsPending takes a promise, or zero.
+func (r *Reader) IsPending(promise heap.Value) bool {
+	return promise != 0 && !IsSettled(r.Field(promise, PromiseFlags))
+}
+
+// IsTrue reports whether a value is JavaScript's true.
+func (r *Reader) IsTrue(v heap.Value) bool {
+	const kindTrue = 1
+	return r.TypeOf(v) == r.OddballType && r.Field(v, r.OddballKind).Smi() == kindTrue
 }
 
 func (r *Reader) isBuiltin(closure heap.Value) bool {
@@ -153,7 +179,7 @@ func (r *Reader) isBuiltin(closure heap.Value) bool {
 // settledBy reports whether a built-in with this context settles a promise, and returns that unless it is too late.
 // Resolving functions, as in Promise.race, hold the promise. The elements of Promise.all and its like hold a capability.
 func (r *Reader) settledBy(context heap.Value) (promise heap.Value, settles bool) {
-	const shortest, longest, oddballTrue = 3, 5, 1
+	const shortest, longest = 3, 5
 	length := r.Length(context)
 	if length < shortest || length > longest {
 		return 0, false
@@ -167,7 +193,7 @@ func (r *Reader) settledBy(context heap.Value) (promise heap.Value, settles bool
 		return r.promiseIn(second), true
 	case r.TypeOf(first) != r.Promise:
 		return 0, false
-	case r.Field(second, r.OddballKind).Smi() == oddballTrue:
+	case r.IsTrue(second):
 		// It has been resolved with another promise. Later versions drop the promise instead.
 		return 0, true
 	}
@@ -191,8 +217,7 @@ func (r *Reader) Awaiters(links []Link, promise heap.Value) (_ []Link, whole boo
 }
 
 func (r *Reader) follow(links []Link, promise heap.Value) []Link {
-	const statusMask = 3
-	for ; promise != 0 && r.steps > 0 && r.Field(promise, promiseFlags).Smi()&statusMask == 0; r.steps-- {
+	for ; r.steps > 0 && r.IsPending(promise); r.steps-- {
 		reaction := r.reaction(promise, promiseReactions)
 		if reaction == 0 {
 			break

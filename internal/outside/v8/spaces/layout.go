@@ -21,8 +21,8 @@ type Layout struct {
 	used, largeUsed, firstYoungPage, youngTop uint64
 
 	// In a page's header, which a chunk's second word points to unless inlineHeader is set.
-	inlineHeader                           bool
-	pageHeap, pageStart, pageEnd, pageNext uint64
+	inlineHeader                                          bool
+	pageHeap, pageStart, pageEnd, pageNext, pageAllocated uint64
 
 	// In the isolate. youngArea is zero where a space points to its own allocation area.
 	youngArea, entryStack uint64
@@ -65,7 +65,7 @@ var layouts = []*Layout{
 		scopes: scopeLayout{module: 3, countsModuleLast: true},
 		spaces: 0x1c8, gcState: 0x228, external: 0x128,
 		used: 0x98, largeUsed: 0x60, firstYoungPage: 0x190,
-		inlineHeader: true, pageHeap: 0x10, pageStart: 0x18, pageEnd: 0x20, pageNext: 0x108,
+		inlineHeader: true, pageHeap: 0x10, pageStart: 0x18, pageEnd: 0x20, pageNext: 0x108, pageAllocated: 0x28,
 		entryStack: 0x1a0,
 	},
 	{
@@ -74,7 +74,7 @@ var layouts = []*Layout{
 		scopes: scopeLayout{module: 3},
 		spaces: 0x138, gcState: 0x198, external: 0x90,
 		used: 0x70, largeUsed: 0x60, firstYoungPage: 0xa0, youngTop: 0x1b0,
-		pageHeap: 0x18, pageStart: 0x20, pageEnd: 0x28, pageNext: 0x108,
+		pageHeap: 0x18, pageStart: 0x20, pageEnd: 0x28, pageNext: 0x108, pageAllocated: 0x30,
 		youngArea: 192, entryStack: 0x1a8,
 	},
 	{
@@ -83,7 +83,7 @@ var layouts = []*Layout{
 		scopes: scopeLayout{module: 5, positionFirst: true},
 		spaces: 0x160, gcState: 0x220, external: 0x98,
 		used: 0x78, largeUsed: 0x68, firstYoungPage: 0x88, youngTop: 0x160,
-		pageHeap: 0x40, pageStart: 0x48, pageEnd: 0x38, pageNext: 0x108,
+		pageHeap: 0x40, pageStart: 0x48, pageEnd: 0x38, pageNext: 0x108, pageAllocated: 0x18,
 		youngArea: 200, entryStack: 0x1d8,
 	},
 	{
@@ -92,7 +92,7 @@ var layouts = []*Layout{
 		scopes: scopeLayout{module: 5, positionFirst: true, parameterBits: true},
 		spaces: 0x118, gcState: 0x228, external: 0, stringsAfter: 0x900,
 		used: 0x68, largeUsed: 0x58, firstYoungPage: 0x78, youngTop: 0x130,
-		pageHeap: 0x40, pageStart: 0x48, pageEnd: 0x38, pageNext: 0x100,
+		pageHeap: 0x40, pageStart: 0x48, pageEnd: 0x38, pageNext: 0x100, pageAllocated: 0x18,
 		youngArea: 200, entryStack: 0x1e0,
 	},
 }

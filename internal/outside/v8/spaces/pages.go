@@ -80,6 +80,8 @@ func (i *Isolate) External() uint64 {
 type Page struct {
 	Range
 	Kind Kind
+	// Allocated changes when objects are put in an old page, or swept from it.
+	Allocated uint64
 }
 
 // ErrChanged means that a list of pages is unsound, as it can be for a moment in a running process.
@@ -117,6 +119,7 @@ func (i *Isolate) appendPages(pages []Page, kind Kind, top uint64) ([]Page, erro
 			return pages, ErrChanged
 		}
 		page := Page{Kind: kind, Range: Range{Start: le.Uint64(header[i.pageStart:]), End: le.Uint64(header[i.pageEnd:])}}
+		page.Allocated = le.Uint64(header[i.pageAllocated:])
 		limit := uint64(ChunkSize)
 		if kind.IsLarge() {
 			limit = largestObject

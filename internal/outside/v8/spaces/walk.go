@@ -22,17 +22,33 @@ func (o *Object) Value() heap.Value { return heap.Value(o.Address + 1) }
 // It returns how many bytes it had to step over in search of the next object. Those are
 // areas that other threads are filling, and in a running process what changed under it.
 func (i *Isolate) Walk(pages []Page, visit func(*Object) bool) (skipped uint64) {
-	type known struct {
-		m heap.Value
-		Shape
-	}
-	var (
-		objects = i.Objects()
-		shapes  = make([]known, 1<<12)
-		buffer  = make([]byte, ChunkSize)
-		open    = i.openArea(Old)
-		o       Object
-	)
+	return i.NewWalker().Walk(pages, visit)
+}
+
+// Walker keeps what it learns of maps from one walk to the next, so it must not outlive a major collection.
+type Walker struct {
+	isolate *Isolate
+	objects *heap.Heap
+	shapes  []known
+	buffer  []byte
+}
+
+type known struct {
+	m heap.Value
+	Shape
+}
+
+// NewWalker returns a walker that knows nothing yet.
+func (i *Isolate) NewWalker() *Walker {
+	return &Walker{isolate: i, objects: i.Objects(), shapes: make([]known, 1<<12), buffer: make([]byte, ChunkSize)}
+}
+
+// Walk is as [Isolate.Walk].
+func (w *Walker) Walk(pages []Page, visit func(*Object) bool) (skipped uint64) {
+	i, objects, shapes, buffer := w.isolate, w.objects, w.shapes, w.buffer
+	objects.Memory.Forget()
+	open := i.openArea(Old)
+	var o Object
 	for _, page := range pages {
 		size := page.End - page.Start
 		b := buffer[:i.memory.ReadAt(buffer[:min(size, ChunkSize)], page.Start)]
