@@ -121,13 +121,13 @@ func measure(name string, s testenv.Service, major string, traced bool) error {
 
 // cost saturates a service whose handlers do next to nothing, on a version of Node.js in which the peer has its cheapest contexts.
 func cost() error {
-	at := slices.IndexFunc(testenv.Services, func(s testenv.Service) bool { return s.Name == *service })
-	if at < 0 {
+	loaded := testenv.ServiceNamed(*service)
+	if loaded.Name == "" {
 		return fmt.Errorf("there is no service %q", *service)
 	}
 	var servers []*testenv.Server
 	for range 2 {
-		server, err := start(testenv.Services[at], "24", false, "ROUNDS=1000", "NODE_OPTIONS=--require "+strconv.Quote(testenv.Root("bench/requests/datadog.cjs")))
+		server, err := start(loaded, "24", false, "ROUNDS=1000", "NODE_OPTIONS=--require "+strconv.Quote(testenv.Root("bench/requests/datadog.cjs")))
 		if err != nil {
 			return err
 		}

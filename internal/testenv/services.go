@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/jsprof/jsprof/profile"
@@ -21,9 +23,11 @@ type Service struct {
 	Name string
 	// Order and User are the labels of its two routes.
 	Order, User string
+	// Unsure is set if it does work whose request cannot be told.
+	Unsure bool
 }
 
-// Services are the same two routes on each framework.
+// Services are the same two routes on each framework, and in many styles.
 var Services = []Service{
 	{Name: "http", Order: "GET /shops/*/orders/*", User: "DELETE /users/*"},
 	{Name: "express", Order: orderRoute, User: userRoute},
@@ -32,10 +36,20 @@ var Services = []Service{
 	{Name: "koa", Order: orderRoute, User: userRoute},
 	{Name: "hono", Order: orderRoute, User: userRoute},
 	{Name: "nest", Order: orderRoute, User: userRoute},
+	{Name: "styles", Order: orderRoute, User: userRoute},
+	{Name: "traps", Order: orderRoute, User: userRoute, Unsure: true},
 	{Name: "next", Order: "GET /shops/[shop]/orders/[id]", User: "DELETE /users/[name]"},
 }
 
 const orderRoute, userRoute = "GET /shops/:shop/orders/:id", "DELETE /users/:name"
+
+// ServiceNamed returns one of them, or the zero value.
+func ServiceNamed(name string) Service {
+	if at := slices.IndexFunc(Services, func(s Service) bool { return s.Name == name }); at >= 0 {
+		return Services[at]
+	}
+	return Service{}
+}
 
 // Secret is in every value of the URLs that a service is sent.
 const Secret = "s3cret"
@@ -79,12 +93,31 @@ func StartService(command *exec.Cmd) (*Server, error) {
 	var count atomic.Int64
 	server.Request = func() string {
 		n := count.Add(1)
-		if n%10 == 0 {
+		// A fixed order could keep step with the samples.
+		if rand.New(rand.NewPCG(uint64(n), 1)).IntN(10) == 0 {
 			return fmt.Sprintf("DELETE /users/%s%d", Secret, n)
 		}
 		return fmt.Sprintf("GET /shops/%s/orders/%d?token=%[1]s", Secret, n)
 	}
 	return server, err
+}
+
+// Start runs a service until the test ends.
+func (s Service) Start(t testing.TB, node string, traced bool) *Server {
+	t.Helper()
+	Tool(t, ServiceModules)
+	command, err := s.Command(node, t.TempDir(), traced)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := StartService(command)
+	if server != nil {
+		t.Cleanup(server.Stop)
+	}
+	if err != nil {
+		t.Fatalf("starting %s: %v", s.Name, err)
+	}
+	return server
 }
 
 // ServiceTruth is what a service says of itself. A kind is "order" or "user".
@@ -180,7 +213,7 @@ func kindOfWork(p *profile.Profile, stack profile.StackID) string {
 	return ""
 }
 
-// Measure loads a running service until a recording of it has enough samples of its work, and scores them.
+// Measure loads a running service until a recording of it has as much as enough samples of equal weight of its work, and scores them.
 // read returns what is recorded so far.
 func (s Service) Measure(server *Server, enough int, read func() (*profile.Profile, error)) (Score, ServiceTruth, error) {
 	const mostRounds = 200
@@ -192,7 +225,7 @@ func (s Service) Measure(server *Server, enough int, read func() (*profile.Profi
 		if err != nil {
 			continue // nothing is saved yet
 		}
-		if score := s.score(p, ServiceTruth{}); score.Routes.Count() >= enough {
+		if score := s.score(p, ServiceTruth{}); score.Work.Count() >= enough {
 			truth, err := server.Truth()
 			return s.score(p, truth), truth, err
 		}

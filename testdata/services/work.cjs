@@ -9,12 +9,14 @@
 const rounds = Number(process.env.ROUNDS ?? 400_000);
 const truth = { rounds: { order: 0, user: 0 }, spans: {} };
 
-function burn(n) {
+function loop(n) {
   let sum = 1;
   for (let i = 0; i < n; i++) sum = (Math.imul(sum, 31) + i) | 0;
   return sum;
 }
 
+// The proxy keeps the loop from being inlined, so that both routes run the same machine code.
+const burn = new Proxy(loop, {});
 const orderWork = (n) => burn(n);
 const userWork = (n) => burn(n);
 const work = { order: orderWork, user: userWork };
@@ -38,4 +40,4 @@ const { log } = console;
 console.log = () => {};
 const announce = (server) => log(server.address().port);
 
-module.exports = { serve, truth, announce };
+module.exports = { serve, shared, truth, announce };

@@ -26,9 +26,9 @@ type labeller struct {
 	origins  map[heap.Value]origin         // by shared function
 
 	search *request.Search
-	// closures are those that the search has passed, and links is a buffer.
-	closures []heap.Value
-	links    []promises.Link
+	// The search has passed closures, and followed some promises besides the running one. links is a buffer.
+	closures, followed []heap.Value
+	links              []promises.Link
 }
 
 // origin is a function's name, and whether it is of the program's own code.
@@ -47,7 +47,7 @@ func (c *labeller) begin(waits *promises.Reader) {
 		c.requests = request.NewReader(c.Heap, c.Binary.requests, c, &c.program)
 		c.scopes, c.origins = map[heap.Value]*request.Scope{}, map[heap.Value]origin{}
 	}
-	c.search, c.closures = c.requests.Search(), c.closures[:0]
+	c.search, c.closures, c.followed = c.requests.Search(), c.closures[:0], c.followed[:0]
 }
 
 // label returns the route and the span of a sample.
@@ -64,6 +64,11 @@ func (c *labeller) label(t *stopped.Thread) []profile.Attr {
 	}
 	for _, f := range frames {
 		c.closures = append(c.closures, f.Closure())
+		// A function that has been resumed was called long ago, and may since have outlived its request.
+		if f.Closure() == t.Closure(t.Running.Generator) {
+			c.addGenerator(t.Running.Generator)
+			continue
+		}
 		for v := range f.Arguments(mostArguments) {
 			c.search.Argument(v)
 		}
@@ -75,11 +80,13 @@ func (c *labeller) label(t *stopped.Thread) []profile.Attr {
 		c.addStores(t, frames[len(frames)-1].Context())
 	}
 	c.addAwaiters(t.Awaiters)
+	// A callback works for the promise that it can settle, even if another request has called it.
 	for _, f := range frames {
-		if len(t.Awaiters) > 0 || c.search.HasClue() {
-			break
-		}
-		c.addAwaiters(c.awaitersOf(f.Closure()))
+		c.addAwaiters(c.awaitersOf(f.Context()))
+	}
+	for context := range c.search.Callbacks() {
+		c.search.Context(context)
+		c.addAwaiters(c.awaitersOf(context))
 	}
 	return c.search.Labels(c.inOwnCode)
 }
@@ -136,14 +143,19 @@ func (c *labeller) addAwaiters(links []promises.Link) {
 		if len(links) == 0 || c.search.HasClue() {
 			return
 		}
-		links = c.awaitersOf(links[len(links)-1].Callback)
+		links = c.awaitersOf(c.ContextOf(links[len(links)-1].Callback))
 	}
 }
 
-// awaitersOf returns those of the nearest promise that a callback can settle. They are valid until the next call.
-func (c *labeller) awaitersOf(callback heap.Value) []promises.Link {
-	for v := range c.requests.Resolvers(c.ContextOf(c.Follow(callback))) {
-		if promise := c.waits.ResolvedBy(v); promise != 0 {
+// awaitersOf returns those of the nearest promise that a function with this context can settle, unless they are known.
+// They are valid until the next call.
+func (c *labeller) awaitersOf(context heap.Value) []promises.Link {
+	for v := range c.requests.Resolvers(context) {
+		switch promise := c.waits.ResolvedBy(v); {
+		case slices.Contains(c.followed, promise):
+			return nil
+		case promise != 0:
+			c.followed = append(c.followed, promise)
 			c.links, _ = c.waits.Awaiters(c.links[:0], promise)
 			return c.links
 		}

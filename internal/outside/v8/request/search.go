@@ -16,6 +16,8 @@ type Search struct {
 	seen   map[heap.Value]bool
 	clues  []clue
 	spans  []heap.Value
+	// callbacks are the contexts of the closures among the values.
+	callbacks []heap.Value
 }
 
 // clue is a holder that was met, and the message that it leads to.
@@ -34,7 +36,7 @@ func (r *Reader) Search() *Search {
 		s.seen = map[heap.Value]bool{}
 	}
 	clear(s.seen)
-	s.reader, s.clues, s.spans = r, s.clues[:0], s.spans[:0]
+	s.reader, s.clues, s.spans, s.callbacks = r, s.clues[:0], s.spans[:0], s.callbacks[:0]
 	return s
 }
 
@@ -55,8 +57,26 @@ func (s *Search) Argument(v heap.Value) { s.take(v, true) }
 func (s *Search) Held(v heap.Value) { s.take(v, false) }
 
 func (s *Search) take(v heap.Value, argument bool) {
-	if v, isNew := s.isNew(v); isNew {
-		s.follow(v, argument, 0)
+	v, isNew := s.isNew(v)
+	if !isNew {
+		return
+	}
+	if context := s.reader.scopes.ContextOf(v); context != 0 {
+		s.callbacks = append(s.callbacks, context)
+	}
+	s.follow(v, argument, 0)
+}
+
+// Callbacks yields the contexts of the closures among the values, for as long as nothing has led to a request.
+// Code that passes callbacks along may have none nearer. Values that are taken meanwhile add to them.
+func (s *Search) Callbacks() iter.Seq[heap.Value] {
+	const most = 12
+	return func(yield func(heap.Value) bool) {
+		for n := 0; n < min(len(s.callbacks), most) && !s.HasClue(); n++ {
+			if !yield(s.callbacks[n]) {
+				return
+			}
+		}
 	}
 }
 
