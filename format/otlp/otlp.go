@@ -2,6 +2,8 @@
 // request to /v1development/profiles, as of version 0.4 of that schema.
 package otlp
 
+import "github.com/jsprof/jsprof/profile"
+
 import (
 	"bytes"
 
@@ -53,8 +55,8 @@ const (
 
 // A sample whose attributes have these keys, in hexadecimal, is linked to that span.
 const (
-	AttrTraceID = "trace_id"
-	AttrSpanID  = "span_id"
+	AttrTraceID = profile.AttrTraceID
+	AttrSpanID  = profile.AttrSpanID
 )
 
 const traceIDSize, spanIDSize = 16, 8

@@ -148,7 +148,11 @@ func cpuTime(t *testing.T, c child) time.Duration {
 	return running
 }
 
-func TestRealBackEndsGetTheRightStacksWeightsAndLabels(t *testing.T) {
+// backendFlags are the agent's flags for the servers of testbackends.
+var backendFlags = map[string]string{"collector": "--otlp", "pyroscope": "--pyroscope"}
+
+func startBackend(t *testing.T, kind string) (server child, url string) {
+	t.Helper()
 	testenv.Needs(t, "builds of the Collector and Pyroscope")
 	backends := testenv.Root("dist", "test", "testbackends")
 	build := exec.Command("go", "build", "-o", backends, ".")
@@ -156,19 +160,23 @@ func TestRealBackEndsGetTheRightStacksWeightsAndLabels(t *testing.T) {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	free.Close()
+	return start(t, nil, backends, kind, free.Addr().String()), "http://" + free.Addr().String()
+}
+
+func TestRealBackEndsGetTheRightStacksWeightsAndLabels(t *testing.T) {
 	host, _ := os.Hostname()
-	for kind, flag := range map[string]string{"collector": "--otlp", "pyroscope": "--pyroscope"} {
+	for kind, flag := range backendFlags {
 		t.Run(kind, func(t *testing.T) {
-			free, err := net.Listen("tcp", "127.0.0.1:0")
-			if err != nil {
-				t.Fatal(err)
-			}
-			free.Close()
-			server := start(t, nil, backends, kind, free.Addr().String())
+			server, url := startBackend(t, kind)
 			target := startService(t, "shop")
 			// The program gets no time but what the agent can see.
 			_ = target.Process.Signal(syscall.SIGSTOP)
-			agent := startAgent(t, []string{"OTEL_RESOURCE_ATTRIBUTES=k8s.pod.name=shop-1"}, flag, "http://"+free.Addr().String(), "--rate=500", "--pid", target.pid())
+			agent := startAgent(t, []string{"OTEL_RESOURCE_ATTRIBUTES=k8s.pod.name=shop-1"}, flag, url, "--rate=500", "--pid", target.pid())
 			agent.awaitMetric("jsprof_processes", 1)
 			before := cpuTime(t, target)
 			_ = target.Process.Signal(syscall.SIGCONT)

@@ -19,6 +19,8 @@ const (
 	maxStacks = 200_000
 	maxFrames = 40_000
 	maxOthers = 5_000
+	// With --requests nearly every sample has a span, and so a set of attributes, of its own.
+	maxAttrSets = 20_000
 	// farewell is how long a stopping agent goes on sending. The rest stays in the spool.
 	farewell = 5 * time.Second
 )
@@ -101,7 +103,7 @@ func (u *uploads) save(p *profile.Profile) (restart bool) {
 	if late >= 0 {
 		u.due = u.due.Add((late/u.Interval + 1) * u.Interval)
 	}
-	restart = len(p.Stacks) > maxStacks || len(p.Frames) > maxFrames || max(len(p.Sources), len(p.Threads), len(p.AttrSets)) > maxOthers
+	restart = len(p.Stacks) > maxStacks || len(p.Frames) > maxFrames || max(len(p.Sources), len(p.Threads)) > maxOthers || len(p.AttrSets) > maxAttrSets
 	if late >= 0 || restart {
 		u.endInterval()
 	}

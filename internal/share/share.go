@@ -209,13 +209,18 @@ func (r *Rule) marker(m *profile.Marker) {
 	}
 }
 
-// attrs keeps labels, which are given in order to be exported.
+// attrs keeps labels, which are given in order to be exported. Those that jsprof has read from the heap are checked.
 func (r *Rule) attrs(set []profile.Attr) []profile.Attr {
 	set = slices.Clone(set)
 	for i := range set {
-		if a := &set[i]; a.Key == profile.AttrTitle {
+		switch a := &set[i]; {
+		case a.Key == profile.AttrTitle:
 			a.Value = r.ifSpelled(a.Value)
-		} else {
+		case a.Key == profile.AttrRoute && r.judged:
+			a.Value = r.route(a.Value)
+		case a.Key == profile.AttrSpanName && r.judged:
+			a.Value = r.spanName(a.Value)
+		default:
 			a.Value = cleanURLs(a.Value)
 		}
 	}

@@ -83,6 +83,15 @@ func printProfile(d pprofile.ProfilesDictionary, p pprofile.Profile, labels map[
 	text := func(index int32) string { return d.StringTable().At(int(index)) }
 	for _, s := range p.Samples().All() {
 		out := sample{Labels: labels, Type: text(p.SampleType().TypeStrindex()), Unit: text(p.SampleType().UnitStrindex()), Start: int64(p.Time())}
+		out.Own = map[string]string{}
+		for _, index := range s.AttributeIndices().All() {
+			attribute := d.AttributeTable().At(int(index))
+			out.Own[text(attribute.KeyStrindex())] = attribute.Value().AsString()
+		}
+		if s.LinkIndex() != 0 {
+			link := d.LinkTable().At(int(s.LinkIndex()))
+			out.Own["link"] = link.TraceID().String() + "/" + link.SpanID().String()
+		}
 		for _, location := range d.StackTable().At(int(s.StackIndex())).LocationIndices().All() {
 			for _, line := range d.LocationTable().At(int(location)).Lines().All() {
 				out.Stack = append(out.Stack, text(d.FunctionTable().At(int(line.FunctionIndex())).NameStrindex()))

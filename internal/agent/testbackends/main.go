@@ -17,6 +17,8 @@ type sample struct {
 	// Stack holds function names, innermost first.
 	Stack []string
 	Value int64
+	// Own holds the labels of the sample itself. A link is among them as "link": its trace id, a slash and its span id.
+	Own map[string]string
 }
 
 func (s sample) print() error { return json.NewEncoder(os.Stdout).Encode(s) }

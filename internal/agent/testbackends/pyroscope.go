@@ -62,6 +62,10 @@ func printPprof(packed []byte, labels map[string]string) error {
 	for _, s := range p.Sample {
 		for column, t := range p.SampleType {
 			out := sample{Labels: labels, Type: p.StringTable[t.Type], Unit: p.StringTable[t.Unit], Start: p.TimeNanos, Value: s.Value[column]}
+			out.Own = map[string]string{}
+			for _, label := range s.Label {
+				out.Own[p.StringTable[label.Key]] = p.StringTable[label.Str]
+			}
 			for _, id := range s.LocationId {
 				out.Stack = append(out.Stack, locations[id]...)
 			}

@@ -48,7 +48,7 @@ func (t *Totals) Add(p *profile.Profile) int64 {
 			t.Notes = append(t.Notes, note)
 		}
 	}
-	if len(t.cutter.pending.Stacks) > maxPendingStacks {
+	if max(len(t.cutter.pending.Stacks), len(t.cutter.pending.AttrSets)) > maxPendingStacks {
 		t.Settle()
 	}
 	return n

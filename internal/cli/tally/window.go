@@ -36,8 +36,8 @@ func (w Window) Length() (sum time.Duration) {
 	return sum
 }
 
-// Weigh adds up the parts, or those of their samples that ran on one thread.
-func (w Window) Weigh(thread *profile.Thread) *analysis.Weights {
+// Weigh adds up the parts, or those of their samples that ran on one thread or for one route.
+func (w Window) Weigh(thread *profile.Thread, route string) *analysis.Weights {
 	profiles := make([]*profile.Profile, len(w))
 	for i, p := range w {
 		profiles[i] = p.Profile
@@ -48,6 +48,9 @@ func (w Window) Weigh(thread *profile.Thread) *analysis.Weights {
 	}
 	if thread != nil {
 		merged = analysis.OnThread(merged, thread)
+	}
+	if route != "" {
+		merged = analysis.OnRoute(merged, route)
 	}
 	return analysis.Weigh(merged)
 }

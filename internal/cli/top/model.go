@@ -48,6 +48,8 @@ type model struct {
 	// thread is the only one shown, and inspected the function whose callers are. Both may be nil.
 	thread    *profile.Thread
 	inspected *analysis.Row
+	// route, if set, names the only row of the table by route whose samples are shown.
+	route string
 	// Once the user has moved the cursor, it follows the row that it is on.
 	cursor   int
 	followed *rowKey
@@ -116,6 +118,8 @@ func (m *model) press(key string) {
 		m.show(after(groupings, m.by))
 	case "t":
 		m.toggleThreads()
+	case "r":
+		m.toggleRoutes()
 	case "enter", "right":
 		m.open()
 	case "esc", "left", "backspace":
@@ -144,11 +148,23 @@ func (m *model) toggleThreads() {
 	m.show(analysis.ByThread)
 }
 
+func (m *model) toggleRoutes() {
+	if m.by == analysis.ByRoute {
+		m.show(analysis.ByFunction)
+		return
+	}
+	m.route = ""
+	m.show(analysis.ByRoute)
+}
+
 func (m *model) open() {
 	if len(m.rows) == 0 || m.inspected != nil {
 		return
 	}
 	switch row := m.rows[m.cursor]; {
+	case m.by == analysis.ByRoute:
+		m.route = row.Name
+		m.show(analysis.ByFunction)
 	case row.Thread != nil:
 		m.thread = row.Thread
 		m.show(analysis.ByFunction)
@@ -165,7 +181,7 @@ func (m *model) back() {
 		m.inspected = nil
 		return
 	}
-	m.thread = nil
+	m.thread, m.route = nil, ""
 	m.show(analysis.ByFunction)
 }
 
@@ -175,12 +191,12 @@ func (m *model) refresh() {
 		return
 	}
 	recent := m.window.Last(time.Second)
-	latest, length := recent.Weigh(m.thread).Table(m.by), float64(max(recent.Length(), 1))
+	latest, length := recent.Weigh(m.thread, m.route).Table(m.by), float64(max(recent.Length(), 1))
 	m.now, m.busy = map[rowKey]float64{}, float64(latest.Weight-latest.Waiting)/length
 	for i := range latest.Rows {
 		m.now[keyOf(&latest.Rows[i])] += float64(latest.Rows[i].Self) / length
 	}
-	m.weights = m.window.Weigh(m.thread)
+	m.weights = m.window.Weigh(m.thread, m.route)
 	m.table = m.weights.Table(m.by)
 	m.rows = m.table.Rows
 	switch m.order {

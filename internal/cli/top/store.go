@@ -7,8 +7,8 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// maxStacks bounds a recording's tables, and so the memory and the work of each flush.
-const maxStacks = 128 << 10
+// These bound a recording's tables, and so the memory and the work of each flush. Each request has a trace id of its own.
+const maxStacks, maxAttrSets = 128 << 10, 16 << 10
 
 // healthWindow is short, since a loop's health is news.
 const healthWindow = 5 * time.Second
@@ -28,5 +28,5 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 	now := time.Now()
 	s.parts <- tally.Part{Profile: s.cutter.Cut(), Length: now.Sub(s.last), Health: s.readings.Health()}
 	s.last = now
-	return len(p.Stacks) > maxStacks, nil
+	return len(p.Stacks) > maxStacks || len(p.AttrSets) > maxAttrSets, nil
 }

@@ -126,6 +126,10 @@ func printTable(m *model, out io.Writer) error {
 		return nil
 	}
 	lines := append(m.header(), m.tableLines(m.rows[:min(len(m.rows), printedRows)])...)
+	if m.by != analysis.ByRoute && m.route == "" && analysis.HasRoutes(m.weights.Profile) {
+		routes := m.weights.Table(analysis.ByRoute)
+		lines = append(append(lines, ""), report.TableLines(routes, routes.Rows[:min(len(routes.Rows), printedRows)], m.style)...)
+	}
 	_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n\n")
 	return err
 }

@@ -56,6 +56,9 @@ func (m *model) header() []string {
 	if m.thread != nil {
 		title += fmt.Sprintf(", thread %s %d", analysis.ThreadName(m.thread), m.thread.TID)
 	}
+	if m.route != "" {
+		title += ", " + m.route
+	}
 	if m.paused {
 		title = "PAUSED  " + title
 	}
@@ -132,9 +135,14 @@ func (m *model) keys() string {
 	switch {
 	case m.inspected != nil:
 		keys = append(keys, "esc back")
+	case m.by == analysis.ByRoute:
+		keys = append(keys, "enter only this route", "esc back")
 	case m.by == analysis.ByThread:
 		keys = append(keys, "enter only this thread", "esc back")
 	default:
+		if m.route != "" || m.weights != nil && analysis.HasRoutes(m.weights.Profile) {
+			keys = append(keys, "r routes")
+		}
 		keys = append(keys, "s sort:"+m.order, "b by:"+string(m.by), "t threads", "enter callers")
 		if m.thread != nil {
 			keys = append(keys, "esc all threads")
