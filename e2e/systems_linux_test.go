@@ -20,11 +20,9 @@ import (
 
 var beforeOpenat2 = setting{denied: "openat2=ENOSYS"}
 
-// briefInlined returns inlined.js with a fixed amount of work, about a second's, so that it has as many samples on a busy machine.
 func briefInlined(t *testing.T) string {
 	t.Helper()
-	text := testenv.EditedWorkload(t, "inlined.js", "const end = Date.now() + 3000; Date.now() < end; ", "let i = 0; i < 700; i++")
-	return publish(t, testenv.WriteFile(t, filepath.Join(t.TempDir(), "brief.js"), text), "brief.js")
+	return publish(t, testenv.WriteFile(t, filepath.Join(t.TempDir(), "brief.js"), testenv.BriefInlined(t)), "brief.js")
 }
 
 func (r *recording) checkInlined(t *testing.T, sampler string) {

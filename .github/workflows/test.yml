@@ -24,6 +24,26 @@ jobs:
           go-version-file: go.mod
       - run: go test -short ./...
 
+  portable:
+    name: Node.js ${{ matrix.node }} on ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+        node: [20, 22, 24, 26]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: actions/setup-node@v5
+        with:
+          node-version: ${{ matrix.node }}
+          package-manager-cache: false
+      - run: go test -v ./e2e/portable
+
   full:
     name: With every runtime, on Debian
     runs-on: ubuntu-latest

@@ -116,16 +116,21 @@ func (r *reader) finish() (*profile.Profile, error) {
 		b.Note("The log has no records of code, so it cannot name JavaScript functions; add --log-code.")
 	}
 	b.Notes = append(b.Notes, r.skipped.Notes("a whole record")...)
-	interval := r.Interval()
-	if b.Meta.Period == 0 || r.OnWindows() {
-		// No period is stated, or it means little: Windows wakes the sampler only every 15.6 ms.
+	interval, weights := r.Interval(), b.Samples.Values[0]
+	if b.Meta.Period == 0 {
 		interval = achievedInterval(b.Samples.Time)
 	}
-	for i := range b.Samples.Values[0] {
-		b.Samples.Values[0][i] = int64(interval)
+	var total time.Duration
+	for i := range weights {
+		if b.Meta.Period == 0 || !r.Uneven() {
+			weights[i] = int64(interval)
+		} else if i == 0 {
+			weights[0] = weights[min(1, len(weights)-1)] // no gap comes before it
+		}
+		total += time.Duration(weights[i])
 	}
 	// V8 ticks by the clock, even while the program waits, so a long silence means that ticks are missing.
-	if n := len(b.Samples.Time); n > 0 && b.Samples.Time[n-1]-b.Samples.Time[0] > 3*time.Duration(n)*interval+100*time.Millisecond {
+	if n := len(b.Samples.Time); n > 0 && b.Samples.Time[n-1]-b.Samples.Time[0] > 3*total+100*time.Millisecond {
 		b.Note("The log has ticks for under a third of its time, so its shares may mislead. V8 stops them while --cpu-prof or a debugger profiles, and misses many on a busy machine.")
 	}
 	return b.Profile, b.Validate()

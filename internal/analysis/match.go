@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -25,9 +26,15 @@ func Match(p *profile.Profile, pattern string) FunctionSet {
 	if err != nil {
 		re = regexp.MustCompile(regexp.QuoteMeta(string([]rune(pattern))))
 	}
+	// A path as Windows writes it is seldom the expression that its backslashes make of it.
+	asPath := strings.ToLower(strings.TrimPrefix(strings.ReplaceAll(pattern, `\`, "/"), "./"))
 	for i := 1; i < len(set); i++ {
 		f := &p.Functions[i]
 		file := p.File(f)
+		if jstext.OnDrive(file) && strings.Contains(asPath, "/") && strings.Contains(strings.ToLower(jstext.LocalPath(file))+":"+strconv.Itoa(int(f.Line)), asPath) {
+			set[i] = true
+			continue
+		}
 		set[i] = re.MatchString(f.Name) || file != "" && (re.MatchString(file) ||
 			f.Line > 0 && re.MatchString(file+":"+strconv.Itoa(int(f.Line))))
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -64,6 +65,9 @@ func (o Own) Sources(p *profile.Profile) []bool {
 
 func (o Own) names(source *profile.Source) bool {
 	return slices.ContainsFunc(o, func(pattern string) bool {
+		if jstext.OnDrive(source.URL) {
+			pattern = jstext.LocalPath(strings.ReplaceAll(pattern, `\`, "/"))
+		}
 		named, _ := path.Match(pattern, PackageOf(source)) // a malformed pattern matches nothing
 		return named || strings.Contains(pattern, "/") && strings.Contains(strings.ReplaceAll(source.URL, `\`, "/"), strings.TrimPrefix(pattern, "."))
 	})

@@ -29,8 +29,8 @@ func loadSource(url string) profile.Source {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, maxScriptSize))
-	source.URL, _ = filepath.Abs(source.URL)
-	source.Text = asEngineReads(string(text))
+	path, _ := filepath.Abs(source.URL)
+	source.URL, source.Text = jstext.LocalPath(path), asEngineReads(string(text))
 	return source
 }
 

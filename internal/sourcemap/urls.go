@@ -72,8 +72,12 @@ func resolve(base, reference string) string {
 	if plain, err := url.PathUnescape(reference); err == nil {
 		reference = plain
 	}
-	if path.IsAbs(reference) || len(reference) > 2 && reference[1] == ':' {
-		return path.Clean(reference)
+	if path.IsAbs(reference) || jstext.OnDrive(reference) {
+		return path.Clean(jstext.LocalPath(reference))
+	}
+	if jstext.OnDrive(base) {
+		// Some tools write a map's sources as Windows does.
+		reference = strings.ReplaceAll(reference, `\`, "/")
 	}
 	return path.Join(path.Dir(strings.ReplaceAll(base, `\`, "/")), reference)
 }

@@ -37,8 +37,14 @@ func binaryPath() string {
 	return Root("dist", "test", "jsprof")
 }
 
+// builtVariable names a jsprof for tests that run where there is no Go, as under Wine.
+const builtVariable = "JSPROF_TEST_BINARY"
+
 // Build builds jsprof and returns its path.
 func Build() (string, error) {
+	if path := os.Getenv(builtVariable); path != "" {
+		return path, nil
+	}
 	if out, err := build(); err != nil {
 		return "", fmt.Errorf("building jsprof: %w\n%s", err, out)
 	}

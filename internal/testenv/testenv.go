@@ -96,3 +96,9 @@ func EditedWorkload(t testing.TB, name, passage, replacement string) string {
 	}
 	return strings.Replace(string(text), passage, replacement, 1)
 }
+
+// BriefInlined returns the text of inlined.js with a fixed amount of work, under a second's, so that it has as many samples on a busy machine.
+func BriefInlined(t testing.TB) string {
+	t.Helper()
+	return EditedWorkload(t, "inlined.js", "const end = Date.now() + 3000; Date.now() < end; ", "let i = 0; i < 700; i++")
+}

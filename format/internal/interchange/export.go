@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -140,8 +141,8 @@ func (n *StackNumbering) Of(stack profile.StackID) int64 {
 
 // FileURL turns an absolute path into a file: URL, and leaves any other name alone.
 func FileURL(name string) string {
-	if len(name) > 2 && name[1] == ':' && name[2] == '/' {
-		name = "/" + name // a Windows drive
+	if jstext.OnDrive(name) {
+		name = "/" + jstext.LocalPath(name)
 	}
 	if !strings.HasPrefix(name, "/") {
 		return name

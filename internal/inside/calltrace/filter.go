@@ -3,6 +3,7 @@ package calltrace
 import (
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 )
 
@@ -17,11 +18,20 @@ type Filter struct {
 
 // Matcher returns a function that says whether a file is traced.
 func (f Filter) Matcher() func(path string) bool {
-	include, exclude := regexp.MustCompile(expression(f.Include)), regexp.MustCompile(expression(f.Exclude))
+	flags := "(?" + pathFlags() + ")"
+	include, exclude := regexp.MustCompile(flags+expression(f.Include)), regexp.MustCompile(flags+expression(f.Exclude))
 	return func(path string) bool {
 		path = filepath.ToSlash(path)
 		return include.MatchString(path) && (len(f.Exclude) == 0 || !exclude.MatchString(path))
 	}
+}
+
+// pathFlags returns the flags of a regular expression for paths. Windows ignores their case.
+func pathFlags() string {
+	if runtime.GOOS == "windows" {
+		return "i"
+	}
+	return ""
 }
 
 // expression turns patterns into a regular expression that means the same in Go and in JavaScript.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/jsprof/jsprof/internal/inside/calltrace/calltree"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -60,7 +59,7 @@ func (r *reader) receive(data []byte, attachment string) error {
 	case "script":
 		return r.addScript(&m, attachment)
 	case "skipped":
-		r.notes = append(r.notes, fmt.Sprintf("%s could not be parsed, so it ran unchanged and its calls are missing (%s).", localPath(m.URL), m.Reason))
+		r.notes = append(r.notes, fmt.Sprintf("%s could not be parsed, so it ran unchanged and its calls are missing (%s).", jstext.LocalPath(m.URL), m.Reason))
 	case "profile":
 		r.tree.StartProfile(m.Realm, m.Title, at)
 	case "profileEnd":
@@ -79,7 +78,7 @@ func (r *reader) addScript(m *message, text string) error {
 	if m.FirstID != firstID+r.functions || len(m.Names) != len(m.Offsets) {
 		return fmt.Errorf("the functions of %s are out of step", m.URL)
 	}
-	source := r.tree.AddSource(profile.Source{URL: localPath(m.URL), Text: text, MapURL: m.MapURL, LineOffset: m.LineOffset, ColumnOffset: m.ColumnOffset})
+	source := r.tree.AddSource(profile.Source{URL: jstext.LocalPath(m.URL), Text: text, MapURL: m.MapURL, LineOffset: m.LineOffset, ColumnOffset: m.ColumnOffset})
 	for i, at := range locate(text, m.Offsets) {
 		if at.line == 1 {
 			at.column += m.ColumnOffset
@@ -89,18 +88,6 @@ func (r *reader) addScript(m *message, text string) error {
 	}
 	r.functions += uint32(len(m.Names))
 	return nil
-}
-
-// localPath turns the URL of an ES module into the path by which a CommonJS module goes.
-func localPath(name string) string {
-	u, err := url.Parse(name)
-	if err != nil || u.Scheme != "file" {
-		return name
-	}
-	if withDrive := strings.TrimPrefix(u.Path, "/"); filepath.VolumeName(withDrive) != "" {
-		return filepath.FromSlash(withDrive)
-	}
-	return u.Path
 }
 
 type position struct{ line, column int32 }

@@ -33,6 +33,7 @@ type config struct {
 	Timed       bool           `json:"timed"`
 	Include     string         `json:"include"`
 	Exclude     string         `json:"exclude"`
+	PathFlags   string         `json:"pathFlags"`
 }
 
 // preload is a temporary folder with the preload's settings, and the socket that it reports to.
@@ -55,7 +56,7 @@ func installPreload(options Options, changesUser bool) (*preload, error) {
 	}
 	p := &preload{dir: dir, config: config{
 		Secret: rand.Text(), StackOption: stackOption(), Timed: options.Timed,
-		Include: expression(options.Include), Exclude: expression(options.Exclude),
+		Include: expression(options.Include), Exclude: expression(options.Exclude), PathFlags: pathFlags(),
 	}}
 	// Without a cache, each script is parsed again.
 	if cache, err := logdir.PrivateFolder("parsed"); err == nil {

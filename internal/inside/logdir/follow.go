@@ -34,7 +34,11 @@ type Reader struct {
 
 type file struct {
 	Reader
+	// handle is nil until the file could be opened, which has been tried so many times, and after it is closed.
 	handle   *os.File
+	tries    int
+	closed   bool
+	content  io.ReaderAt
 	partial  []byte
 	offset   int64
 	released int64
@@ -44,8 +48,6 @@ type file struct {
 // Poll reads what the engines have written since the last call. For each new file it
 // calls open with the parts of the name before and after those that [Spool.Path] gave;
 // the zero Reader leaves that file alone.
-//
-// A file is unlinked as soon as it is open, so not even kill -9 leaves it behind.
 func (s *Spool) Poll(open func(prefix, name string) Reader) {
 	entries, _ := os.ReadDir(s.logs) // if the folder is gone, so are the new logs
 	// Names start with a time or a number, so this is the order in which they were made.
@@ -69,14 +71,15 @@ func (s *Spool) Poll(open func(prefix, name string) Reader) {
 			reader = open(prefix, name)
 		}
 		if (reader.Line != nil || reader.Bytes != nil) && entry.Type().IsRegular() {
-			path := filepath.Join(s.logs, entry.Name())
-			if handle, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
-				_ = os.Remove(path) // Windows refuses; Close tries again
-				s.files[entry.Name()] = &file{Reader: reader, handle: handle, lastRead: time.Now()}
-			}
+			s.files[entry.Name()] = &file{Reader: reader, lastRead: time.Now()}
 		}
 	}
+	var opener opener
 	for name, f := range s.files {
+		if f.handle == nil && !f.closed {
+			opener.open(filepath.Join(s.logs, name), f)
+			f.tries++
+		}
 		if f.handle != nil {
 			names = append(names, name)
 		}
@@ -95,6 +98,9 @@ func (s *Spool) Poll(open func(prefix, name string) Reader) {
 				delete(s.files, name)
 			}
 		}
+	}
+	for _, f := range s.files {
+		f.freeIfStuck()
 	}
 }
 
@@ -121,7 +127,7 @@ func jitDumpOwner(name string) (pid int, ok bool) {
 // read hands over the whole lines up to the file's present end.
 func (f *file) read(buffer []byte) (more bool) {
 	for {
-		n, err := f.handle.ReadAt(buffer, f.offset)
+		n, err := f.content.ReadAt(buffer, f.offset)
 		if n > 0 {
 			f.offset, f.lastRead = f.offset+int64(n), time.Now()
 		}
@@ -159,5 +165,5 @@ func (f *file) close() {
 	if f.Closed != nil {
 		f.Closed()
 	}
-	*f = file{}
+	*f = file{closed: true}
 }

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jsprof/jsprof/internal/system/launch"
 )
@@ -25,7 +26,7 @@ var (
 func (c *Command) v8Flags(ticks bool, users []string) ([]string, error) {
 	flags := []string{"--log-code", "--log-deopt", "--logfile=" + c.Spool.Path(V8Log+"%t")}
 	if ticks {
-		flags = append(flags, "--prof", fmt.Sprint("--prof-sampling-interval=", c.Period.Microseconds()))
+		flags = append(flags, "--prof", fmt.Sprint("--prof-sampling-interval=", c.v8Interval()))
 	}
 	traces := false
 	for _, flag := range users {
@@ -39,10 +40,24 @@ func (c *Command) v8Flags(ticks bool, users []string) ([]string, error) {
 	}
 	if !traces {
 		// In some versions --log-deopt also prints each deoptimization on standard output.
-		// V8 aborts unless the place for that is a regular file.
-		flags = append(flags, "--redirect-code-traces", "--redirect-code-traces-to="+c.Spool.Path(V8Traces))
+		// V8 opens the place for that anew each time, and aborts if it cannot. On Unix that takes
+		// a regular file. On Windows a file would do only while no other process has it open.
+		place := c.Spool.Path(V8Traces)
+		if runtime.GOOS == "windows" {
+			place = os.DevNull
+		}
+		flags = append(flags, "--redirect-code-traces", "--redirect-code-traces-to="+place)
 	}
 	return flags, nil
+}
+
+// v8Interval returns the microseconds that V8 is to sleep between ticks. On Windows
+// it drops what is below a millisecond, and with no sleep it would hardly let the program run.
+func (c *Command) v8Interval() int64 {
+	if runtime.GOOS == "windows" {
+		return max(c.Period, time.Millisecond).Microseconds()
+	}
+	return c.Period.Microseconds()
 }
 
 // nodeOptions returns the flags that Node.js itself will take from a command line:
@@ -85,7 +100,7 @@ func (c *Command) Node(command Runtime) error {
 		if err != nil {
 			return err
 		}
-		settings, _ := json.Marshal(map[string]any{"flags": flags, "logs": logs, "interval": c.Period.Microseconds()})
+		settings, _ := json.Marshal(map[string]any{"flags": flags, "logs": logs, "interval": c.v8Interval()})
 		c.set("JSPROF_NODE", string(settings))
 		c.prepend("NODE_OPTIONS", `--require "`+filepath.ToSlash(preload)+`"`, " ")
 	}

@@ -171,8 +171,12 @@ type library struct {
 
 func (l *Log) addLibrary(f *fields) {
 	if name, start, end := f.text(l.quoted), f.address(), f.address(); !f.bad && end > start {
+		var slide uint64
+		if !f.end {
+			slide, _ = strconv.ParseUint(string(f.next()), 10, 64) // what is no number is no slide
+		}
 		// The segments of a binary are logged in order, each from the start of the file.
-		l.AddNative(start, end-start, name, "")
+		l.AddNative(start-l.slides.excess(start, slide), end-start, name, "")
 	}
 }
 

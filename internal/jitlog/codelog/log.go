@@ -65,6 +65,7 @@ type Log struct {
 	// timers holds the starts of the timers that are running, by name.
 	timers             map[string][]time.Duration
 	hasCode, onWindows bool
+	slides             slideRule
 
 	// ran says which sorts of script the log has had; see Options.IsHosts.
 	ran struct{ hosts, pages, nameless bool }
@@ -74,7 +75,7 @@ type Log struct {
 	// fileURLsAreModules holds in Node.js and Deno, but not in a browser.
 	fileURLsAreModules bool
 	period             time.Duration
-	pace               pace.Meter
+	pace               pace.Timed
 	now                time.Duration
 	ticks              ticks
 
@@ -98,7 +99,7 @@ func New(options Options) *Log {
 		scriptURLs: map[int64]string{},
 		timers:     map[string][]time.Duration{},
 		period:     DefaultPeriod,
-		pace:       pace.New(DefaultPeriod),
+		pace:       pace.NewTimed(DefaultPeriod),
 	}
 }
 
@@ -108,11 +109,11 @@ func (l *Log) Period() time.Duration { return l.period }
 // Interval returns the interval between ticks that V8 achieved.
 func (l *Log) Interval() time.Duration { return l.pace.Interval() }
 
+// Uneven reports whether the system's timer was such that each tick has a weight of its own.
+func (l *Log) Uneven() bool { return l.pace.Strayed }
+
 // HasCode reports whether the log has had any record of code.
 func (l *Log) HasCode() bool { return l.hasCode }
-
-// OnWindows reports whether the log's libraries are those of Windows.
-func (l *Log) OnWindows() bool { return l.onWindows }
 
 // Hidden reports whether the isolate has so far done only a browser's own work.
 func (l *Log) Hidden() bool {
@@ -206,11 +207,12 @@ func (l *Log) Apply(b *profile.Builder, line []byte) error {
 				if period == time.Microsecond && l.quoted {
 					period = time.Millisecond // the unit of old logs
 				}
-				l.period, l.pace = period, pace.New(period)
+				l.period, l.pace = period, pace.NewTimed(period)
 			}
 		}
 	case "v8-version":
 		major, minor := f.number(), f.number()
+		l.slides.presume(major)
 		l.quoted = major < 6 || major == 6 && minor < 4
 		if bytes.Contains(line, []byte(",-node")) {
 			l.Thread.Process, l.fileURLsAreModules = "node", true

@@ -3,6 +3,7 @@ package codelog
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/jsprof/jsprof/profile"
 )
@@ -39,7 +40,9 @@ type ticks struct {
 	pc      uint64
 	stack   profile.StackID
 	// repeats counts the ticks before this one with the same pc and stack.
-	repeats  int
+	repeats int
+	// repeated is their time.
+	repeated time.Duration
 	unlogged *code
 	// nameless is the native code of a log that lists no libraries.
 	nameless library
@@ -62,7 +65,8 @@ func (l *Log) tick(f *fields) {
 		return
 	}
 	sample := profile.Sample{Time: l.advance(logged), Thread: l.threadID()}
-	weight := l.pace.Weigh(logged)
+	l.pace.Coarse = l.onWindows
+	weight := l.pace.Weigh(logged, len(callers) > 0)
 	if overflowed {
 		// V8 says that its queue was full, but not for how long.
 		l.builder.AddMarker(profile.Marker{Kind: profile.MarkerLost, Time: sample.Time, Thread: sample.Thread, Count: 1})
@@ -74,7 +78,7 @@ func (l *Log) tick(f *fields) {
 		callback = 0
 	}
 	sample.Stack = l.tickStack(pc, callback, state)
-	if l.isWaiting(pc, state, sample.Stack) {
+	if l.isWaiting(pc, state, sample.Stack, weight) {
 		if l.DropWaiting {
 			return
 		}
@@ -174,10 +178,10 @@ func (l *Log) caller(address uint64) *place {
 }
 
 // isWaiting guesses what V8 does not say: its ticks go on while a thread sleeps.
-func (l *Log) isWaiting(pc uint64, state int64, stack profile.StackID) bool {
+func (l *Log) isWaiting(pc uint64, state int64, stack profile.StackID, weight time.Duration) bool {
 	t := &l.ticks
-	if t.repeats++; pc != t.pc || stack != t.stack {
-		t.pc, t.stack, t.repeats = pc, stack, 0
+	if t.repeats, t.repeated = t.repeats+1, t.repeated+weight; pc != t.pc || stack != t.stack {
+		t.pc, t.stack, t.repeats, t.repeated = pc, stack, 0, 0
 	}
 	switch {
 	case state == stateAtomicsWait || state == stateIdle || state == stateIdleExternal:
@@ -187,7 +191,8 @@ func (l *Log) isWaiting(pc uint64, state int64, stack profile.StackID) bool {
 	case len(t.callers) == 0:
 		return state != stateJS && t.repeats > 0 || state == stateExternal && l.atSystemCall(pc)
 	}
-	return t.repeats >= blockedTicks && l.atSystemCall(pc)
+	// Where the timer is slow, fewer ticks cover that time.
+	return (t.repeats >= blockedTicks || t.repeated >= blockedTicks*l.Interval()+l.period) && l.atSystemCall(pc)
 }
 
 func (l *Log) atSystemCall(pc uint64) bool {

@@ -19,13 +19,15 @@ func New(period time.Duration) Meter { return Meter{period: period, mean: period
 // Weigh returns the time that a sample stands for. Longer gaps do not count: the
 // thread was idle or had no processor, and that is not the next sample's time.
 func (m *Meter) Weigh(at time.Duration) time.Duration {
-	if gap := at - m.last; gap > m.period/2 && gap < m.period*3/2+200*time.Microsecond {
+	if gap := at - m.last; gap > m.period/2 && gap < m.longestOnTime() {
 		m.count = min(m.count+1, memory)
 		m.mean += (gap - m.mean) / m.count
 	}
 	m.last = at
 	return m.mean
 }
+
+func (m *Meter) longestOnTime() time.Duration { return m.period*3/2 + 200*time.Microsecond }
 
 // Interval returns the current estimate.
 func (m *Meter) Interval() time.Duration { return m.mean }

@@ -3,6 +3,8 @@ package pace
 import (
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 )
 
 func TestWeightIsTheRealIntervalWithoutIdleTime(t *testing.T) {
@@ -17,5 +19,33 @@ func TestWeightIsTheRealIntervalWithoutIdleTime(t *testing.T) {
 	}
 	if (weight - interval).Abs() > 5*time.Microsecond {
 		t.Errorf("a sample weighs %v, want %v", weight, interval)
+	}
+}
+
+func TestWeightsAddUpWhateverTheTimerDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		meter := NewTimed(time.Millisecond)
+		meter.Coarse = rapid.Bool().Draw(t, "onWindows")
+		var at, total time.Duration
+		// Another program sets the timer, and later sets it back.
+		for range 3 {
+			interval := time.Duration(rapid.IntRange(1800, 16000).Draw(t, "microseconds")) * time.Microsecond
+			for end := at + time.Second; at < end; at += interval {
+				total += meter.Weigh(at, true)
+			}
+		}
+		if (at - total).Abs() > at/50 {
+			t.Fatalf("the samples of %v weigh %v", at, total)
+		}
+	})
+}
+
+func TestSleepIsNotTakenForASlowTimer(t *testing.T) {
+	meter := NewTimed(time.Millisecond)
+	// Node.js holds a tick back while its event loop waits, so a timer's callback gets one as it wakes, and then one of its own.
+	for at := time.Duration(0); at < time.Second; at += 16 * time.Millisecond {
+		if woken, working := meter.Weigh(at, false), meter.Weigh(at+300*time.Microsecond, true); max(woken, working) != time.Millisecond {
+			t.Fatalf("at %v the samples weigh %v and %v", at, woken, working)
+		}
 	}
 }

@@ -5,6 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/windows"
 )
 
 type system struct {
@@ -17,6 +22,14 @@ func (p *Process) start(path string, c Command) error {
 		return errors.ErrUnsupported
 	}
 	p.command = &exec.Cmd{Path: path, Args: c.Args, Env: c.Env, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if kind := strings.ToLower(filepath.Ext(path)); kind == ".cmd" || kind == ".bat" {
+		system, err := windows.GetSystemDirectory()
+		if err != nil {
+			return err
+		}
+		p.command.Path = filepath.Join(system, "cmd.exe")
+		p.command.SysProcAttr = &syscall.SysProcAttr{CmdLine: "cmd.exe /d /s /c " + batchLine(filepath.Clean(path), c.Args[1:])}
+	}
 	// The console sends Ctrl-C to the program as well; jsprof only has to survive it.
 	p.signals = make(chan os.Signal, 1)
 	signal.Notify(p.signals, os.Interrupt)

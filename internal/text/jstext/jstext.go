@@ -12,19 +12,33 @@ import (
 	"unicode/utf8"
 )
 
-// LocalPath turns a file: URL into a path, and leaves any other name alone.
+// LocalPath turns a file: URL into a path, and leaves any other name alone. A path on a Windows
+// drive gets one spelling, as in C:/app/main.js, since require, import and source maps each have their own.
 func LocalPath(name string) string {
 	if !strings.HasPrefix(name, "file:///") {
-		return name
+		return spellDrive(name)
 	}
 	parsed, err := url.Parse(name)
 	if err != nil {
 		return name
 	}
-	if len(parsed.Path) > 2 && parsed.Path[2] == ':' {
-		return parsed.Path[1:] // a Windows drive
+	if OnDrive(parsed.Path[1:]) {
+		return spellDrive(parsed.Path[1:])
 	}
 	return parsed.Path
+}
+
+// OnDrive reports whether a path starts with the letter of a Windows drive.
+func OnDrive(path string) bool {
+	return len(path) > 2 && (path[0]|0x20)-'a' < 26 && path[1] == ':' && (path[2] == '/' || path[2] == '\\')
+}
+
+func spellDrive(name string) string {
+	path := strings.TrimPrefix(name, `\\?\`)
+	if !OnDrive(path) {
+		return name
+	}
+	return strings.ToUpper(path[:1]) + strings.ReplaceAll(path[1:], `\`, "/")
 }
 
 // Directive returns the value of the last comment such as "//# sourceURL=value".

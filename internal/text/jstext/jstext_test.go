@@ -107,3 +107,16 @@ func TestTokens(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOnADriveHasOneName(t *testing.T) {
+	for _, name := range []string{`C:\my app\a.js`, `c:/my app/a.js`, `\\?\C:\my app\a.js`, "file:///C:/my%20app/a.js", "file:///c%3A/my%20app/a.js"} {
+		if got := LocalPath(name); got != "C:/my app/a.js" {
+			t.Errorf("%s is %s", name, got)
+		}
+	}
+	for _, name := range []string{`/odd\name.js`, "node:fs", `\\host\share\a.js`, "a:b"} {
+		if got := LocalPath(name); got != name {
+			t.Errorf("%s became %s", name, got)
+		}
+	}
+}

@@ -3,12 +3,12 @@ package report
 import (
 	"fmt"
 	"math"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -179,8 +179,8 @@ func (s *Style) path(file string) string {
 	if at := max(strings.LastIndex(file, folder), strings.LastIndex(file, `node_modules\`)); at >= 0 {
 		return file[at+len(folder):]
 	}
-	if below, ok := strings.CutPrefix(filepath.ToSlash(file), filepath.ToSlash(s.Dir)+"/"); ok && s.Dir != "" {
-		return file[len(file)-len(below):]
+	if below, ok := strings.CutPrefix(jstext.LocalPath(file), jstext.LocalPath(s.Dir)+"/"); ok && s.Dir != "" {
+		return below
 	}
 	return clip(file, longest)
 }

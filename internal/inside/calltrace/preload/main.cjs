@@ -18,6 +18,7 @@ const { getEnvironmentData, setEnvironmentData } = require('node:worker_threads'
  * @property {boolean} timed
  * @property {string} include
  * @property {string} exclude
+ * @property {string} pathFlags
  */
 
 /**

@@ -22,6 +22,7 @@ const { applyEdits, isEdited, original } = require('./edits.cjs');
  * @property {boolean} timed
  * @property {string} include a regular expression for paths, or empty
  * @property {string} exclude
+ * @property {string} pathFlags for both
  * @property {string} trailer text to add to each script that names no source map
  * @property {number} firstID
  * @property {import('./cache.cjs').Cached} cached
@@ -32,7 +33,7 @@ const LINE_BREAK = /\r\n?|[\n\u2028\u2029]/;
 const IS_FILE = /^(?:[A-Za-z]:)?\//;
 
 /** @param {string} url */
-const pathOf = (url) => (url.startsWith('file://') ? decodeURIComponent(url.slice('file://'.length).replace(/[?#].*/, '')) : url);
+const pathOf = (url) => (url.startsWith('file://') ? decodeURIComponent(url.replace(/^file:\/\/(?:\/(?=[A-Za-z]:))?|[?#].*/g, '')) : url);
 
 /**
  * @param {() => any} loadAcorn
@@ -41,8 +42,8 @@ const pathOf = (url) => (url.startsWith('file://') ? decodeURIComponent(url.slic
 module.exports = function createScripts(loadAcorn, options) {
   /** @type {ReturnType<typeof import('./rewrite.cjs')> | undefined} not loaded while all scripts are in the cache */
   let plan;
-  const include = new RegExp(options.include);
-  const exclude = new RegExp(options.exclude || '(?!)');
+  const include = new RegExp(options.include, options.pathFlags);
+  const exclude = new RegExp(options.exclude || '(?!)', options.pathFlags);
   /** @type {Map<string, Script>} the latest script of each URL */
   const latest = new Map();
   let nextID = options.firstID;

@@ -3,6 +3,12 @@
 'use strict';
 
 /**
+ * @param {string} file a program
+ * @param {string} logs
+ */
+const takesFlags = (file, logs) => /(^|[\\/])node(js)?(\.exe)?$/i.test(file) && require('node:fs').existsSync(require('node:path').dirname(logs));
+
+/**
  * Wraps the two bindings below node:child_process, since loading that module would
  * add tens of milliseconds to the log of every process.
  * @param {string[]} flags
@@ -14,8 +20,7 @@ function passOn(flags, logs) {
    * @param {string[]} args
    */
   const withFlags = (file, args) => {
-    const takesThem = /(^|[\\/])node(js)?(\.exe)?$/i.test(file) && require('node:fs').existsSync(require('node:path').dirname(logs));
-    return takesThem ? args.toSpliced(1, 0, ...flags) : args;
+    return takesFlags(file, logs) ? [args[0], ...flags, ...args.slice(1)] : args;
   };
   /** @param {{ spawn: Function }} holder */
   const wrap = (holder) => {
@@ -36,6 +41,45 @@ function passOn(flags, logs) {
   } finally {
     if (!noDeprecation) delete node.noDeprecation;
   }
+}
+
+/**
+ * Runs this process's command again as a child, which gets the flags, and ends as that does. On Windows no script can
+ * stand in for node.exe, and npm starts everything through cmd.exe. The child shares the console, and so gets Ctrl-C
+ * itself; libuv ends it if this process is killed. It returns only if the program must run here.
+ * @param {string} logs
+ */
+function handOver(logs) {
+  const ownsChannel = process.send || /--inspect/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
+  if (ownsChannel || !takesFlags(process.execPath, logs)) return;
+  const signals = ['SIGINT', 'SIGBREAK', 'SIGHUP'];
+  const ignore = () => {};
+  for (const signal of signals) process.on(signal, ignore);
+  const args = [...process.execArgv, '--', ...process.argv.slice(1)];
+  const { status } = require('node:child_process').spawnSync(process.execPath, args, { stdio: 'inherit', argv0: process.argv0 });
+  if (status !== null) /** @type {any} */ (process).reallyExit(status);
+  for (const signal of signals) process.off(signal, ignore);
+}
+
+/**
+ * Stops V8's ticks before an abrupt exit. On Windows that frees what C++ streams need while
+ * V8's own thread still writes ticks to one, and the process would end in a crash.
+ */
+function stopTicksAtExit() {
+  // Compiling this at its first call is logged, and so waits for a tick that is being written.
+  function awaitLog() {}
+  const stop = () => {
+    require('node:v8').setFlagsFromString('--no-prof --no-prof-cpp');
+    awaitLog();
+  };
+  const node = /** @type {any} */ (process);
+  const { reallyExit } = node;
+  node.reallyExit = (/** @type {number} */ status) => {
+    stop();
+    reallyExit.call(process, status);
+  };
+  // An uncaught exception does not pass through there.
+  process.on('exit', (status) => status && stop());
 }
 
 /**
@@ -73,8 +117,14 @@ if (!('Deno' in globalThis || 'Bun' in globalThis || 'electron' in process.versi
     const logging = process.execArgv.some((flag) => flags.includes(flag) && flag.startsWith('--logfile='));
     // Programs hand execArgv to workers, which refuse V8's flags.
     if (logging) process.execArgv = process.execArgv.filter((flag) => !flags.includes(flag));
-    else if (require('node:worker_threads').isMainThread) profileFromWithin(logs, interval);
     passOn(flags, logs);
+    const onWindows = process.platform === 'win32';
+    if ((onWindows || !logging) && require('node:worker_threads').isMainThread) {
+      // A child that still had no flags would hand over in turn, for ever.
+      if (onWindows && !logging && !process.execArgv.includes('--log-code')) handOver(logs);
+      if (logging) stopTicksAtExit();
+      else profileFromWithin(logs, interval);
+    }
   } catch {
     // The program runs on, whatever jsprof misses.
   }
