@@ -114,6 +114,7 @@ func readConstants(debug map[string]int32) (constants, error) {
 			Symbol:       heap.Type(need("type_Symbol")),
 			Regexp:       heap.Type(need("type_JSRegExp")),
 			ContextCell:  heap.Type(optional("type_ContextCell")),
+			Hole:         heap.Type(optional("type_Hole")),
 			RegexpSource: regexpSource,
 		},
 		types: instanceTypes{

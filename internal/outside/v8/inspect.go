@@ -21,6 +21,7 @@ type inspector struct {
 	thread   stopped.Thread
 	// collections is the count of major collections for which the thread's reader and functions hold.
 	collections uint32
+	settled     bool
 	functions   map[heap.Value]functionID
 	// taskRoot is where the isolate keeps its current microtask, and taskSeen is set once one was found there.
 	taskRoot uint64
@@ -77,7 +78,9 @@ func (in *inspector) begin() {
 	b, t := in.binary, &in.thread
 	in.memory.Reset(in.target)
 	count := in.memory.Uint32(t.Isolate + b.collections)
-	if t.Reader == nil || count != in.collections || b.collections == 0 {
+	if !in.settled || count != in.collections || b.collections == 0 {
+		// The count goes up as a collection begins. It is over once the thread runs JavaScript.
+		in.settled = in.memory.Word(t.Isolate+b.outermostEntry) != 0 && in.memory.Word(t.Isolate+b.innermostExit) == 0
 		t.Reader, in.collections, in.functions = promises.New(heap.New(b.heap, &in.memory), &b.promises), count, map[heap.Value]functionID{}
 	}
 }

@@ -23,7 +23,9 @@ type labeller struct {
 	waits    *promises.Reader
 	requests *request.Reader
 	scopes   map[heap.Value]*request.Scope // by ScopeInfo
-	origins  map[heap.Value]origin         // by shared function
+	// hook is the slot of a native context that has Node's promise hook.
+	hook    heap.Slot
+	origins map[heap.Value]origin // by shared function
 
 	search *request.Search
 	// The search has passed closures, and followed some promises besides the running one. links is a buffer.
@@ -44,7 +46,9 @@ func newLabeller(b *Binary) *labeller {
 func (c *labeller) begin(waits *promises.Reader) {
 	if c.waits != waits {
 		c.waits, c.Heap = waits, waits.Heap
-		c.requests = request.NewReader(c.Heap, c.Binary.requests, c, &c.program)
+		layout := c.Binary.requests
+		layout.ChunkFlags = c.chunkFlags
+		c.requests, c.hook = request.NewReader(c.Heap, layout, c, &c.program), 0
 		c.scopes, c.origins = map[heap.Value]*request.Scope{}, map[heap.Value]origin{}
 	}
 	c.search, c.closures, c.followed = c.requests.Search(), c.closures[:0], c.followed[:0]
@@ -76,9 +80,7 @@ func (c *labeller) label(t *stopped.Thread) []profile.Attr {
 	for _, f := range frames {
 		c.search.Context(f.Context())
 	}
-	if !c.readsSocket() {
-		c.addStores(t, frames[len(frames)-1].Context())
-	}
+	c.addStores(t, frames[len(frames)-1].Context())
 	c.addAwaiters(t.Awaiters)
 	// A callback works for the promise that it can settle, even if another request has called it.
 	for _, f := range frames {
@@ -116,11 +118,16 @@ func (c *labeller) isNamed(names ...string) func(closure heap.Value) bool {
 }
 
 func (c *labeller) addStores(t *stopped.Thread, context heap.Value) {
+	var frame heap.Value
 	if c.preservedData != 0 {
-		c.search.Frame(heap.Value(c.Memory.Word(t.Isolate + c.preservedData)))
+		frame = heap.Value(c.Memory.Word(t.Isolate + c.preservedData))
 	}
-	if hook := c.Follow(c.Field(c.NativeContext(c.Map(c.Follow(context))), c.promiseHook)); c.isClosure(hook) {
-		c.search.Resource(c.requests.RunningResource(hook))
+	if c.hook == 0 && c.isContext(context) {
+		c.hook = c.NativeContext(c.Map(context)).Slot(c.promiseHook)
+	}
+	if resource := c.requests.RunningResource(c.Load(c.hook)); (resource != 0 || c.requests.IsFrame(frame)) && !c.readsSocket() {
+		c.search.Frame(frame)
+		c.search.Resource(resource)
 	}
 }
 

@@ -74,6 +74,8 @@ type layout struct {
 	// preservedData is the isolate's continuation-preserved embedder data, where Node.js can use that.
 	// promiseHook is a native context's promise_hook_before_function (src/objects/contexts.h).
 	preservedData, promiseHook uint64
+	// chunkFlags is where the header of a page has its flags.
+	chunkFlags uint64
 
 	relocation tables.Relocation
 	wasm       wasm.Layout
@@ -96,8 +98,8 @@ var layouts = map[version]*layout{
 		bytecodePositions: 32, codeData: 16, codePositions: 24, codeFlags: 48, codeSize: 56, codeRelocation: 8,
 		regexpKind: 3, frameVector: 40, moduleScope: 3, templateName: 56, getterName: 16,
 		majorCollections: 0x240, innermostExit: 0x180, outermostEntry: 0x1a0, currentMicrotask: 0x1b60,
-		promiseHook: 0x538,
-		relocation:  tables.Relocation{ScriptOffset: 14, LongJump: 20, WithInt: 0x6f000},
+		promiseHook: 0x538, chunkFlags: 8,
+		relocation: tables.Relocation{ScriptOffset: 14, LongJump: 20, WithInt: 0x6f000},
 		wasm: wasm.Layout{
 			ManagerTree: 80, ModuleTree: 320, ModuleNewCode: 352, ModuleBytes: 200,
 			CodeSize: 24, CodeIndex: 44, CodeFlags: 0x50, TierShift: 2,

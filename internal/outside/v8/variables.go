@@ -22,17 +22,22 @@ func (c *labeller) ContextOf(closure heap.Value) heap.Value {
 	return c.Follow(c.Field(closure, c.promises.FunctionContext))
 }
 
+func (c *labeller) isContext(o heap.Value) bool {
+	t := c.TypeOf(o)
+	return t >= c.types.firstContext && t <= c.types.lastContext
+}
+
 // ScopeOf implements [request.Scopes].
 func (c *labeller) ScopeOf(context heap.Value) (scope *request.Scope, outer heap.Value) {
-	if t := c.TypeOf(context); t < c.types.firstContext || t > c.types.lastContext {
+	if !c.isContext(context) {
 		return nil, 0
 	}
-	info, outer := c.Element(context, contextScope), c.Follow(c.Element(context, contextPrevious))
+	info, outer := c.Element(context, contextScope), c.Element(context, contextPrevious)
 	if c.scopes[info] == nil {
 		failures := c.Memory.Failures
 		scope = c.readVariables(info, c.Length(context))
 		// Only a native context has none before it.
-		scope.TopLevel = !c.Element(outer, contextPrevious).IsPointer()
+		scope.TopLevel = !c.Element(c.Follow(outer), contextPrevious).IsPointer()
 		if c.Memory.Failures != failures {
 			return nil, 0
 		}

@@ -36,10 +36,12 @@ func (h *Heap) TypeOfMap(m Value) Type {
 		return t
 	}
 	// The chain of maps from any object ends in a loop. Only a map's own map says that it describes maps.
-	meta := h.Map(m)
-	root := h.Map(meta)
-	if h.instanceType(meta) != h.MapType || h.instanceType(root) != h.MapType || h.Map(root) != root {
-		return NoType
+	if meta := h.Map(m); h.types[meta] != h.MapType {
+		root := h.Map(meta)
+		if h.instanceType(meta) != h.MapType || h.instanceType(root) != h.MapType || h.Map(root) != root {
+			return NoType
+		}
+		h.types[meta] = h.MapType
 	}
 	t = h.instanceType(m)
 	h.types[m] = t

@@ -60,13 +60,13 @@ var holders = []holder{
 	{keys: path{"@trailers", "@headers", "@stream", "@state", "req"}, via: path{"req"}},
 }
 
-func (r *Reader) holdersOf(s *shape) (found []*holder) {
+func (r *Reader) recognise(s *shape) {
+	s.subscriber = s.find("isStopped") != nil && s.find("destination") != nil
 	for i := range r.holders {
 		if !slices.ContainsFunc(r.holders[i].keys, func(key string) bool { return s.find(key) == nil }) {
-			found = append(found, &r.holders[i])
+			s.holders = append(s.holders, &r.holders[i])
 		}
 	}
-	return found
 }
 
 // http1Open asks the socket, which keeps a response until that is finished. One that is pipelined
@@ -113,6 +113,9 @@ func honoRoute(r *Reader, c heap.Value, _ string) string {
 
 // template returns what a program gave its router as a path: a string, a regular expression, or several.
 func (r *Reader) template(v heap.Value) string {
+	if text := r.text(v); text != "" {
+		return text
+	}
 	switch r.heap.TypeOf(v) {
 	case r.layout.Regexp:
 		return patternOfRegexp(r.regexpSource(v), nil).String()
@@ -125,7 +128,7 @@ func (r *Reader) template(v heap.Value) string {
 		}
 		return all[min(1, len(all)):]
 	}
-	return r.text(v)
+	return ""
 }
 
 func (r *Reader) regexpSource(regexp heap.Value) string {

@@ -10,31 +10,11 @@ import (
 
 // Layout is what the reader needs of a version of V8.
 type Layout struct {
-	Object, Array, Map, Symbol, Regexp, ContextCell heap.Type
+	Object, Array, Map, Symbol, Regexp, ContextCell, Hole heap.Type
 	// RegexpSource is the offset of a JSRegExp's pattern.
 	RegexpSource uint64
-}
-
-// Scopes reads the variables that closures capture.
-type Scopes interface {
-	// ContextOf returns a closure's context, or zero for any other value.
-	ContextOf(closure heap.Value) heap.Value
-	// ScopeOf describes a context, and returns the one around it. The scope is nil for any other value.
-	ScopeOf(context heap.Value) (scope *Scope, outer heap.Value)
-}
-
-// Scope is what the contexts of one function or block have in common.
-type Scope struct {
-	Variables []Variable
-	// TopLevel is set for that of a module or script.
-	TopLevel bool
-}
-
-// Variable is an element of a context. Assigned says that it may get a second value.
-type Variable struct {
-	Name     string
-	Index    uint64
-	Assigned bool
+	// ChunkFlags is the offset of the flags in the header of a page.
+	ChunkFlags uint64
 }
 
 // Program is what is learnt of one isolate for good.
@@ -42,6 +22,8 @@ type Program struct {
 	Paths Paths
 	// routed are the servers that have a router which is known, by their async id.
 	routed map[heap.Value]bool
+	// templates counts those that were found.
+	templates int
 	// resourcesIndex is where the context of the module async_hooks has that stack; zero until it is found.
 	resourcesIndex uint64
 }
@@ -56,8 +38,13 @@ type Reader struct {
 	holders []holder
 
 	shapes map[heap.Value]*shape
-	// names holds internalized strings, symbols and oddballs.
-	names map[heap.Value]string
+	// old says of pages whether only a major collection moves their objects. The next three hold such objects alone.
+	old     map[uint64]bool
+	names   map[heap.Value]string // strings, symbols and oddballs
+	things  map[heap.Value]thing
+	lasting map[heap.Value]*captures // by context
+	// passing is lasting for the rest, during one search.
+	passing map[heap.Value]*captures
 	// searchedHooks is the context in which the stack of async resources was last looked for.
 	searchedHooks heap.Value
 	search        Search
@@ -65,7 +52,45 @@ type Reader struct {
 
 // NewReader returns a reader that adds to what is known of a program.
 func NewReader(h *heap.Heap, layout Layout, scopes Scopes, program *Program) *Reader {
-	return &Reader{heap: h, layout: layout, scopes: scopes, program: program, holders: holders, shapes: map[heap.Value]*shape{}, names: map[heap.Value]string{}}
+	if program.routed == nil {
+		program.routed = map[heap.Value]bool{}
+	}
+	return &Reader{
+		heap: h, layout: layout, scopes: scopes, program: program, holders: holders,
+		shapes: map[heap.Value]*shape{}, old: map[uint64]bool{}, names: map[heap.Value]string{}, things: map[heap.Value]thing{},
+		lasting: map[heap.Value]*captures{}, passing: map[heap.Value]*captures{},
+	}
+}
+
+// remember adds to a cache, and keeps that bounded.
+func remember[K comparable, V any](cache map[K]V, key K, value V) {
+	// Express gives every request maps of its own.
+	const most = 1 << 12
+	if len(cache) >= most {
+		clear(cache)
+	}
+	cache[key] = value
+}
+
+// isOld reports whether an object is outside the young generation (src/heap/memory-chunk.h).
+func (r *Reader) isOld(o heap.Value) bool {
+	const pageSize, fromPage, toPage = 256 << 10, 1 << 3, 1 << 4
+	page := uint64(o) &^ (pageSize - 1)
+	old, known := r.old[page]
+	if !known && o.IsPointer() {
+		failures := r.heap.Memory.Failures
+		old = r.heap.Memory.Word(page+r.layout.ChunkFlags)&(fromPage|toPage) == 0 && r.heap.Memory.Failures == failures
+		remember(r.old, page, old)
+	}
+	return old && o.IsPointer()
+}
+
+// follow returns where a value is now, should the thread be in a scavenge. It reads no old object.
+func (r *Reader) follow(v heap.Value) heap.Value {
+	if r.isOld(v) {
+		return v
+	}
+	return r.heap.Follow(v)
 }
 
 // shape is what a map, or a dictionary, says of an object.
@@ -73,6 +98,8 @@ type shape struct {
 	properties []property
 	// holders are the rows whose keys it has, in their order.
 	holders []*holder
+	// subscriber is set for one of RxJS.
+	subscriber bool
 }
 
 // property has a place in an object with fast properties, and else a slot.
@@ -93,9 +120,6 @@ func (s *shape) find(name string) *property {
 
 // noShape is that of all values but plain objects.
 var noShape = &shape{}
-
-// remembered bounds each cache. Express gives every request maps of its own.
-const remembered = 1 << 12
 
 // shapeOf takes a value that has been followed.
 func (r *Reader) shapeOf(o heap.Value) *shape {
@@ -125,73 +149,59 @@ func (r *Reader) anyShapeOf(o heap.Value) *shape {
 			}
 			s.properties = append(s.properties, property{name: r.name(key), slot: slot})
 		}
-		s.holders = r.holdersOf(s)
+		r.recognise(s)
 		return s
 	}
 	for key, place := range h.Places(m) {
 		s.properties = append(s.properties, property{name: r.name(key), place: place})
 	}
-	s.holders = r.holdersOf(s)
-	if len(r.shapes) >= remembered {
-		clear(r.shapes)
-	}
+	r.recognise(s)
 	if h.Memory.Failures == failures {
-		r.shapes[m] = s
+		remember(r.shapes, m, s)
 	}
 	return s
 }
 
-// name returns the text of a key or an oddball. That of a symbol is "@" and its description.
-func (r *Reader) name(key heap.Value) string {
+// name returns a string as it is. A symbol is "@" and its description, an oddball "=" and its text, and any other value "".
+func (r *Reader) name(v heap.Value) string {
 	// These offsets are from src/objects/name.tq and oddball.tq.
 	const symbolDescription, oddballText = 16, 16
-	if name, known := r.names[key]; known {
+	if name, known := r.names[v]; known {
 		return name
 	}
-	prefix, text := "", key
-	switch r.heap.TypeOf(key) {
+	prefix, text, failures := "", v, r.heap.Memory.Failures
+	switch r.heap.TypeOf(v) {
 	case r.layout.Symbol:
-		prefix, text = "@", r.heap.Field(key, symbolDescription)
+		prefix, text = "@", r.heap.Field(v, symbolDescription)
 	case r.heap.OddballType:
-		text = r.heap.Field(key, oddballText)
-	default:
-		if !r.heap.IsInternalized(key) {
-			return ""
-		}
+		prefix, text = "=", r.heap.Field(v, oddballText)
 	}
-	failures := r.heap.Memory.Failures
 	name, _ := r.heap.Name(text)
 	name = prefix + name
-	if len(r.names) >= 4*remembered {
-		clear(r.names)
-	}
-	if r.heap.Memory.Failures == failures {
-		r.names[key] = name
+	if r.heap.Memory.Failures == failures && r.isOld(v) {
+		remember(r.names, v, name)
 	}
 	return name
 }
 
-// text returns a string, and "" for any other value.
+// text returns a string, and "" for any other value. No text that matters here begins as their names do.
 func (r *Reader) text(v heap.Value) string {
-	if r.heap.IsInternalized(v) {
-		return r.name(v)
+	if name := r.name(v); name != "" && name[0] != '@' && name[0] != '=' {
+		return name
 	}
-	text, _ := r.heap.Name(v)
-	return text
+	return ""
 }
 
-func (r *Reader) isFalse(v heap.Value) bool {
-	return r.heap.TypeOf(v) == r.heap.OddballType && r.name(v) == "false"
-}
+func (r *Reader) isFalse(v heap.Value) bool { return r.name(v) == "=false" }
 
 func (r *Reader) value(o heap.Value, p *property) heap.Value {
 	switch {
 	case p == nil:
 		return 0
 	case p.slot != 0:
-		return r.heap.Follow(r.heap.Load(p.slot))
+		return r.follow(r.heap.Load(p.slot))
 	}
-	return r.heap.Follow(r.heap.Load(r.heap.SlotAt(o, p.place)))
+	return r.follow(r.heap.Load(r.heap.SlotAt(o, p.place)))
 }
 
 // get follows a path of own data properties, and returns zero if that leads nowhere.
@@ -204,7 +214,7 @@ func (r *Reader) get(o heap.Value, path ...string) heap.Value {
 
 // item returns an array's element, or zero.
 func (r *Reader) item(array heap.Value, index int) heap.Value {
-	return r.heap.Follow(r.heap.Item(r.heap.As(array, r.layout.Array), index))
+	return r.follow(r.heap.Item(r.heap.As(array, r.layout.Array), index))
 }
 
 // items yields the first elements of an array.
@@ -217,71 +227,4 @@ func (r *Reader) items(array heap.Value) iter.Seq2[int, heap.Value] {
 			}
 		}
 	}
-}
-
-func (r *Reader) variableAt(context heap.Value, index uint64) heap.Value {
-	// V8 may put a cell in a variable's place, to watch it (src/objects/contexts.h).
-	const cellValue = 8
-	v := r.heap.Follow(r.heap.Element(context, index))
-	if r.heap.TypeOf(v) == r.layout.ContextCell {
-		return r.heap.Follow(r.heap.Field(v, cellValue))
-	}
-	return v
-}
-
-// contexts yields a context and those around it, short of the top level of its module.
-func (r *Reader) contexts(context heap.Value) iter.Seq2[heap.Value, *Scope] {
-	const deepest = 16
-	return func(yield func(heap.Value, *Scope) bool) {
-		context := r.heap.Follow(context)
-		for range deepest {
-			scope, outer := r.scopes.ScopeOf(context)
-			if scope == nil || scope.TopLevel || !yield(context, scope) {
-				return
-			}
-			context = outer
-		}
-	}
-}
-
-// constants yields the variables of one context that only ever have one value.
-// What is left in any other may be from some earlier or later request.
-func (r *Reader) constants(context heap.Value, scope *Scope) iter.Seq[heap.Value] {
-	// A scope with more is a module that a bundler has wrapped.
-	const most = 128
-	return func(yield func(heap.Value) bool) {
-		if len(scope.Variables) > most {
-			return
-		}
-		for _, v := range scope.Variables {
-			if !v.Assigned && !yield(r.variableAt(context, v.Index)) {
-				return
-			}
-		}
-	}
-}
-
-// captured yields the constants that a closure can see.
-func (r *Reader) captured(closure heap.Value) iter.Seq[heap.Value] {
-	return func(yield func(heap.Value) bool) {
-		for context, scope := range r.contexts(r.scopes.ContextOf(closure)) {
-			for v := range r.constants(context, scope) {
-				if !yield(v) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// variable returns the nearest variable of a name that a closure can see.
-func (r *Reader) variable(closure heap.Value, name string) (v heap.Value, found bool) {
-	for context, scope := range r.contexts(r.scopes.ContextOf(closure)) {
-		for _, v := range scope.Variables {
-			if v.Name == name {
-				return r.variableAt(context, v.Index), true
-			}
-		}
-	}
-	return 0, false
 }

@@ -1,7 +1,6 @@
 package request
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -36,35 +35,35 @@ func (r *Reader) Search() *Search {
 		s.seen = map[heap.Value]bool{}
 	}
 	clear(s.seen)
+	clear(r.passing)
 	s.reader, s.clues, s.spans, s.callbacks = r, s.clues[:0], s.spans[:0], s.callbacks[:0]
 	return s
 }
 
-// isNew follows a value, and reports whether it is an object that is met for the first time.
-func (s *Search) isNew(v heap.Value) (heap.Value, bool) {
+// isNew reports whether an object is met for the first time.
+func (s *Search) isNew(o heap.Value) bool {
 	const most = 1 << 10
-	if !v.IsPointer() || s.seen[v] || len(s.seen) >= most {
-		return 0, false
+	if !o.IsPointer() || s.seen[o] || len(s.seen) >= most {
+		return false
 	}
-	s.seen[v] = true
-	return s.reader.heap.Follow(v), true
+	s.seen[o] = true
+	return true
 }
 
 // Argument takes the receiver or an argument of a function on the stack. These come before all other values.
-func (s *Search) Argument(v heap.Value) { s.take(v, true) }
+func (s *Search) Argument(v heap.Value) { s.take(s.reader.thingOf(v), true) }
 
 // Held takes a value that may be left over from an earlier request, such as a register.
-func (s *Search) Held(v heap.Value) { s.take(v, false) }
+func (s *Search) Held(v heap.Value) { s.take(s.reader.thingOf(v), false) }
 
-func (s *Search) take(v heap.Value, argument bool) {
-	v, isNew := s.isNew(v)
-	if !isNew {
-		return
+func (s *Search) take(t thing, argument bool) {
+	switch {
+	case !t.matters() || !s.isNew(t.Value):
+	case t.holder:
+		s.follow(t.Value, argument, 0)
+	case t.context != 0:
+		s.callbacks = append(s.callbacks, t.context)
 	}
-	if context := s.reader.scopes.ContextOf(v); context != 0 {
-		s.callbacks = append(s.callbacks, context)
-	}
-	s.follow(v, argument, 0)
 }
 
 // Callbacks yields the contexts of the closures among the values, for as long as nothing has led to a request.
@@ -93,9 +92,9 @@ func (s *Search) follow(o heap.Value, argument bool, depth int) (end clue) {
 		case row.via != nil && depth < deepest:
 			next := r.get(o, row.via...)
 			end = s.follow(next, argument, depth+1)
-			for v := range r.captured(next) {
-				if end = s.follow(v, argument, depth+1); end.message != 0 {
-					break
+			for t := range r.captured(r.thingOf(next).context) {
+				if t.holder && end.message == 0 {
+					end = s.follow(t.Value, argument, depth+1)
 				}
 			}
 		}
@@ -110,36 +109,13 @@ func (s *Search) follow(o heap.Value, argument bool, depth int) (end clue) {
 
 // Context takes the variables that a function can see.
 func (s *Search) Context(context heap.Value) {
-	for context, scope := range s.reader.contexts(context) {
-		if _, isNew := s.isNew(context); !isNew {
-			return
-		}
-		for v := range s.reader.constants(context, scope) {
-			s.Held(v)
-		}
+	for t := range s.reader.captured(context) {
+		s.take(t, false)
 	}
 }
 
 // HasClue reports whether any value so far belongs to a request.
 func (s *Search) HasClue() bool { return len(s.clues) > 0 }
-
-// Resolvers yields the closures that a function can see, one of which may settle the promise that it works for.
-// RxJS, on which the interceptors of NestJS run, keeps that closure at the end of a line of subscribers.
-func (r *Reader) Resolvers(context heap.Value) iter.Seq[heap.Value] {
-	const longestLine = 64
-	return func(yield func(heap.Value) bool) {
-		for context, scope := range r.contexts(context) {
-			for v := range r.constants(context, scope) {
-				for n := 0; n < longestLine && r.shapeOf(v).find("isStopped") != nil; n++ {
-					v = r.get(v, "destination")
-				}
-				if !yield(cmp.Or(r.get(v, "partialObserver", "error"), v)) {
-					return
-				}
-			}
-		}
-	}
-}
 
 // Route returns the method and the template, or "" unless the values agree on one request.
 //
@@ -178,8 +154,9 @@ func (s *Search) Route(inOwnCode func() bool) string {
 }
 
 func (s *Search) template(request clue, method string, inOwnCode func() bool) (template string) {
+	const recheck = 16
 	r := s.reader
-	server := r.get(request.message, request.kind.server...)
+	server := func() heap.Value { return r.get(request.message, request.kind.server...) }
 	for i := range r.holders {
 		row := &r.holders[i]
 		switch at := slices.IndexFunc(s.clues, func(c clue) bool { return c.holder == row && c.message == request.message }); {
@@ -190,15 +167,16 @@ func (s *Search) template(request clue, method string, inOwnCode func() bool) (t
 			template = r.template(r.get(s.clues[at].object, row.template...))
 		}
 		if template != "" {
-			if r.program.routed == nil || len(r.program.routed) >= remembered {
-				r.program.routed = map[heap.Value]bool{}
+			// It takes a few reads to tell the server, and most programs have one.
+			if r.program.templates%recheck == 0 {
+				remember(r.program.routed, server(), true)
 			}
-			r.program.routed[server] = true
+			r.program.templates++
 			return template
 		}
 	}
 	// On a server with a router, the request has not got to its route. Node's own work comes before anyone can tell.
-	if r.program.routed[server] || !inOwnCode() {
+	if r.program.routed[server()] || !inOwnCode() {
 		return ""
 	}
 	return r.program.Paths.Template(r.text(r.get(request.message, request.kind.url...)))

@@ -14,10 +14,16 @@ import (
 // mostStores bounds the stores of a frame, and the values that are looked at in each.
 const mostStores = 32
 
+// IsFrame reports whether a value may be an AsyncContextFrame.
+func (r *Reader) IsFrame(v heap.Value) bool {
+	t := r.thingOf(v)
+	return !t.unset && r.heap.TypeOf(t.Value) == r.layout.Map
+}
+
 // Frame takes the stores of an AsyncContextFrame.
 func (s *Search) Frame(frame heap.Value) {
 	r := s.reader
-	frame, _ = s.isNew(frame)
+	frame = r.follow(frame)
 	for _, store := range r.heap.Entries(r.heap.As(frame, r.layout.Map), mostStores) {
 		s.store(store)
 	}
@@ -27,7 +33,7 @@ func (s *Search) Frame(frame heap.Value) {
 func (s *Search) Resource(resource heap.Value) {
 	r := s.reader
 	// A promise and a native handle are no plain objects.
-	resource = r.heap.Follow(resource)
+	resource = r.follow(resource)
 	for _, p := range r.anyShapeOf(resource).properties {
 		if p.name == "@kResourceStore" {
 			s.store(r.value(resource, &p))
@@ -36,8 +42,12 @@ func (s *Search) Resource(resource heap.Value) {
 }
 
 // RunningResource returns what async_hooks.executionAsyncResource would, given the hook that V8 calls before a promise's reaction.
+// It is zero if there is no such hook.
 func (r *Reader) RunningResource(promiseHook heap.Value) heap.Value {
-	context := r.scopes.ContextOf(r.heap.Follow(promiseHook))
+	context := r.thingOf(promiseHook).context
+	if context == 0 {
+		return 0
+	}
 	if r.program.resourcesIndex == 0 && context != r.searchedHooks {
 		r.searchedHooks, r.program.resourcesIndex = context, r.findResources(context)
 	}
@@ -52,8 +62,9 @@ func (r *Reader) RunningResource(promiseHook heap.Value) heap.Value {
 // findResources returns where the module async_hooks keeps its stack of resources. It has too
 // many variables for V8 to list their names, but one is a binding that has the same array by name.
 func (r *Reader) findResources(context heap.Value) uint64 {
+	const mostVariables = 256
 	var variables []heap.Value
-	for n := range min(r.heap.Length(context), remembered) {
+	for n := range min(r.heap.Length(context), mostVariables) {
 		variables = append(variables, r.variableAt(context, uint64(n)))
 	}
 	for _, v := range variables {
@@ -68,14 +79,14 @@ func (r *Reader) findResources(context heap.Value) uint64 {
 func (s *Search) store(store heap.Value) {
 	const spanKey = "@OpenTelemetry Context Key SPAN"
 	r := s.reader
-	store = r.heap.Follow(store)
+	store = r.follow(store)
 	s.Held(store)
 	shape := r.shapeOf(store)
 	switch context := shape.find("_currentContext"); {
 	case shape.holders != nil:
 	case context != nil:
 		for key, span := range r.heap.Entries(r.heap.As(r.value(store, context), r.layout.Map), mostStores) {
-			if span = r.heap.Follow(span); r.name(key) == spanKey && !slices.Contains(s.spans, span) {
+			if span = r.follow(span); r.name(key) == spanKey && !slices.Contains(s.spans, span) {
 				s.spans = append(s.spans, span)
 			}
 		}
