@@ -6,7 +6,7 @@ const { Session } = require('node:inspector');
 const session = new Session();
 session.connect();
 session.post('HeapProfiler.startSampling', {
-  samplingInterval: Number(process.env.PEER_INTERVAL ?? 64 * 1024),
+  samplingInterval: 64 * 1024,
   includeObjectsCollectedByMajorGC: true,
   includeObjectsCollectedByMinorGC: true,
 });

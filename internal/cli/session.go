@@ -137,9 +137,17 @@ func printSummary(s *session.Summary) {
 	if diagnosis := analysis.Diagnose(s.Health, ""); diagnosis != "" && s.Health.Matter() != analysis.MatterCPU {
 		fmt.Fprintln(&out, safetext.Line(diagnosis))
 	}
+	if warning := report.GrowthWarning(s.Memory); warning != "" {
+		fmt.Fprintln(&out, warning)
+	}
 	if s.Table.Weight != 0 || s.Table.Calls != 0 {
 		out.WriteString("\n")
 		_ = report.WriteDigest(&out, s.Table, topRows, report.StyleFor(os.Stderr, report.Text)) // a builder takes everything
+		out.WriteString("\n")
+	}
+	if s.Allocated != nil && s.Allocated.Weight != 0 {
+		fmt.Fprintf(&out, "%s; 'jsprof report --value alloc' shows more\n\n", report.Overview(&s.Allocated.Totals))
+		_ = report.WriteDigest(&out, s.Allocated, topRows/2, report.StyleFor(os.Stderr, report.Text))
 		out.WriteString("\n")
 	}
 	for _, note := range s.Notes {

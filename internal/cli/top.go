@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/cli/top"
 	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/profile"
 )
 
 func topCommand() *cobra.Command {
@@ -35,6 +38,7 @@ The keys are shown at the bottom. Without a terminal, a table is printed every s
 	flags.BoolVar(&opts.Wall, "wall", false, "also sample threads that are waiting")
 	addFeatureFlags(command, &opts.Features)
 	flags.StringVar(&opts.Sampler, "sampler", "auto", "how to sample, by `NAME`: "+strings.Join(samplers, ", "))
+	value := flags.String("value", "", "show this `value` at first: cpu, wall, alloc or await (default alloc with --alloc)")
 	addFrameFlags(command, &view.Frames, &view.Own)
 	flags.DurationVar(&view.Window, "window", time.Minute, "add up the last `TIME`")
 	flags.DurationVar(&duration, "duration", 0, "quit after this `TIME`")
@@ -45,9 +49,17 @@ The keys are shown at the bottom. Without a terminal, a table is printed every s
 		case view.Window <= 0 || duration < 0:
 			return usageError("--window and --duration must be positive")
 		}
+		if !slices.Contains([]string{"", "cpu", "wall", "alloc", "await"}, *value) || *value == "cpu" && opts.Wall {
+			return usageError("--value must be cpu, wall, alloc or await, and cannot be cpu with --wall")
+		}
+		// Asking for a value is enough to have it sampled.
+		opts.Wall = opts.Wall || *value == "wall"
+		opts.Features.Alloc = opts.Features.Alloc || *value == "alloc"
+		opts.Features.Async = opts.Features.Async || *value == "await"
 		if view.Meta, err = samplingMeta(opts); err != nil {
 			return err
 		}
+		view.Column = max(0, slices.IndexFunc(view.Meta.ValueTypes, func(t profile.ValueType) bool { return t.Name == cmp.Or(*value, "alloc") }))
 		pause := make(chan bool)
 		opts.Pause, view.Pause, view.PID = pause, pause, what.pid
 		route, err := pickRoute(what, opts)

@@ -47,6 +47,17 @@ type Request struct {
 // Encode splits a profile into requests within the back end's limits, and counts the
 // samples that fit in none. p must be free of source text. It is not safe for concurrent use.
 func (c *Client) Encode(p *profile.Profile, labels Labels) (requests []Request, tooLarge int64) {
+	// Back ends keep a profile of bytes apart from one of time.
+	for column, t := range p.Meta.ValueTypes {
+		if column == 0 || t.Apart() {
+			more, dropped := c.encodeValue(p.WeighedBy(column), labels)
+			requests, tooLarge = append(requests, more...), tooLarge+dropped
+		}
+	}
+	return requests, tooLarge
+}
+
+func (c *Client) encodeValue(p *profile.Profile, labels Labels) (requests []Request, tooLarge int64) {
 	var encode func(rows []int)
 	encode = func(rows []int) {
 		if len(rows) <= c.protocol.maxSamples {

@@ -267,8 +267,31 @@ func TestPyroscopeGetsTheInnerEndOfADeepStack(t *testing.T) {
 }
 
 func TestPyroscopeLabelsAreValid(t *testing.T) {
-	got := seriesLabels([]profile.Attr{{Key: "service.name", Value: "a\xff"}, {Key: "service_name", Value: "twin"}, {Key: "__name__", Value: "x"}, {Key: "9é", Value: "b"}})
+	got := seriesLabels(profile.CPUTime, []profile.Attr{{Key: "service.name", Value: "a\xff"}, {Key: "service_name", Value: "twin"}, {Key: "__name__", Value: "x"}, {Key: "9é", Value: "b"}})
 	if want := []profile.Attr{{Key: "__name__", Value: "process_cpu"}, {Key: "service_name", Value: "a"}, {Key: "_9_", Value: "b"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAllocationsAreAProfileOfTheirOwn(t *testing.T) {
+	b := profile.NewBuilder(profile.Meta{Period: time.Millisecond, ValueTypes: []profile.ValueType{profile.CPUTime, profile.AllocBytes}})
+	sample := profile.Sample{Thread: b.Thread(profile.Thread{PID: 1}), Stack: b.Stack(0, b.Frame(profile.Frame{Function: b.Function(profile.Function{Name: "f"})}))}
+	b.AddSample(sample, 7, 0)
+	b.AddSample(sample, 0, 4096)
+	for _, protocol := range []Protocol{OTLP, Pyroscope} {
+		c := client(t, protocol, "http://127.0.0.1:1")
+		requests, _ := c.Encode(b.Profile, twoServices)
+		if len(requests) != 2 || requests[0].Samples != 1 || requests[1].Samples != 1 {
+			t.Fatalf("%s: want two requests with a sample each, got %v", protocol.Name, requests)
+		}
+		times, _ := unpack(t, c, requests[0].Body)
+		allocated, _ := unpack(t, c, requests[1].Body)
+		if got := allocated.Column(profile.ValueType{Name: "alloc_space", Unit: "bytes"}); !slices.Equal(got, []int64{4096}) ||
+			!slices.Equal(times.Column(profile.CPUTime), []int64{7}) || times.Column(profile.AllocBytes) != nil {
+			t.Errorf("%s: %v in %v, and %v in %v", protocol.Name, times.Samples.Values, times.Meta.ValueTypes, got, allocated.Meta.ValueTypes)
+		}
+		if protocol.oneSeries && !(bytes.Contains(requests[1].Body, []byte("memory")) && bytes.Contains(requests[1].Body, []byte("__delta__"))) {
+			t.Error("Pyroscope is not told that these are bytes of one interval")
+		}
 	}
 }

@@ -38,10 +38,12 @@ func appendField(message []byte, number protowire.Number, value []byte) []byte {
 // encodePyroscope returns a push.v1.PushRequest.
 func encodePyroscope(c *compressor, p *profile.Profile, labels Labels) ([]byte, int) {
 	const requestSeries, seriesLabel, seriesSample, labelName, labelValue, sampleProfile = 1, 1, 2, 1, 2, 1
+	// The count of samples would be one more type of profile, and mean nothing.
+	p.Meta.Untimed = p.Meta.Untimed || p.Meta.ValueTypes[0].Apart()
 	var raw bytes.Buffer
 	_ = pprof.WriteUncompressed(&raw, p) // a buffer does not fail
 	var series []byte
-	for _, label := range seriesLabels(labels(p.Threads[p.Samples.Thread[0]].PID)) {
+	for _, label := range seriesLabels(p.Meta.ValueTypes[0], labels(p.Threads[p.Samples.Thread[0]].PID)) {
 		pair := appendField(appendField(nil, labelName, []byte(label.Key)), labelValue, []byte(label.Value))
 		series = appendField(series, seriesLabel, pair)
 	}
@@ -49,8 +51,15 @@ func encodePyroscope(c *compressor, p *profile.Profile, labels Labels) ([]byte, 
 	return appendField(nil, requestSeries, series), raw.Len()
 }
 
-func seriesLabels(attrs []profile.Attr) []profile.Attr {
+func seriesLabels(weight profile.ValueType, attrs []profile.Attr) []profile.Attr {
 	labels := []profile.Attr{{Key: "__name__", Value: "process_cpu"}}
+	switch {
+	case weight == profile.AllocBytes:
+		// Without __delta__, the server takes the bytes for totals since the start, and subtracts the previous ones.
+		labels = []profile.Attr{{Key: "__name__", Value: "memory"}, {Key: "__delta__", Value: "false"}}
+	case weight.Apart():
+		labels[0].Value = weight.Name
+	}
 	taken := map[string]bool{}
 	for _, attr := range attrs {
 		name := strings.Map(func(r rune) rune {

@@ -76,6 +76,9 @@ type Summary struct {
 	Notes []string
 	// Table is by function. It lacks rows that are too light to matter.
 	Table *analysis.Digest
+	// Allocated and Memory may be nil.
+	Allocated *analysis.Digest
+	Memory    *analysis.Memory
 	// Health is nil if no event loop was watched.
 	Health *analysis.Health
 }
@@ -178,7 +181,10 @@ func (s *Session) record(way route.Route) (status int, err error) {
 	if s.file.sharing.Hid {
 		notes = append(notes, share.Note)
 	}
-	s.Finished(&Summary{Path: s.file.path, Meta: *meta, Notes: notes, Table: table, Health: s.totals.Readings.Health()})
+	s.Finished(&Summary{
+		Path: s.file.path, Meta: *meta, Notes: notes, Table: table, Health: s.totals.Readings.Health(),
+		Allocated: s.totals.Allocated(), Memory: s.totals.Readings.Memory(),
+	})
 	return status, err
 }
 

@@ -48,3 +48,11 @@ func (r *Readings) Health() *analysis.Health {
 	}
 	return analysis.HealthOf(r.builder.Profile, r.span)
 }
+
+// Memory is nil if no heap was read.
+func (r *Readings) Memory() *analysis.Memory {
+	if r.builder == nil {
+		return nil
+	}
+	return analysis.MemoryOf(r.builder.Profile, r.span)
+}

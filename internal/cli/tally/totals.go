@@ -29,7 +29,9 @@ type Totals struct {
 	Files analysis.ModuleFiles
 
 	cutter Cutter
-	sum    analysis.Totals
+	// allocated gathers the samples of bytes, if there are any.
+	allocated *Totals
+	sum       analysis.Totals
 	// These are the parts of a digest.
 	main, helpers, own rowSums
 	// scriptThreads holds the PID and TID of each thread that has run JavaScript.
@@ -40,6 +42,14 @@ type rowSums map[analysis.Place]analysis.Row
 
 // Add takes the samples of one flush, and returns their number.
 func (t *Totals) Add(p *profile.Profile) int64 {
+	if column := slices.Index(p.Meta.ValueTypes, profile.AllocBytes); column > 0 {
+		if t.allocated == nil {
+			t.allocated = &Totals{Own: t.Own, Files: t.Files}
+		}
+		bytes := *p.WeighedBy(column)
+		bytes.Markers = nil
+		t.allocated.Add(&bytes)
+	}
 	n := t.cutter.Add(p)
 	t.Readings.Add(p)
 	t.EndedCollecting = t.EndedCollecting || slices.ContainsFunc(p.Markers, func(m profile.Marker) bool { return m.Name == profile.EventEndedCollecting })
@@ -56,6 +66,9 @@ func (t *Totals) Add(p *profile.Profile) int64 {
 
 // Settle lets go of the recording's tables, so that the next flush may bring new ones.
 func (t *Totals) Settle() {
+	if t.allocated != nil {
+		t.allocated.Settle()
+	}
 	p := t.cutter.Cut()
 	if p == nil {
 		return
@@ -139,4 +152,12 @@ func (t *Totals) Table() *analysis.Digest {
 		Table:   analysis.Table{Totals: t.sum, By: analysis.ByFunction, Rows: t.main.sorted()},
 		Helpers: t.helpers.sorted(), Own: t.own.sorted(),
 	}
+}
+
+// Allocated is [Totals.Table] for bytes. It is nil if they were not sampled.
+func (t *Totals) Allocated() *analysis.Digest {
+	if t.allocated == nil {
+		return nil
+	}
+	return t.allocated.Table()
 }

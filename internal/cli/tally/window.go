@@ -13,10 +13,26 @@ type Part struct {
 	Length  time.Duration
 	// Health is that of the last few seconds. It may be nil.
 	Health *analysis.Health
+	// Memory may be nil too.
+	Memory *analysis.Memory
+	// Apart has the cuts of the values that have samples of their own, by their columns from 1.
+	Apart []*profile.Profile
 }
 
 // Window holds the latest parts, oldest first.
 type Window []Part
+
+// Of returns the window of the value in a column.
+func (w Window) Of(column int) Window {
+	if column == 0 {
+		return w
+	}
+	other := make(Window, len(w))
+	for i, p := range w {
+		other[i] = Part{Profile: p.Apart[column-1], Length: p.Length}
+	}
+	return other
+}
 
 // Last returns the fewest parts that cover about length.
 func (w Window) Last(length time.Duration) Window {

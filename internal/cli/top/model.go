@@ -59,8 +59,10 @@ type model struct {
 	table   *analysis.Table
 	rows    []analysis.Row
 	// now is each row's self weight in the last second, and busy that of all, as a share of one thread's time.
-	now  map[rowKey]float64
-	busy float64
+	// Bytes and awaited time are shares of their own sum, which is perSecond.
+	now       map[rowKey]float64
+	busy      float64
+	perSecond int64
 }
 
 func newModel(opts Options, style report.Style) *model {
@@ -116,6 +118,11 @@ func (m *model) press(key string) {
 		m.show(m.by)
 	case "b":
 		m.show(after(groupings, m.by))
+	case "v":
+		if len(m.window) > 0 {
+			m.Column = (m.Column + 1) % (1 + len(m.window[0].Apart))
+			m.show(m.by)
+		}
 	case "t":
 		m.toggleThreads()
 	case "r":
@@ -191,12 +198,20 @@ func (m *model) refresh() {
 		return
 	}
 	recent := m.window.Last(time.Second)
-	latest, length := recent.Weigh(m.thread, m.route).Table(m.by), float64(max(recent.Length(), 1))
-	m.now, m.busy = map[rowKey]float64{}, float64(latest.Weight-latest.Waiting)/length
+	latest, length := recent.Of(m.Column).Weigh(m.thread, m.route).Table(m.by), float64(max(recent.Length(), 1))
+	running := &latest.Totals
+	if m.Column != 0 {
+		running = &recent.Weigh(m.thread, m.route).Totals
+	}
+	m.busy, m.perSecond = float64(running.Weight-running.Waiting)/length, int64(float64(latest.Weight)/length*float64(time.Second))
+	if latest.Type.Apart() {
+		length = float64(max(latest.Weight, 1))
+	}
+	m.now = map[rowKey]float64{}
 	for i := range latest.Rows {
 		m.now[keyOf(&latest.Rows[i])] += float64(latest.Rows[i].Self) / length
 	}
-	m.weights = m.window.Weigh(m.thread, m.route)
+	m.weights = m.window.Of(m.Column).Weigh(m.thread, m.route)
 	m.table = m.weights.Table(m.by)
 	m.rows = m.table.Rows
 	switch m.order {

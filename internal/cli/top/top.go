@@ -27,6 +27,8 @@ type Options struct {
 	PID int
 	// Meta is completed by the route.
 	Meta profile.Meta
+	// Column is that of the value which is shown at first.
+	Column int
 	// Window is how far back the table reaches.
 	Window time.Duration
 	// Frames says which frames are shown, and Own what more counts as the user's own code.

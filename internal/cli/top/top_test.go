@@ -42,7 +42,9 @@ func (s *screen) second() {
 		s.Fatal(err)
 	}
 	s.builder.ClearEvents()
-	s.model.Update(tally.Part{Profile: (<-parts).Profile, Length: time.Second})
+	part := <-parts
+	part.Length = time.Second
+	s.model.Update(part)
 }
 
 func (s *screen) press(keys ...string) {
@@ -158,4 +160,15 @@ func TestWithoutATerminalTablesArePrinted(t *testing.T) {
 	if err := Run(t.Context(), func(context.Context, *sink.Recording) error { return denied }, opts, out, out); !errors.Is(err, denied) {
 		t.Errorf("error %v", err)
 	}
+}
+
+func TestAllocationsAndMemory(t *testing.T) {
+	s := newScreen(t)
+	s.builder, s.model.Column = analysistest.New(profile.CPUTime, profile.AllocBytes), 1
+	s.builder.Add("main;serve", int64(250*time.Millisecond), 0).Add("main;parse", 0, 3e6).Add("main;format", 0, 1e6)
+	s.builder.Mark(profile.Marker{Kind: profile.MarkerCounter, Name: profile.CounterHeap, Count: 75e6}, "")
+	s.second()
+	s.expect("25% CPU and 4 MB/s now", "^2 samples", "^Heap: 75 MB", `^> +75% +3,000.0 kB .* parse`, "!serve")
+	s.press("v")
+	s.expect("25% CPU now", "^1 sample", `^> +25% +250.0 ms .* serve`, "!parse")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/text/safetext"
 	"github.com/jsprof/jsprof/internal/view/report"
+	"github.com/jsprof/jsprof/profile"
 )
 
 const (
@@ -65,15 +66,25 @@ func (m *model) header() []string {
 	if m.weights == nil {
 		return []string{safetext.Line(title), "Waiting for samples…", ""}
 	}
-	totals := &m.weights.Totals
+	totals, load := &m.weights.Totals, fmt.Sprintf("%.0f%% CPU", 100*m.busy)
+	if totals.Type == profile.AllocBytes {
+		load += " and " + report.Size(m.perSecond) + "/s"
+	}
 	lines := []string{
-		fmt.Sprintf("%s: %.0f%% CPU now; %s in the last %s", title, 100*m.busy, report.Overview(totals), m.window.Length().Round(time.Second)),
+		fmt.Sprintf("%s: %s now; %s in the last %s", title, load, report.Overview(totals), m.window.Length().Round(time.Second)),
 		report.QualityPhrase(totals) + "; from " + m.Meta.Sampler,
 	}
 	if health := m.window[len(m.window)-1].Health; health != nil {
 		lines = append(lines, report.HealthLines(health)...)
 		if diagnosis := analysis.Diagnose(health, ""); diagnosis != "" {
 			lines = append(lines, diagnosis)
+		}
+	}
+	if memory := m.window[len(m.window)-1].Memory; memory != nil {
+		lines = append(lines, report.MemoryLine(memory))
+		if warning := report.GrowthWarning(memory); warning != "" {
+			// Its advice would be cut off at the edge of the screen.
+			lines = append(lines, strings.SplitAfterN(warning, "). ", 2)...)
 		}
 	}
 	notes := append(totals.Warnings(&m.Meta), m.weights.Profile.Notes...)
@@ -89,7 +100,9 @@ func (m *model) header() []string {
 // tableLines puts each row's share of the last second before the lines of a report.
 func (m *model) tableLines(rows []analysis.Row) []string {
 	const nowWidth = 6
-	if len(rows) == 0 {
+	if len(rows) == 0 && m.Column != 0 {
+		return []string{"No samples of " + m.table.Type.Name + " yet."}
+	} else if len(rows) == 0 {
 		return []string{"No samples: the process is waiting. --wall shows what for."}
 	}
 	style := m.style
@@ -144,6 +157,9 @@ func (m *model) keys() string {
 			keys = append(keys, "r routes")
 		}
 		keys = append(keys, "s sort:"+m.order, "b by:"+string(m.by), "t threads", "enter callers")
+		if m.weights != nil && len(m.window[0].Apart) > 0 {
+			keys = append(keys, "v value:"+m.table.Type.Name)
+		}
 		if m.thread != nil {
 			keys = append(keys, "esc all threads")
 		}

@@ -2,11 +2,14 @@ package v8
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8/allocs"
 	"github.com/jsprof/jsprof/internal/outside/v8/spaces"
+	"github.com/jsprof/jsprof/profile"
 )
 
 // heapMemory is an isolate's spaces, once they have been found.
@@ -55,4 +58,53 @@ func (t *thread) NewAllocations(host engine.AllocationHost) engine.Allocations {
 		return young
 	}
 	return allocs.New(options)
+}
+
+// spaceCounters are in the order in which they are recorded.
+var spaceCounters = []struct {
+	name  string
+	kinds []spaces.Kind
+}{
+	{name: profile.CounterHeapYoung, kinds: []spaces.Kind{spaces.Young}},
+	{name: profile.CounterHeapOld, kinds: []spaces.Kind{spaces.Old}},
+	{name: profile.CounterHeapLarge, kinds: []spaces.Kind{spaces.YoungLarge, spaces.Large}},
+	{name: profile.CounterHeapCode, kinds: []spaces.Kind{spaces.Code, spaces.CodeLarge, spaces.Trusted, spaces.TrustedLarge}},
+}
+
+// Counters implements [engine.Counting].
+func (t *thread) Counters(add target.Count) {
+	isolate := t.heapSpaces()
+	if isolate == nil {
+		return
+	}
+	before := isolate.Collections()
+	if before.Running {
+		return
+	}
+	all, live, external := isolate.Spaces(), isolate.Live(), isolate.External()
+	// The figures do not add up while objects move, and are junk once a worker's heap is freed.
+	const impossible = 1 << 44
+	if isolate.Collections() != before || !isolate.Alive() || external >= impossible ||
+		slices.ContainsFunc(all, func(s spaces.Space) bool { return s.Used >= impossible }) {
+		return
+	}
+	var total int64
+	used := make([]int64, len(spaceCounters))
+	for i, counter := range spaceCounters {
+		for _, space := range all {
+			if slices.Contains(counter.kinds, space.Kind) {
+				used[i], total = used[i]+int64(space.Used), total+int64(space.Used)
+			}
+		}
+	}
+	add(profile.CounterHeap, profile.Bytes, total)
+	for i, counter := range spaceCounters {
+		add(counter.name, profile.Bytes, used[i])
+	}
+	add(profile.CounterExternal, profile.Bytes, int64(external))
+	add(profile.CounterMajors, profile.Count, int64(before.Major))
+	// What has lived through a collection is still in the heap, though sweeping may find that some of it was counted twice.
+	if before.Major > 0 && live > 0 && live <= 2*uint64(total) {
+		add(profile.CounterHeapLive, profile.Bytes, int64(live))
+	}
 }

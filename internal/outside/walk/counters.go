@@ -18,6 +18,7 @@ func (w *Walker) Count(interval time.Duration) {
 	}
 	since := w.countedAt
 	w.countedAt = now
+	ran := map[int]bool{}
 	for _, t := range w.threads {
 		if t.reader == nil && t.loop.address == 0 {
 			continue
@@ -36,8 +37,13 @@ func (w *Walker) Count(interval time.Duration) {
 		if counting, ok := t.reader.(engine.Counting); ok {
 			counting.Counters(add)
 		}
-		if counting, ok := t.process.Target.(target.Counting); ok && t.identity.TID == t.identity.PID {
-			counting.Counters(add)
+		ran[t.identity.PID] = true
+	}
+	for pid := range ran {
+		if main := w.threads[pid]; main != nil {
+			if counting, ok := main.process.Target.(target.Counting); ok {
+				counting.Counters(w.counter(main, now))
+			}
 		}
 	}
 }

@@ -120,6 +120,9 @@ func (w *Walker) closeCounters(t *thread) {
 	if rest := t.watch.lookedAt - t.health.at; rest > longTurn {
 		w.countHealth(t, t.watch.lookedAt)
 	}
+	if _, counted := t.counters[profile.CounterHeap]; counted {
+		w.counter(t, w.System.Now())(profile.CounterHeap, profile.Bytes, profile.CounterEnded)
+	}
 	if _, counted := t.counters[profile.CounterLoopBusy]; counted {
 		w.counter(t, t.health.at)(profile.CounterLoopBusy, profile.Percent, profile.CounterEnded)
 	}

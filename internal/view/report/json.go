@@ -58,6 +58,7 @@ type jsonReport struct {
 	Causes   []jsonCause      `json:"causes,omitzero"`
 	Stalls   []jsonStall      `json:"stalls,omitzero"`
 	Health   *jsonHealth      `json:"health,omitzero"`
+	Memory   *jsonMemory      `json:"memory,omitzero"`
 	Titles   []jsonEdge       `json:"titles,omitempty"`
 	Notes    []string         `json:"notes,omitempty"`
 }
@@ -159,7 +160,7 @@ func (c *contents) json() *jsonReport {
 		Unit: unitName(t.Type), Samples: t.Samples, Weight: c.value(t.Weight), Waiting: c.value(t.Waiting),
 		Calls: orNil(t.Traced, t.Calls), Duration: milliseconds(c.duration()), Quality: t.Quality,
 		Crash: c.profile.Meta.Crash, Rows: c.rowsJSON(c.rows, c.histories()), Own: c.rowsJSON(first(c.digest.Own, c.Top), nil),
-		Titles: c.edgesJSON(analysis.Titles(c.profile)), Notes: c.notes(), Health: c.healthJSON(),
+		Titles: c.edgesJSON(analysis.Titles(c.profile)), Notes: c.notes(), Health: c.healthJSON(), Memory: c.memoryJSON(),
 	}
 	if c.focus != nil {
 		out.Callers, out.Callees = c.edgesJSON(c.weights.Callers(c.focus)), c.edgesJSON(c.weights.Callees(c.focus))

@@ -76,6 +76,7 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 		out.paragraph(when(opts.Filter.Selects(), "No sample passes the filters.") + when(!opts.Filter.Selects(), "The profile has no samples."))
 		c.stalls(out)
 		c.loopHealth(out)
+		c.memoryUse(out)
 	}
 	out.notes(c.notes())
 	return out.writeTo(w)
@@ -144,6 +145,7 @@ func (c *contents) body(out *page) {
 		c.whySlow(out)
 		c.stalls(out)
 		c.loopHealth(out)
+		c.memoryUse(out)
 		c.titles(out)
 	}
 }
@@ -160,6 +162,9 @@ func (c *contents) header(out *page) {
 	}
 	if diagnosis := when(c.By == analysis.ByFunction, analysis.Diagnose(c.health(), c.arguments())); diagnosis != "" {
 		out.paragraph(diagnosis)
+	}
+	if warning := GrowthWarning(c.memory()); warning != "" {
+		out.paragraph(warning)
 	}
 }
 

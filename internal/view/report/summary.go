@@ -141,7 +141,7 @@ func (c *contents) otherFindings() (found []finding) {
 	lines, outside := rest.Table(analysis.ByLine).Rows, when(len(c.digest.Own) > 0, ", with none of your code among its callers")
 	for _, r := range first(rows, findingsShown) {
 		f := c.functionFinding(rest, &r, lines, "--by line")
-		f.what = "takes this time itself" + outside + "."
+		f.what = c.takes() + " itself" + outside + "."
 		// What only the runtime calls is its own start, which nobody can change.
 		if r.Source != 0 || f.path != "" || !slices.Contains(analysis.ScriptThreads(c.profile), true) {
 			found = append(found, f)
@@ -149,10 +149,17 @@ func (c *contents) otherFindings() (found []finding) {
 	}
 	for _, r := range first(rest.Table(analysis.ByPackage).Rows, findingsShown) {
 		if r.Self >= 3*c.leastFinding() && !strings.HasPrefix(r.Name, "(") && !strings.HasSuffix(r.Name, ":") {
-			found = append(found, finding{weight: r.Self, name: r.Name, what: "is a package that takes this time in all" + outside + ".", flags: "--by package"})
+			found = append(found, finding{weight: r.Self, name: r.Name, what: "is a package that " + c.takes() + " in all" + outside + ".", flags: "--by package"})
 		}
 	}
 	return found
+}
+
+func (c *contents) takes() string {
+	if c.table.Type.Unit == profile.Bytes {
+		return "allocates this much"
+	}
+	return "takes this time"
 }
 
 func (c *contents) functionFinding(w *analysis.Weights, r *analysis.Row, lines []analysis.Row, view string) finding {

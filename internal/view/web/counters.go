@@ -18,7 +18,7 @@ type counterAnswer struct {
 	Values []int64 `json:"values"`
 }
 
-var mainCounters = []string{profile.CounterLoopBusy, profile.CounterLoopDelay}
+var mainCounters = []string{profile.CounterLoopBusy, profile.CounterLoopDelay, profile.CounterHeap, profile.CounterExternal, profile.CounterResident}
 
 func (d *document) counters() (answers []counterAnswer) {
 	const mostColumns, mostCells = 400, 100_000
@@ -37,7 +37,7 @@ func (d *document) counters() (answers []counterAnswer) {
 				held = -1
 			}
 		}
-		a.Minor = c.Unit != profile.Bytes && !slices.Contains(mainCounters, c.Name)
+		a.Minor = !slices.Contains(mainCounters, c.Name)
 		if slices.Max(a.Values) > 0 {
 			answers = append(answers, a)
 		}
