@@ -22,15 +22,17 @@ const (
 // Matter returns what a user should look into first.
 func (h *Health) Matter() Matter {
 	const notable, half = 0.1, 0.5
+	// One short stall is often only the program's start.
+	stalls := h.Stalled >= 2*notable || h.Stalls > 1 && h.Stalled >= notable/5
 	switch {
 	// A loop that is kept from its CPU makes everything else look slow too.
 	case h.Queued >= notable && h.Queued >= h.Running*3/4 && h.Queued >= h.Blocked && !h.poolIsFull():
 		return MatterStarvation
-	case h.Blocked > h.Running && (h.Blocked >= notable || h.Stalled >= notable/5):
+	case h.Blocked > h.Running && (h.Blocked >= notable || stalls):
 		return MatterBlocking
 	case h.poolIsFull() && h.Running < half:
 		return MatterPool
-	case h.Busy < half && h.Stalled < notable/5:
+	case h.Busy < half && !stalls:
 		return MatterAwaiting
 	case h.Collecting >= h.Running/4:
 		return MatterCollection
@@ -71,5 +73,9 @@ func Diagnose(h *Health, file string) string {
 	case MatterCollection:
 		return fmt.Sprintf("Garbage collection is the matter: it took %s of the event loop's CPU time; 'jsprof record --alloc' shows what allocates.", percent(h.Collecting/h.Running))
 	}
-	return fmt.Sprintf("CPU is the matter: the event loop ran for %s of the time; %s names the lines.", percent(h.Running), report("--frames own --by line"))
+	ran := percent(h.Running) + " of the time"
+	if h.Stalled > h.Busy/2 && h.Busy < 0.5 {
+		ran += ", in turns that are long enough to stall it"
+	}
+	return fmt.Sprintf("CPU is the matter: the event loop ran for %s; %s names the lines.", ran, report("--frames own --by line"))
 }

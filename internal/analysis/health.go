@@ -19,8 +19,9 @@ type Health struct {
 	Collecting float64
 	// Throttled is the share of a CPU limit's periods in which it stopped the process.
 	Throttled float64
-	// Stalled is the share that lies in stalls.
+	// Stalled is the share that lies in stalls, of which there are Stalls.
 	Stalled float64
+	Stalls  int
 	// Delay is the median, and WorstDelay the largest, of the longest turns between two readings.
 	Delay, WorstDelay time.Duration
 	// Pool is nil if the thread pool was not used, or could not be read.
@@ -124,6 +125,7 @@ func HealthOf(p *profile.Profile, span Span) *Health {
 	h.Collecting = min(of(thread, profile.CounterCollecting).share(watched), h.Running)
 	for i := range p.Markers {
 		if m := &p.Markers[i]; m.Kind == profile.MarkerStall && sameTask(&p.Threads[m.Thread], &thread) {
+			h.Stalls++
 			h.Stalled += float64(max(min(m.Time+m.Duration, watched.To)-max(m.Time, watched.From), 0)) / float64(h.Watched)
 		}
 	}

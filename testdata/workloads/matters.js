@@ -33,5 +33,5 @@ const matters = {
 matters[process.argv[2]]();
 process.on('exit', () => {
   const [ran, queued] = fs.readFileSync('/proc/thread-self/schedstat', 'utf8').split(' ');
-  console.log(`busy ${performance.eventLoopUtilization().active}\nran ${ran / 1e6}\nqueued ${queued / 1e6}\nall ${performance.now()}`);
+  console.log(`busy ${performance.now() - performance.nodeTiming.idleTime}\nran ${ran / 1e6}\nqueued ${queued / 1e6}\nall ${performance.now()}`);
 });

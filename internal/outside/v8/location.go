@@ -143,11 +143,13 @@ func (c *catalog) siteIn(l *location, closure, context heap.Value, innermost boo
 		l.realm = o.realm
 	case !l.function.realmSeen || realms.several() || innermost && realms.isDue():
 		if realm, ok := c.realmOf(context); ok {
-			l.realm, l.function.realmSeen = realm, true
+			l.function.realm, l.function.realmSeen = realm, true
 			if o != nil {
 				o.realm, o.realmKnown = realm, true
 			}
 		}
+		// If the context has moved on, the function is most likely where it was last seen.
+		l.realm = l.function.realm
 	}
 	v := variant{name: c.nameFor(l.function, closure), realm: l.realm}
 	if v == (variant{name: l.site.Function()}) {

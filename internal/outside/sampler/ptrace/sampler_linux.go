@@ -220,7 +220,8 @@ func (s *Sampler) tick() error {
 		switch {
 		case s.paused.Load():
 			s.skip(t)
-		case s.isTurnOf(t):
+		// A thread that was found in this tick has no time to account for.
+		case elapsed > 0 && s.isTurnOf(t):
 			s.look(t, elapsed)
 		default:
 			continue
