@@ -249,3 +249,29 @@ export interface Changes {
   notes: string[];
   rows: Change[];
 }
+
+/** Sizes are bytes. */
+export interface HeapClass {
+  name: string;
+  file: string;
+  line: number;
+  count: number;
+  self: number;
+  retained: number;
+  countChange: number;
+  retainedChange: number;
+  /** The way from a root to most of its objects, or to those that grew most. */
+  path: string[];
+}
+
+export interface Heap {
+  name: string;
+  used: number;
+  external: number;
+  objects: number;
+  stopped: number;
+  compared: boolean;
+  usedChange: number;
+  notes: string[];
+  rows: HeapClass[];
+}

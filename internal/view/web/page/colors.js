@@ -1,6 +1,5 @@
 // Each thing has a hue; the theme and the use decide how light it is.
 import { profile } from './profile.js';
-import { state } from './state.js';
 
 /** @typedef {{hue: number, vivid: number}} Tint */
 
@@ -51,10 +50,6 @@ export function changeTint(factor) {
   const strength = Math.ceil(Math.min(1, Math.abs(Math.log2(factor)) / 2) * 8 - 0.1) / 8;
   return strength > 0 ? tint(factor > 1 ? 25 : 250, 0.2 + 1.9 * strength) : grey;
 }
-
-export const prefersDark = matchMedia('(prefers-color-scheme: dark)');
-
-export const isDark = () => (state.theme ? state.theme === 'dark' : prefersDark.matches);
 
 /**
  * A colour for bars and swatches, the same in both themes.

@@ -1,7 +1,7 @@
 // Two profiles: a differential flame graph above the functions that changed.
 import { Feed } from './api.js';
 import { boxTitle, figures } from './boxes.js';
-import { backdrop, changeTint, isDark } from './colors.js';
+import { backdrop, changeTint } from './colors.js';
 import { el, fill, styled } from './dom.js';
 import { Explorer, graphControls } from './explorer.js';
 import { openFunction } from './links.js';
@@ -10,7 +10,8 @@ import { nameOf, profile, weight } from './profile.js';
 import { Table } from './rows.js';
 import { isFound } from './search.js';
 import { changeDetector, navigate, state } from './state.js';
-import { measured, percent } from './units.js';
+import { isDark } from './theme.js';
+import { measured, percent, signed } from './units.js';
 
 /** @import { Change, Changes, Layout } from './answers.js' */
 /** @typedef {{before: number, after: number}} Pair */
@@ -27,38 +28,36 @@ function sides(layout, box) {
 }
 
 /** @param {Pair} pair */
-const difference = ({ before, after }) => (after === before ? '0' : `${after > before ? '+' : '−'}${weight(Math.abs(after - before), whole)}`);
+const difference = ({ before, after }) => signed(after - before, (size) => weight(size, whole));
 
 /** @param {Pair} pair */
 function ratio({ before, after }) {
   if (!before || !after) return before ? 'gone' : after ? 'new' : '';
-  return after === before ? '' : `${after > before ? '+' : '−'}${percent(Math.abs(after - before), before)}`;
+  return after === before ? '' : signed(after - before, (size) => percent(size, before));
 }
 
 /**
- * Returns a box's weights as they would be without noise.
+ * Returns the factor by which a box grew, of which noise is no part.
  * @param {Layout} layout
  * @param {number} box
  */
-function withoutNoise(layout, box) {
-  const { before } = sides(layout, box);
-  return { before, after: Math.max(0, before + (layout.growth[box] ?? 0)) };
+function growthFactor(layout, box) {
+  const [{ before, after }, growth] = [sides(layout, box), layout.growth[box] ?? 0];
+  if (!growth) return 1;
+  return growth > 0 ? after / Math.max(0, after - growth) : Math.max(0, before + growth) / before;
 }
 
 const explorer = new Explorer('Differential flame graph', {
-  tint(layout, box) {
-    const { before, after } = withoutNoise(layout, box);
-    return changeTint(before === after ? 1 : after / before);
-  },
+  tint: (layout, box) => changeTint(growthFactor(layout, box)),
   describe(layout, box) {
-    const [pair, sure] = [sides(layout, box), withoutNoise(layout, box)];
+    const pair = sides(layout, box);
     return [
       ...boxTitle(layout, box),
       figures(
         ['Before', weight(pair.before, whole)],
         ['After', weight(pair.after, whole)],
         ['Change', difference(pair), ratio(pair)],
-        ['Beyond noise', difference(sure), ratio(sure)],
+        ['Beyond noise', difference({ before: 0, after: layout.growth[box] ?? 0 })],
       ),
     ];
   },
@@ -75,7 +74,7 @@ const columns = [
   { title: 'Self before', width: '96px', numeric: true, key: (row) => row.before, cell: (row) => weight(row.before, whole) },
   { title: 'Self after', width: '96px', numeric: true, key: (row) => row.after, cell: (row) => weight(row.after, whole) },
   { title: 'Change', width: '96px', numeric: true, key: (row) => row.after - row.before, cell: (row) => el('span', direction(row), difference(row)) },
-  { title: '', width: '72px', numeric: true, cell: (row) => el('span', direction(row), ratio(row)) },
+  { title: '', width: '88px', numeric: true, cell: (row) => el('span', direction(row), ratio(row)) },
   { title: 'Verdict', width: '110px', key: verdict, cell: (row) => el('span', direction(row), verdict(row)) },
   { title: 'Function', width: '1fr', key: (row) => nameOf(row.fn), cell: (row) => functionLabel(row.fn) },
 ];

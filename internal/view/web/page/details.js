@@ -1,12 +1,13 @@
 // The drawer below a view, about the selected function.
 import { exported, Feed, selection } from './api.js';
-import { isDark, solid, tierTints } from './colors.js';
-import { el, fill, surface } from './dom.js';
+import { solid, tierTints } from './colors.js';
+import { el, fill, iconButton, surface } from './dom.js';
 import { eventKind } from './kinds.js';
 import { closeFunction, openFunction, openSource } from './links.js';
-import { amount, deoptLabel, functionLabel, iconButton, keyed, lineLabel, linkRow, tierParts } from './parts.js';
+import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, tierParts } from './parts.js';
 import { baseName, countsCalls, fileOf, fullPlaceOf, kindOf, nameOf, placeOf, profile, share, terms, weight } from './profile.js';
 import { changeDetector, state, update } from './state.js';
+import { isDark } from './theme.js';
 import { count, percent } from './units.js';
 
 /** @import { Details, History, List, Row } from './answers.js' */
@@ -38,7 +39,7 @@ function column(title, headings, list, build, first = []) {
     el('div', 'row head', el('h2', {}, title), ...headings.map((heading) => el('span', 'numeric', heading))),
     el('div', 'scrolls', ...first, ...list.rows.map(build), hidden && more, !list.count && !first.length && el('p', 'none', 'None')),
   );
-  element.style.setProperty('--columns', ['1fr', ...headings.map((heading) => (heading === 'Calls' ? '64px' : '120px'))].join(' '));
+  element.style.setProperty('--columns', ['1fr', ...headings.map((heading) => (heading === 'Calls' ? '64px' : 'var(--amount)'))].join(' '));
   return element;
 }
 

@@ -38,6 +38,41 @@ export function styled(element, style) {
 }
 
 /**
+ * @param {string} symbol
+ * @param {string} label
+ * @param {string} key that does the same
+ * @param {() => void} onclick
+ */
+export const iconButton = (symbol, label, key, onclick) => el('button', { className: 'icon', ariaLabel: label, title: `${label} (${key})`, onclick }, symbol);
+
+/**
+ * @param {string} figure
+ * @param {string} share
+ * @param {number} fraction the length of the bar
+ */
+export const overBar = (figure, share, fraction) =>
+  el('span', 'amount', fraction > 0.02 && styled(el('i'), { width: `${100 * Math.min(1, fraction)}%` }), el('span', {}, figure), el('span', 'share', share));
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {string} note
+ * @param {boolean} [warns]
+ */
+export const tile = (label, value, note, warns) => el('div', warns ? 'tile warns' : 'tile', el('span', {}, label), el('p', {}, el('b', {}, value), ' ', el('span', {}, note)));
+
+/**
+ * Names the page, and returns its header.
+ * @param {string} title
+ * @param {string} inFull
+ * @param {Child[]} controls
+ */
+export function pageHeader(title, inFull, ...controls) {
+  document.title = `${title} – jsprof`;
+  return el('header', 'top', el('span', 'logo', el('i'), el('i'), el('i')), el('h1', { title: inFull }, title), ...controls);
+}
+
+/**
  * @param {number} value
  * @param {number} low
  * @param {number} high

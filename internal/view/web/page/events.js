@@ -6,10 +6,11 @@ import { openSource } from './links.js';
 import { emptyState, functionLabel, keyed } from './parts.js';
 import { fileOf, nameOf, profile } from './profile.js';
 import { Table } from './rows.js';
-import { holdsSearch, searchedText } from './search.js';
+import { searchedText } from './search.js';
 import { navigate, state } from './state.js';
 import { eventSelection } from './timeline.js';
 import { count, duration, instant } from './units.js';
+import { holdsSearch } from './words.js';
 
 /** @import { Event, List } from './answers.js' */
 
@@ -24,10 +25,10 @@ const table = new Table(
   /** @type {import('./rows.js').Column<Event>[]} */ ([
     { title: 'Time', width: '96px', numeric: true, key: (event) => event.time, cell: (event) => instant(event.time, 1e6) },
     { title: 'Length', width: '80px', numeric: true, key: (event) => event.duration, cell: (event) => event.duration && duration(event.duration) },
-    { title: 'Kind', width: '180px', key: (event) => event.kind, cell: (event) => keyed(eventKind(event).tint, eventKind(event).name) },
+    { title: 'Kind', width: '160px', key: (event) => event.kind, cell: (event) => keyed(eventKind(event).tint, eventKind(event).name) },
     { title: 'Name', width: '1fr', key: (event) => event.name, cell: (event) => el('span', { className: 'label', title: event.detail }, el('span', 'name', event.name), el('span', 'place', event.detail)) },
     { title: 'Function', width: '1fr', key: (event) => nameOf(event.fn), cell: (event) => event.fn && functionLabel(event.fn, event.line ? event : undefined) },
-    { title: 'Thread', width: '140px', key: threadOf, cell: threadOf },
+    { title: 'Thread', width: '110px', key: threadOf, cell: threadOf },
   ]),
   'top',
   {

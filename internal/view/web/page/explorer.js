@@ -1,8 +1,7 @@
 // A flame graph that fills a view: its zoom, selected box, folding and search are the page's state.
 import { exported, Feed } from './api.js';
-import { el, fill } from './dom.js';
+import { el, fill, iconButton } from './dom.js';
 import { Flame } from './flame.js';
-import { iconButton } from './parts.js';
 import { weight } from './profile.js';
 import { digitsOf, matches, matchesIn } from './search.js';
 import { changeDetector, keep, landing, navigate, redraw, state } from './state.js';

@@ -1,11 +1,12 @@
 // One flame graph on a canvas: drawing, pointing, zooming and the keyboard.
-import { backdrop, grey, isDark } from './colors.js';
+import { backdrop, grey } from './colors.js';
 import { clamp, drag, el, fill, hideTooltip, onSecondClick, showTooltip, styled, surface, token } from './dom.js';
 import { bind } from './keys.js';
 import { drawLabel, drawTag, markEdge } from './labels.js';
 import { Scroll } from './scroll.js';
 import { matches } from './search.js';
-import { changeDetector, state } from './state.js';
+import { changeDetector, redraw, state } from './state.js';
+import { isDark } from './theme.js';
 import { ticks } from './units.js';
 
 /** @import { Layout, Match } from './answers.js' */
@@ -69,6 +70,7 @@ export class Flame {
     this.#actions = actions;
     this.#scroll = new Scroll(this.element, position, style.upward);
     this.element.ariaLabel = label;
+    new ResizeObserver(redraw).observe(this.element, { box: 'border-box' });
     this.element.onkeydown = bind(this.#keys());
     this.element.addEventListener('wheel', (event) => this.#onWheel(event), { passive: false });
     this.#canvas.onpointerdown = (event) => this.#onPress(event);

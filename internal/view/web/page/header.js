@@ -1,11 +1,11 @@
 // The controls in the page's header: what is weighed, which samples count, and the search.
 import { exported } from './api.js';
-import { isDark } from './colors.js';
-import { el } from './dom.js';
+import { el, iconButton } from './dom.js';
 import { help } from './help.js';
-import { iconButton } from './parts.js';
 import { measureName, profile } from './profile.js';
-import { navigate, state, update } from './state.js';
+import { navigate, state } from './state.js';
+import { themeButton } from './theme.js';
+import { renderSearchField, searchField } from './words.js';
 
 /** A new search starts from its best match, and not from what was selected. @param {string} text */
 function searchFor(text) {
@@ -14,13 +14,7 @@ function searchFor(text) {
   navigate({ search: text, ...(text.trim() && { view, ...selection }) }, 'search');
 }
 
-export const search = el('input', {
-  type: 'search',
-  placeholder: 'Search  /',
-  ariaLabel: 'Search functions and files',
-  spellcheck: false,
-  oninput: () => searchFor(search.value),
-});
+searchField.oninput = () => searchFor(searchField.value);
 
 /**
  * A switch between the usual frames and another choice, if the profile has that.
@@ -50,10 +44,6 @@ function menu(field, label, options) {
 const values = menu('value', 'Weigh by', profile.choices.values.map((value) => [value, measureName(value)]));
 const routes = menu('route', 'Route', [['', 'All routes'], ...profile.routes.map((route) => [route, route])]);
 
-export const toggleTheme = () => update({ theme: isDark() ? 'light' : 'dark' });
-const theme = iconButton('', 'Light or dark', 'T', toggleTheme);
-theme.classList.add('theme');
-
 export const tools = el(
   'div',
   'tools',
@@ -61,13 +51,14 @@ export const tools = el(
   routes,
   framesSwitch('own', 'Own code', 'Charge dependencies, built-ins and the engine to your code that called them'),
   framesSwitch('all', 'Native frames', 'Show engine internals and native frames'),
-  search,
-  theme,
+  searchField,
+  themeButton,
   iconButton('?', 'Keyboard and mouse', '?', () => help.showModal()),
 );
 
 export function render() {
-  if (search.value !== state.search) search.value = state.search;
+  renderSearchField();
   values.value = profile.value || profile.measure;
   routes.value = state.route;
+  routes.disabled = state.view === 'compare';
 }

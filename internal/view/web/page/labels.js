@@ -19,10 +19,10 @@ export function drawLabel(context, layout, box, { x, y, width }) {
   const name = fitted(context, chain ? `${nameOf(fn)} +${count(chain.frames - 1)}` : nameOf(fn), width);
   context.fillText(name, x, y);
   if (width <= 100) return;
-  const indent = context.measureText(name).width + 8;
+  const indent = widthOf(context, name) + 8;
   const rest = chain ? fitted(context, chain.fns.slice(1).map((link) => `› ${nameOf(link)}`).join(' '), width - indent) : placeOf(fn, undefined, baseName);
   context.globalAlpha = 0.68;
-  if (rest && indent + context.measureText(rest).width <= width) context.fillText(rest, x + indent, y);
+  if (rest && indent + widthOf(context, rest) <= width) context.fillText(rest, x + indent, y);
 }
 
 /**
@@ -59,11 +59,25 @@ export function drawTag(context, fn, { x, y, width, height }) {
   context.strokeRect(x + 1, y + 1, Math.max(1, width - 3), height - 2);
   if (width > 60) return;
   const name = fitted(context, nameOf(fn), 300);
-  const size = context.measureText(name).width + 10;
+  const size = widthOf(context, name) + 10;
   const left = x > size ? x - size : x + Math.max(3, width);
   context.fillRect(left, y, size, height);
   context.fillStyle = token('panel');
   context.fillText(name, left + 5, y + height / 2 + 0.5);
+}
+
+/** @type {Map<string, number>} */
+const widths = new Map();
+
+/**
+ * Each step of a zoom writes the same names again, and measuring them is much of its cost.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ */
+function widthOf(context, text) {
+  if (widths.size > 50_000) widths.clear();
+  if (!widths.has(text)) widths.set(text, context.measureText(text).width);
+  return widths.get(text) ?? 0;
 }
 
 /**
@@ -75,7 +89,7 @@ export function drawTag(context, fn, { x, y, width, height }) {
 function fitted(context, text, width) {
   let shown = text.slice(0, 400);
   let length = shown.length;
-  for (let needed; length > 0 && (needed = context.measureText(shown).width) > width; shown = `${text.slice(0, length)}…`) {
+  for (let needed; length > 0 && (needed = widthOf(context, shown)) > width; shown = `${text.slice(0, length)}…`) {
     length = Math.min(length - 1, Math.floor((length * width) / needed));
   }
   return length > 0 ? shown : '';

@@ -1,9 +1,8 @@
 // The page's frame: the choice of view, the focus and the keys that work everywhere.
 import { failure, reading } from './api.js';
-import { isDark, prefersDark } from './colors.js';
 import { compare } from './compare.js';
 import * as details from './details.js';
-import { el, hideTooltip } from './dom.js';
+import { el, hideTooltip, pageHeader } from './dom.js';
 import { events } from './events.js';
 import { functions } from './functions.js';
 import { graph } from './graph.js';
@@ -15,8 +14,10 @@ import { modules } from './modules.js';
 import { overview } from './overview.js';
 import { profile } from './profile.js';
 import { source } from './source.js';
-import { changeDetector, navigate, onRedraw, redraw, state } from './state.js';
+import { changeDetector, navigate, onRedraw, redraw, reload, state } from './state.js';
+import { applyTheme, toggleTheme } from './theme.js';
 import * as timeline from './timeline.js';
+import { searchField } from './words.js';
 
 /**
  * @typedef {object} View
@@ -42,18 +43,10 @@ const open = (/** @type {string} */ view) => navigate({ view });
 
 const tabs = views.map(({ id, title }, i) => el('button', { role: 'tab', value: id, title: `Key ${i + 1}`, onclick: () => open(id) }, title));
 const title = profile.program.replace(/(^| )(\/[^ /]+)+\//g, '$1') || profile.name;
-document.title = `${title} – jsprof`;
 
 const main = el('main', { role: 'tabpanel' }, ...views.map(({ view }) => view.element));
 document.body.append(
-  el(
-    'header',
-    'top',
-    el('span', 'logo', el('i'), el('i'), el('i')),
-    el('h1', { title: `${profile.program}\n${profile.name}`.trim() }, title),
-    el('nav', { role: 'tablist' }, ...tabs),
-    header.tools,
-  ),
+  pageHeader(title, `${profile.program}\n${profile.name}`.trim(), el('nav', { role: 'tablist' }, ...tabs), header.tools),
   ...profile.warnings.map((text) => el('p', { className: 'warning', role: 'alert' }, text)),
   ...profile.filters.map((text) => el('p', 'notice filters', text)),
   timeline.element,
@@ -78,9 +71,9 @@ function stepBack() {
 const keys = {
   ...Object.fromEntries(views.map(({ id }, i) => [i + 1, () => open(id)])),
   ...timeline.keys,
-  '/': () => header.search.select(),
+  '/': () => searchField.select(),
   '?': () => help.showModal(),
-  t: header.toggleTheme,
+  t: toggleTheme,
   Escape: stepBack,
 };
 
@@ -91,21 +84,20 @@ function leaveSearch() {
 
 addEventListener('keydown', (event) => {
   const { view } = currentView();
-  if (event.target === header.search) bind({ Enter: focusView, ArrowDown: focusView, Escape: leaveSearch, ...view.searchKeys })(event);
+  if (event.target === searchField) bind({ Enter: focusView, ArrowDown: focusView, Escape: leaveSearch, ...view.searchKeys })(event);
   else if (!help.open && !(event.target instanceof HTMLSelectElement)) bind({ ...keys, ...view.keys })(event);
 });
 // The keys belong to the view, also after a click on a button beside it.
 addEventListener('click', (event) => event.detail && event.target instanceof Element && event.target.closest('button') && focusView(), true);
 addEventListener('resize', redraw);
-prefersDark.addEventListener('change', redraw);
 
 const viewChanged = changeDetector();
 if (profile.before && !location.hash) state.view = 'compare';
 
 onRedraw(() => {
   // Another reading has other functions and units, which every view has to forget.
-  if (state.frames !== reading.frames || state.value !== reading.value) return location.reload();
-  document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
+  if (state.frames !== reading.frames || state.value !== reading.value) return reload();
+  applyTheme();
   const current = currentView();
   if (!profile.functions.name[state.fn] || (state.fn >= profile.functions.own && current.view !== compare)) state.fn = 0;
   header.render();
@@ -118,5 +110,5 @@ onRedraw(() => {
   const focused = document.activeElement;
   const moved = viewChanged(current, state.mode);
   if (moved) hideTooltip();
-  if (focused !== header.search && !help.open && (moved || focused === document.body)) focusView();
+  if (focused !== searchField && !help.open && (moved || focused === document.body)) focusView();
 });

@@ -4,8 +4,8 @@ import { el, styled } from './dom.js';
 import { amount, emptyState } from './parts.js';
 import { profile, shortPath, weight } from './profile.js';
 import { Table } from './rows.js';
-import { holdsSearch } from './search.js';
 import { navigate, state } from './state.js';
+import { holdsSearch } from './words.js';
 
 /** @import { Module, Modules } from './answers.js' */
 /** @import { Column } from './rows.js' */

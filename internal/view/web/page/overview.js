@@ -1,7 +1,7 @@
 // The first view: the answer, before any digging.
 import { exported, Feed, isSelecting } from './api.js';
 import { categoryName, categoryTint, packageTint } from './colors.js';
-import { el, fill } from './dom.js';
+import { el, fill, tile } from './dom.js';
 import { openFunction, openSource } from './links.js';
 import { amount, deoptLabel, functionLabel, keyed, lineLabel, linkRow, noSamples, rowLabel, stackedBar, tierParts } from './parts.js';
 import { baseName, measureName, profile, share, terms, weight } from './profile.js';
@@ -27,14 +27,6 @@ function card(title, columns, headings, rows, whenEmpty) {
   if (!rows.length) head.replaceChildren(head.children[0]);
   return section;
 }
-
-/**
- * @param {string} label
- * @param {string} value
- * @param {string} note
- * @param {boolean} [warns]
- */
-const tile = (label, value, note, warns) => el('div', warns ? 'tile warns' : 'tile', el('span', {}, label), el('p', {}, el('b', {}, value), ' ', el('span', {}, note)));
 
 /** @param {Overview} answer */
 function tiles(answer) {

@@ -1,7 +1,7 @@
 // Small pieces that several views show.
 import { isSelecting } from './api.js';
 import { packageTint, solid, tierTints } from './colors.js';
-import { el, styled } from './dom.js';
+import { el, overBar, styled } from './dom.js';
 import { baseName, fileOf, fullPlaceOf, kindOf, nameOf, placeOf, profile, share, weight } from './profile.js';
 import { navigate, state } from './state.js';
 import { percent } from './units.js';
@@ -52,8 +52,7 @@ export function rowLabel({ fn, wentTo = [] }, total) {
  * @param {number} [whole] the selection's weight, if the share is of something else
  */
 export function amount(part, total, whole = total) {
-  const bar = part > total / 50 && styled(el('i'), { width: `${total && Math.min(100, (100 * part) / total)}%` });
-  return el('span', 'amount', bar, el('span', {}, weight(part, whole)), el('span', 'share', share(part, total)));
+  return overBar(weight(part, whole), share(part, total), total && part / total);
 }
 
 /**
@@ -115,14 +114,6 @@ export function choice(field, label, options) {
     next: () => navigate({ [field]: options[(options.findIndex(([value]) => value === state[field]) + 1) % options.length][0] }),
   };
 }
-
-/**
- * @param {string} symbol
- * @param {string} label
- * @param {string} key that does the same
- * @param {() => void} onclick
- */
-export const iconButton = (symbol, label, key, onclick) => el('button', { className: 'icon', ariaLabel: label, title: `${label} (${key})`, onclick }, symbol);
 
 /** @param {import('./answers.js').Deopt} deopt */
 export function deoptLabel({ reason, count, explanation, inlinedInto }) {

@@ -1,22 +1,11 @@
-// What the search finds. Each of its words must occur, in any case.
+// The functions that the search finds.
 import { fileOf, nameOf, profile } from './profile.js';
-import { state } from './state.js';
+import { holdsSearch, words } from './words.js';
 
 /** @import { Layout, Matches } from './answers.js' */
 
-/** @type {{search: string, words: string[], functions?: boolean[], digits?: string}} */
-let latest = { search: '', words: [] };
-
-function current() {
-  if (latest.search !== state.search) latest = { search: state.search, words: state.search.toLowerCase().split(/\s+/).filter(Boolean) };
-  return latest;
-}
-
-/** @param {string} text */
-export function holdsSearch(text) {
-  const lower = text.toLowerCase();
-  return current().words.every((word) => lower.includes(word));
-}
+/** @type {{words: string[], functions?: boolean[], digits?: string}} */
+let latest = { words: [] };
 
 /**
  * Returns a function's name and place, as the terminal writes them.
@@ -28,7 +17,8 @@ export const searchedText = (fn, { line, column } = { line: profile.functions.li
 
 /** Returns for each function whether it is found, or nothing if there is no search. */
 export function matches() {
-  if (!current().words.length) return undefined;
+  if (!words().length) return undefined;
+  if (latest.words !== words()) latest = { words: words() };
   return (latest.functions ??= profile.functions.name.map((_, fn) => fn > 0 && holdsSearch(searchedText(fn))));
 }
 
@@ -42,7 +32,7 @@ export const isFound = ({ fn }) => matches()?.[fn] ?? true;
  */
 export function bestMatch(rows) {
   const found = rows.filter(isFound);
-  const name = current().words.join(' ');
+  const name = words().join(' ');
   return (found.find(({ fn }) => nameOf(fn).toLowerCase() === name) ?? found.find(({ fn }) => fileOf(fn).script) ?? found[0])?.fn ?? 0;
 }
 

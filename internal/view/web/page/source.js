@@ -1,13 +1,14 @@
 // The text that ran, with each line's heat and its deoptimizations.
 import { ask, exported, Feed, isSelecting } from './api.js';
 import { packageTint } from './colors.js';
-import { el, fill, styled } from './dom.js';
-import { amount, deoptLabel, emptyState, iconButton, noSamples, swatch } from './parts.js';
+import { el, fill, iconButton, styled } from './dom.js';
+import { amount, deoptLabel, emptyState, noSamples, swatch } from './parts.js';
 import { baseName, fileOf, nameOf, profile, shortPath, terms, weight } from './profile.js';
 import { Table, VirtualList } from './rows.js';
-import { bestMatch, holdsSearch, matches } from './search.js';
+import { bestMatch, matches } from './search.js';
 import { changeDetector, keep, landing, navigate, redrawAfter, state, update } from './state.js';
 import { percent } from './units.js';
+import { holdsSearch } from './words.js';
 
 /** @import { Files, Functions, Heat, SourceRow } from './answers.js' */
 
@@ -139,7 +140,8 @@ const heatChanged = changeDetector();
 /** @param {Heat} heat */
 function showHeat(heat) {
   hottestFirst = heat.marks.toSorted((a, b) => b.self - a.self || b.total - a.total);
-  path.textContent = path.title = profile.files[state.file].path;
+  path.title = profile.files[state.file].path;
+  fill(path, el('bdi', {}, path.title));
   notice.textContent = exported
     ? 'This page holds no text for the file, so only its sampled lines are listed. jsprof convert adds the text of a recording with --with-sources.'
     : 'The profile holds no text for this file, so only its sampled lines are listed. Recordings made with jsprof record keep the text.';

@@ -95,7 +95,18 @@ function fragment() {
 /** The timer of a pause in writing the URL, since browsers throttle a page that does so on every frame of a drag. */
 let pause = 0;
 
+/**
+ * The fragment before a step that the history does not have yet.
+ * @type {string | undefined}
+ */
+let stepFrom;
+
 function save() {
+  if (stepFrom) {
+    if (stepFrom !== (location.hash || '#')) history.replaceState(null, '', stepFrom);
+    history.pushState(null, '', fragment());
+    stepFrom = undefined;
+  }
   if (pause || fragment() === (location.hash || '#')) return;
   history.replaceState(null, '', fragment());
   pause = setTimeout(() => {
@@ -110,7 +121,6 @@ function save() {
  */
 export function update(change) {
   Object.assign(state, change);
-  save();
   redraw();
 }
 
@@ -129,13 +139,16 @@ export function navigate(change, gesture) {
   const changed = /** @type {Field[]} */ (Object.keys(change)).filter((field) => change[field] !== state[field]);
   Object.assign(state, pick(defaults, changed.flatMap((field) => dependents[field] ?? [])), change);
   if (fragment() !== before && (!gesture || gesture !== lastGesture)) {
-    if (before !== location.hash) history.replaceState(null, '', before);
-    history.pushState(null, '', fragment());
+    stepFrom ??= before;
     lastGesture = gesture;
   }
   steps++;
-  save();
   redraw();
+}
+
+export function reload() {
+  save();
+  location.reload();
 }
 
 /**
@@ -177,6 +190,7 @@ export function redraw() {
   queueMicrotask(() => {
     scheduled = false;
     draw();
+    save();
     showBusy();
   });
   showBusy();

@@ -1,13 +1,14 @@
 // A track for each thread, on which a time and threads are selected.
 import { exported, Feed } from './api.js';
 import { figures } from './boxes.js';
-import { categoryName, categoryTint, isDark, solid } from './colors.js';
+import { categoryName, categoryTint, solid } from './colors.js';
 import { counterRow } from './counters.js';
 import { clamp, drag, el, fill, hideTooltip, showTooltip, styled, surface, token } from './dom.js';
 import { eventKind, eventTitle } from './kinds.js';
 import { keyed } from './parts.js';
 import { nameOf, profile, weight } from './profile.js';
 import { changeDetector, keep, navigate, redraw, state } from './state.js';
+import { isDark } from './theme.js';
 import { duration, instant, plural, ticks } from './units.js';
 
 /** @import { Event, Timeline } from './answers.js' */
@@ -248,8 +249,9 @@ function drawAxis() {
 
 function renderBounds() {
   bounds.textContent = [state.from, state.to].map((time) => instant(time, (state.to - state.from) / 100)).join(' – ');
-  const middle = (state.from + state.to) / 2 / timePerPixel();
-  styled(bounds, { left: `${clamp(middle - bounds.offsetWidth / 2, 0, lane.clientWidth - bounds.offsetWidth)}px` });
+  // Moving it back by the same share of its own width keeps it within the lane.
+  const middle = (50 * (state.from + state.to)) / profile.duration;
+  styled(bounds, { left: `${middle}%`, translate: `${-middle}%` });
 }
 
 function renderSelection() {

@@ -104,6 +104,12 @@ export function instant(nanoseconds, step) {
  */
 export const percent = (part, total) => `${fixed(total ? (100 * part) / total : 0, 1)}%`;
 
+/**
+ * @param {number} change
+ * @param {(size: number) => string} write
+ */
+export const signed = (change, write) => (change ? `${change > 0 ? '+' : '−'}${write(Math.abs(change))}` : '0');
+
 /** The steps of a clock, in seconds. */
 const clockSteps = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400];
 
