@@ -29,16 +29,16 @@ const (
 // recurse, among the functions that foldable accepts. What else they called moves up to lie
 // below that box. No box changes its place from left to right.
 func (l *Layout) FoldChains(foldable func(profile.FunctionID) bool) *Layout {
-	tree := newBoxTree(l.Boxes)
-	boxes, runs := slices.Clone(l.Boxes), map[int][]int{}
-	hidden := make([]bool, len(boxes))
-	var shown, run []int
-	for i := range boxes {
-		if parent := tree.parent[i]; hidden[i] {
-			boxes[i].Depth = boxes[parent].Depth
+	tree, runs := newBoxTree(l.Boxes), map[int][]int{}
+	depths, hidden := make([]int32, len(l.Boxes)), make([]bool, len(l.Boxes))
+	shown, run := make([]int, 0, len(l.Boxes)), []int{}
+	for i, parent := range tree.parent {
+		if hidden[i] {
+			depths[i] = depths[parent]
 			continue
-		} else if parent >= 0 {
-			boxes[i].Depth = boxes[parent].Depth + 1
+		}
+		if parent >= 0 {
+			depths[i] = depths[parent] + 1
 		}
 		shown, run = append(shown, i), tree.appendRun(run[:0], i, foldable)
 		if len(run) < shortestChain {
@@ -47,22 +47,26 @@ func (l *Layout) FoldChains(foldable func(profile.FunctionID) bool) *Layout {
 		runs[i] = slices.Clone(run)
 		for _, link := range run[1:] {
 			hidden[link] = true
-			boxes[i].Self += boxes[link].Self
 		}
 	}
 	if len(runs) == 0 {
 		return l
 	}
 	slices.SortFunc(shown, func(a, b int) int {
-		return cmp.Or(cmp.Compare(boxes[a].Depth, boxes[b].Depth), cmp.Compare(boxes[a].X, boxes[b].X))
+		return cmp.Or(cmp.Compare(depths[a], depths[b]), cmp.Compare(l.Boxes[a].X, l.Boxes[b].X))
 	})
 	out := &Layout{Width: l.Width, Partial: l.Partial, Boxes: make([]Box, len(shown)), Levels: make([]int32, len(shown))}
 	for at, i := range shown {
-		out.Boxes[at], out.Levels[at] = boxes[i], l.Boxes[i].Depth
+		box := l.Boxes[i]
 		if run := runs[i]; run != nil {
-			functions, _ := groupBy(run, func(link int) (profile.FunctionID, bool) { return boxes[link].Function, true })
+			functions, _ := groupBy(run, func(link int) (profile.FunctionID, bool) { return l.Boxes[link].Function, true })
 			out.Chains = append(out.Chains, Chain{Box: at, Frames: len(run), Functions: functions})
+			for _, link := range run[1:] {
+				box.Self += l.Boxes[link].Self
+			}
 		}
+		out.Levels[at], box.Depth = box.Depth, depths[i]
+		out.Boxes[at] = box
 	}
 	return out
 }

@@ -27,7 +27,8 @@ function classOf(layout, box, color = state.color) {
  */
 export const boxTint = (layout, box) => classOf(layout, box)[0];
 
-const legendKeys = 12;
+/** How many keys a legend has until the user asks for all. */
+let legendKeys = 12;
 
 /**
  * Lists the colours in a graph, tiers in their order and others by their widest box.
@@ -45,7 +46,11 @@ export function legend(layout) {
   const marks = Object.entries({ inlined: layout.inlined, awaiting: layout.awaiting }).filter(([, parts]) => parts.some((part) => part >= 50));
   const keys = ordered.map(([name, { tint }]) => keyed(tint, name));
   const rest = keys.slice(legendKeys);
-  const more = el('button', { className: 'link', onclick: () => more.replaceWith(...rest) }, `and ${rest.length} more`);
+  const showAll = () => {
+    legendKeys = Infinity;
+    more.replaceWith(...rest);
+  };
+  const more = el('button', { className: 'link', onclick: showAll }, `and ${rest.length} more`);
   return [...marks.map(([name]) => el('span', 'label', el('i', `swatch ${name}`), el('span', 'name', name))), ...keys.slice(0, legendKeys), rest.length && more];
 }
 

@@ -57,6 +57,8 @@ export class Flame {
   #sight = { left: 0, right: 1 };
   /** Set by a selection, whose box must not end up behind the drawer that it opens. */
   #revealing = false;
+  /** The legend grows with the rows and takes from their height, which must not make them fewer again. */
+  #tallest = 0;
   element = el('div', { className: 'flame', tabIndex: 0, role: 'application' }, this.#spacer, this.#announcer);
 
   /**
@@ -83,7 +85,8 @@ export class Flame {
    * @param {number} [level] to land on
    */
   rowsWanted(level = 0) {
-    const reach = (this.#scroll.position ?? level * rowHeight) + this.element.clientHeight;
+    this.#tallest = Math.max(this.#tallest, this.element.clientHeight);
+    const reach = (this.#scroll.position ?? level * rowHeight) + this.#tallest;
     return Math.ceil((reach / rowHeight + 4) / 20) * 20;
   }
 
