@@ -84,6 +84,7 @@ func codecs() []codec {
 
 		// Formats that are only written.
 		{name: "stacks", extensions: []string{".stacks", ".stacks.json"}, write: stacks.Write},
+		{name: "otlp-totals", write: otlp.WriteTotals, manyValues: true},
 		{name: "svg", extensions: []string{".svg"}, write: pictures.SVG, optional: true},
 		{name: "html", extensions: []string{".html", ".htm"}, write: pictures.HTML, optional: true},
 	}

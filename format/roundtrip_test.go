@@ -43,7 +43,7 @@ var capacities = []capacity{
 
 func TestEveryExportIsReadBackOrOnlyShown(t *testing.T) {
 	for _, name := range format.Names() {
-		if !slices.ContainsFunc(capacities, func(c capacity) bool { return c.name == name }) && !slices.Contains([]string{"stacks", "svg", "html"}, name) {
+		if !slices.ContainsFunc(capacities, func(c capacity) bool { return c.name == name }) && !slices.Contains([]string{"stacks", "otlp-totals", "svg", "html"}, name) {
 			t.Errorf("%s has no test of its round trip", name)
 		}
 	}

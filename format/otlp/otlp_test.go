@@ -196,3 +196,40 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+// Pyroscope files a profile under process_cpu only if its types are these, makes a label of
+// each attribute, and refuses a sample that has several values.
+func TestTotalsAreWhatPyroscopeExpects(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		b := analysistest.New()
+		var want time.Duration
+		for i, weight := range rapid.SliceOfN(rapid.Int64Range(1, 20e6), 1, 200).Draw(rt, "weights") {
+			b.Add(fmt.Sprint("main;f", i%17), weight)
+			want += time.Duration(weight)
+		}
+		profiles := decode(t, otlp.Marshal(b.Profile, otlp.Options{ForBackEnd: true})).Profiles()
+		text := func(index int32) string { return profiles.Dictionary().StringTable().At(int(index)) }
+		resource := profiles.ResourceProfiles().At(0)
+		if _, has := resource.Resource().Attributes().Get("process.pid"); has {
+			rt.Error("each process would be a series")
+		}
+		for _, attribute := range profiles.Dictionary().AttributeTable().All() {
+			if text(attribute.KeyStrindex()) == "thread.id" {
+				rt.Error("each thread would be a series")
+			}
+		}
+		var got time.Duration
+		for _, p := range resource.ScopeProfiles().At(0).Profiles().All() {
+			types := []string{text(p.SampleType().TypeStrindex()), text(p.SampleType().UnitStrindex()), text(p.PeriodType().TypeStrindex()), text(p.PeriodType().UnitStrindex())}
+			for _, s := range p.Samples().All() {
+				if strings.Join(types, ":") != "samples:count:cpu:nanoseconds" || s.Values().Len() != 1 {
+					rt.Fatalf("a sample of %q has %d values", types, s.Values().Len())
+				}
+				got += time.Duration(s.Values().At(0) * p.Period())
+			}
+		}
+		if (got - want).Abs() > time.Millisecond/2 {
+			rt.Errorf("%v became %v", want, got)
+		}
+	})
+}

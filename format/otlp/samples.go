@@ -20,9 +20,6 @@ const timeSize = 8
 // series out first and then fills them in, so that the rows are read in order and nothing is copied.
 // If measured is not nil, the other rows are left out.
 func (wr *writer) encodeSamples(values []int64, measured []bool) [][]byte {
-	if wr.Aggregate {
-		return wr.encodeSums(values, measured)
-	}
 	cursors, size := make([]cursor, wr.records), 0
 	for i, record := range wr.recordOf {
 		if measured != nil && !measured[i] {
@@ -67,7 +64,8 @@ func (wr *writer) encodeSamples(values []int64, measured []bool) [][]byte {
 	return encoded
 }
 
-func (wr *writer) encodeSums(values []int64, measured []bool) [][]byte {
+// encodeSums is encodeSamples for the sum of each series, in whole units. What rounding leaves goes to the next, so a process's total holds.
+func (wr *writer) encodeSums(values []int64, measured []bool, unit int64) [][]byte {
 	sums, used, encoded := make([]int64, wr.records), make([]bool, wr.records), make([][]byte, len(wr.processes))
 	for i, record := range wr.recordOf {
 		sums[record] += values[i]
@@ -76,12 +74,15 @@ func (wr *writer) encodeSums(values []int64, measured []bool) [][]byte {
 	var sample, list wire.Message
 	for i, p := range wr.processes {
 		var out wire.Message
+		left := unit / 2
 		for _, s := range p.series {
 			if !used[s.record] {
 				continue
 			}
 			sample, list = wr.sampleHead(sample[:0], s), list[:0]
-			list.Varint(uint64(sums[s.record]))
+			left += sums[s.record]
+			list.Varint(uint64(left / unit))
+			left %= unit
 			sample.Bytes(sampleValues, list)
 			out.Bytes(profileSample, sample)
 		}

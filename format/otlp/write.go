@@ -23,6 +23,18 @@ type Options struct {
 	Resource func(pid int) []profile.Attr
 	// Aggregate adds up equal samples and leaves out their times, which makes the request smaller.
 	Aggregate bool
+	// ForBackEnd implies Aggregate, and suits stores such as Pyroscope. They know CPU time only as a count of
+	// samples with a period, here of a millisecond, and would make a series of each process's and thread's id.
+	ForBackEnd bool
+}
+
+// countedPeriod is the CPU time that one counts for under [Options.ForBackEnd].
+const countedPeriod = time.Millisecond
+
+// WriteTotals writes a request as [Options.ForBackEnd] describes.
+func WriteTotals(w io.Writer, p *profile.Profile) error {
+	_, err := w.Write(Marshal(p, Options{ForBackEnd: true}))
+	return err
 }
 
 // Write writes a request with the default options.
@@ -45,7 +57,7 @@ func encode(p *profile.Profile, opts Options) (request wire.Parts) {
 		attributes: newTable(nil), paths: make([]profile.StackID, 1),
 		links: newTable(link(make([]byte, traceIDSize), make([]byte, spanIDSize))),
 	}
-	wr.Aggregate = wr.Aggregate || p.Meta.Untimed
+	wr.Aggregate = wr.Aggregate || wr.ForBackEnd || p.Meta.Untimed
 	wr.group()
 	// The stacks and the samples share nothing that changes.
 	stacks := make(chan wire.Message, 1)
@@ -147,7 +159,7 @@ func (wr *writer) group() {
 func (wr *writer) context(c locations.Context) (sample wire.Message) {
 	var list wire.Message
 	thread := wr.profile.Threads[c.Thread]
-	if thread.TID != 0 {
+	if thread.TID != 0 && !wr.ForBackEnd {
 		list.Varint(wr.attribute(keyTID, intValue(thread.TID)))
 	}
 	if thread.Name != "" {
@@ -227,7 +239,7 @@ func (wr *writer) describe(p *process) (description wire.Message) {
 			description.Bytes(descriptionAttribute, pair)
 		}
 	}
-	if p.pid != 0 {
+	if p.pid != 0 && !wr.ForBackEnd {
 		add(keyPID, intValue(p.pid))
 	}
 	if wr.Resource != nil {
@@ -244,20 +256,35 @@ func (wr *writer) describe(p *process) (description wire.Message) {
 // column is one value type, with the encoded samples of each process.
 type column struct {
 	profile.ValueType
-	samples  [][]byte
-	duration time.Duration
+	samples    [][]byte
+	duration   time.Duration
+	periodType profile.ValueType
+	period     uint64
 }
 
 func (wr *writer) columns() (columns []column) {
 	meta, duration := &wr.profile.Meta, wr.duration()
 	add := func(t profile.ValueType, values []int64, measured []bool) {
-		columns = append(columns, column{ValueType: t, samples: wr.encodeSamples(values, measured), duration: duration})
+		c, unit := column{ValueType: t, duration: duration}, int64(1)
+		c.periodType, c.period = locations.Period(meta, t)
+		if wr.ForBackEnd && t == profile.CPUTime {
+			c.ValueType, c.periodType, c.period, unit = profile.SampleCount, t, uint64(countedPeriod), int64(countedPeriod)
+		}
+		if wr.Aggregate {
+			c.samples = wr.encodeSums(values, measured, unit)
+		} else {
+			c.samples = wr.encodeSamples(values, measured)
+		}
+		columns = append(columns, c)
 	}
 	for i, t := range meta.ValueTypes {
-		add(t, wr.profile.Samples.Values[i], wr.profile.Measured(i))
+		// A second count would be taken for CPU time too.
+		if !wr.ForBackEnd || t != profile.SampleCount || !slices.Contains(meta.ValueTypes, profile.CPUTime) {
+			add(t, wr.profile.Samples.Values[i], wr.profile.Measured(i))
+		}
 	}
 	// Adding samples up would otherwise lose their number.
-	if wr.Aggregate && !meta.Untimed && !slices.Contains(meta.ValueTypes, profile.SampleCount) {
+	if wr.Aggregate && !wr.ForBackEnd && !meta.Untimed && !slices.Contains(meta.ValueTypes, profile.SampleCount) {
 		add(profile.SampleCount, locations.Counts(wr.profile), wr.profile.Measured(0))
 	}
 	return columns
@@ -269,9 +296,8 @@ func (wr *writer) encodeProfile(p *process, c *column, samples []byte) wire.Part
 	head.Ints(profileSampleType, wr.String(sampleType.Name), wr.String(sampleType.Unit))
 	tail.Fixed64(profileTime, uint64(wr.start()))
 	tail.Int(profileDuration, uint64(c.duration))
-	periodType, period := locations.Period(&wr.profile.Meta, c.ValueType)
-	tail.Ints(profilePeriodType, wr.String(periodType.Name), wr.String(periodType.Unit))
-	tail.Int(profilePeriod, period)
+	tail.Ints(profilePeriodType, wr.String(c.periodType.Name), wr.String(c.periodType.Unit))
+	tail.Int(profilePeriod, c.period)
 	// An id made from the content is the same when a request is sent again. Two
 	// checksums stand in for the samples, on which SHA-256 would take ten times as long.
 	sums := []uint32{crc32.ChecksumIEEE(samples), crc32.Checksum(samples, crc32.MakeTable(crc32.Castagnoli))}

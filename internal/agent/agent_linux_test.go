@@ -299,8 +299,8 @@ func TestAnOutageAndAKillLoseOnlyTheIntervalInProgress(t *testing.T) {
 			t.Errorf("request %d repeats an interval", i)
 		}
 		end = p.Meta.Start.Sub(origin) + p.Meta.Duration
-		for _, value := range p.Column(profile.CPUTime) {
-			weight += time.Duration(value)
+		for _, value := range p.Column(profile.SampleCount) {
+			weight += time.Duration(value) * p.Meta.Period
 		}
 	}
 	if want := time.Duration(taken) * 10 * time.Millisecond; weight < want {

@@ -77,7 +77,14 @@ func (s *sender) try(ctx context.Context, request *spool.Request) backend.Result
 		if result.Verdict == backend.RetryLast {
 			request.Tries++
 		}
-		s.spool.Keep(request, result.Verdict == backend.Retry)
+		// No answer tells a request that can never be accepted from a server that is down or busy.
+		const patience = 3
+		request.Failures++
+		request.Yields = request.Failures >= patience
+		if request.Failures == patience && result.Throttled {
+			s.client.Suspect(request.Body)
+		}
+		s.spool.Keep(request, result.Verdict == backend.Retry && !request.Yields)
 		s.metrics.retries.Add(1)
 		s.log.rarely("cannot send to %s, and will try again: %s", s.client, result.Message)
 	}

@@ -179,7 +179,7 @@ func wide(samples, nameBytes int) *profile.Builder {
 	b := profile.NewBuilder(profile.Meta{ValueTypes: []profile.ValueType{profile.CPUTime}})
 	for i := range samples {
 		function := b.Function(profile.Function{Name: fmt.Sprintf("%0*d", nameBytes, i), Kind: profile.KindJS})
-		b.AddSample(profile.Sample{Thread: b.Thread(profile.Thread{PID: 1 + i%3}), Stack: b.Stack(0, b.Frame(profile.Frame{Function: function}))}, 1)
+		b.AddSample(profile.Sample{Thread: b.Thread(profile.Thread{PID: 1 + i%3}), Stack: b.Stack(0, b.Frame(profile.Frame{Function: function}))}, int64(time.Millisecond))
 	}
 	return b
 }
@@ -207,6 +207,18 @@ func unpack(t *testing.T, c *Client, body []byte) (*profile.Profile, int) {
 	return p, len(raw)
 }
 
+// cpuTime adds up what Pyroscope files under process_cpu: a count of samples with a period, or in its own protocol the time itself.
+func cpuTime(p *profile.Profile) (total time.Duration) {
+	values, unit := p.Column(profile.CPUTime), time.Nanosecond
+	if values == nil {
+		values, unit = p.Column(profile.SampleCount), p.Meta.Period
+	}
+	for _, value := range values {
+		total += time.Duration(value) * unit
+	}
+	return total
+}
+
 func TestRequestsStayWithinTheLimitsAndLoseNothing(t *testing.T) {
 	for _, protocol := range []Protocol{OTLP, Pyroscope} {
 		for samples, nameBytes := range map[int]int{30_000: 5, 900: 10_000} {
@@ -222,9 +234,7 @@ func TestRequestsStayWithinTheLimitsAndLoseNothing(t *testing.T) {
 					t.Errorf("%s: %d bytes with %d samples", protocol.Name, size, p.Samples.Len())
 				}
 				counted += request.Samples
-				for _, value := range p.Column(profile.CPUTime) {
-					weight += value
-				}
+				weight += int64(cpuTime(p) / time.Millisecond)
 			}
 			if counted != int64(samples) || weight != counted || tooLarge != 1 {
 				t.Errorf("%s: %d of %d samples with weight %d, and %d too large", protocol.Name, counted, samples, weight, tooLarge)

@@ -34,6 +34,8 @@ type Result struct {
 	Verdict Verdict
 	// Wait is what the server asked for, or 0.
 	Wait time.Duration
+	// Throttled is set if the server blames a limit on the rate.
+	Throttled bool
 	// Rejected counts the profiles that were refused in a request that was accepted.
 	Rejected int64
 	// Message says what went wrong. It holds no credentials.
@@ -96,13 +98,14 @@ func (c *Client) send(ctx context.Context, body []byte, tries int) Result {
 		return result
 	}
 	if status == http.StatusRequestEntityTooLarge {
-		c.shrinkBelow(body)
+		c.shrinkBelow(body, 16<<10)
 	}
 	words := strings.FieldsFunc(strings.ToValidUTF8(string(answer), " "), func(r rune) bool { return !unicode.IsGraphic(r) || r == ' ' })
 	return Result{
-		Verdict: c.protocol.judge(status, tries),
-		Wait:    retryAfter(response.Header.Get("Retry-After")),
-		Message: strings.TrimSpace(fmt.Sprintf("%d %s %s", status, http.StatusText(status), strings.Join(words, " "))),
+		Throttled: status == http.StatusTooManyRequests,
+		Verdict:   c.protocol.judge(status, tries),
+		Wait:      retryAfter(response.Header.Get("Retry-After")),
+		Message:   strings.TrimSpace(fmt.Sprintf("%d %s %s", status, http.StatusText(status), strings.Join(words, " "))),
 	}
 }
 
@@ -129,10 +132,13 @@ func gunzip(data []byte) ([]byte, error) {
 	return io.ReadAll(reader)
 }
 
+// Suspect makes later requests smaller than one that is throttled time and again, since it may be above
+// the server's burst. A server that is only busy does not drive them down to where they would cost it more.
+func (c *Client) Suspect(body []byte) { c.shrinkBelow(body, 128<<10) }
+
 // shrinkBelow makes later requests smaller than one that the server found too large.
 // It goes by that one's size, so a backlog of them does not shrink the limit over and over.
-func (c *Client) shrinkBelow(body []byte) {
-	const floor = 16 << 10
+func (c *Client) shrinkBelow(body []byte, floor int64) {
 	size := len(body)
 	if start := bytes.Index(body, []byte("\x1f\x8b\x08")); start >= 0 {
 		if raw, err := gunzip(body[start:]); err == nil {

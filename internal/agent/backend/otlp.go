@@ -1,7 +1,6 @@
 package backend
 
 import (
-	"math"
 	"net/http"
 	"time"
 
@@ -15,14 +14,13 @@ import (
 var OTLP = Protocol{
 	Name: "otlp", MaxAge: 24 * time.Hour,
 	path: "/v1development/profiles", contentType: "application/x-protobuf", gzipped: true,
-	// A Collector takes more, but passes requests on whole, and gRPC servers stop at 4 MiB.
-	maxBytes: 3 << 20, maxSamples: math.MaxInt,
+	// A Collector takes more, but passes requests on whole. Pyroscope makes larger profiles of them, and holds those to its own limits.
+	maxBytes: 1 << 20, maxSamples: Pyroscope.maxSamples,
 	encode: encodeOTLP, judge: judgeOTLP, rejected: partialSuccess,
 }
 
 func encodeOTLP(c *compressor, p *profile.Profile, labels Labels) ([]byte, int) {
-	p.Meta.Untimed = true
-	body := otlp.Marshal(p, otlp.Options{Resource: labels, Aggregate: true})
+	body := otlp.Marshal(p, otlp.Options{Resource: labels, ForBackEnd: true})
 	return c.gzip(body), len(body)
 }
 

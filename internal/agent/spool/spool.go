@@ -45,8 +45,10 @@ type Request struct {
 	Start   time.Time
 	Samples int64
 	Body    []byte
-	// Tries is for the sender to count with. It does not outlast a restart.
-	Tries int
+	// Tries and Failures are for the sender to count with. They do not outlast a restart, nor does Yields.
+	Tries, Failures int
+	// Yields lets all other requests go first, even later ones.
+	Yields bool
 
 	path string // empty if it is only in memory
 	size int64
@@ -144,14 +146,17 @@ func (s *Spool) account(r *Request, sign int64) {
 
 // trim looks only at the front, so that emptying a long queue takes linear time.
 func (s *Spool) trim() {
-	for ; len(s.queue) > 0; s.queue = s.queue[1:] {
-		if oldest := s.queue[0]; time.Since(oldest.Start) > s.limits.Age {
+	// A request that failed may have gone to the back, so the oldest can be anywhere.
+	for len(s.queue) > 0 {
+		oldest := slices.MinFunc(s.queue, func(a, b *Request) int { return a.Start.Compare(b.Start) })
+		if time.Since(oldest.Start) > s.limits.Age {
 			s.drop(oldest, TooOld)
 		} else if s.bytes > s.limits.Bytes {
 			s.drop(oldest, Full)
 		} else {
 			break
 		}
+		s.queue = slices.DeleteFunc(s.queue, func(r *Request) bool { return r == oldest })
 	}
 	if s.inMemory > maxInMemory {
 		s.queue = slices.DeleteFunc(s.queue, func(r *Request) bool {
@@ -177,8 +182,9 @@ func (s *Spool) Take() *Request {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for s.trim(); len(s.queue) > 0; {
-		r := s.queue[0]
-		s.queue = s.queue[1:]
+		next := max(slices.IndexFunc(s.queue, func(r *Request) bool { return !r.Yields }), 0)
+		r := s.queue[next]
+		s.queue = slices.Delete(s.queue, next, next+1)
 		err := r.load()
 		if err == nil {
 			return r

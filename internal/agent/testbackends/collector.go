@@ -83,6 +83,13 @@ func printProfile(d pprofile.ProfilesDictionary, p pprofile.Profile, labels map[
 	text := func(index int32) string { return d.StringTable().At(int(index)) }
 	for _, s := range p.Samples().All() {
 		out := sample{Labels: labels, Type: text(p.SampleType().TypeStrindex()), Unit: text(p.SampleType().UnitStrindex()), Start: int64(p.Time())}
+		scale := int64(1)
+		// Like Pyroscope, this takes only a count with a period for the CPU time of a process.
+		if out.Type == "samples" && out.Unit == "count" && text(p.PeriodType().TypeStrindex()) == "cpu" {
+			out.Type, out.Unit, scale = "cpu", text(p.PeriodType().UnitStrindex()), p.Period()
+		} else {
+			out.Type = "other " + out.Type
+		}
 		out.Own = map[string]string{}
 		for _, index := range s.AttributeIndices().All() {
 			attribute := d.AttributeTable().At(int(index))
@@ -98,7 +105,7 @@ func printProfile(d pprofile.ProfilesDictionary, p pprofile.Profile, labels map[
 			}
 		}
 		for _, value := range s.Values().All() {
-			out.Value += value
+			out.Value += value * scale
 		}
 		if err := out.print(); err != nil {
 			return err
