@@ -85,6 +85,17 @@ func TestEngineSamplesWhereNoMemoryMayBeRead(t *testing.T) {
 	if r.checkInlined(t, "engine"); !r.noted("ptrace_scope is 2") {
 		t.Errorf("notes: %q", r.Notes)
 	}
+	if os.Geteuid() == 0 {
+		// This is what "setcap cap_net_bind_service=p" stores.
+		capability := append([]byte{0, 0, 0, 2, 0, 1 << (unix.CAP_NET_BIND_SERVICE - 8)}, make([]byte, 14)...)
+		node := filepath.Join(scratch(t), "node")
+		shell(t, `cp "$1" "$2"`, s.node(t), node)
+		if err := unix.Setxattr(node, "security.capability", capability, 0); err != nil {
+			t.Fatal(err)
+		}
+		asNobody := fmt.Sprintf(`set -- setpriv --reuid %d --regid %[1]d --clear-groups "$@"`, nobody)
+		s.recordAfter(t, asNobody, "--", node, briefInlined(t)).checkInlined(t, "engine")
+	}
 }
 
 func TestUnderGVisor(t *testing.T) {
