@@ -76,10 +76,13 @@ func Write(w io.Writer, p *profile.Profile) error {
 	per, decimals, suffix := report.Scale(weights.Type, weights.Weight)
 	fmt.Fprintf(&out, `<g id="boxes" transform="translate(%d %d)" data-width="%d" data-glyph="%g" data-whole="%g" data-decimals="%d" data-suffix="%s">`+"\n",
 		margin, top, graphWidth, glyphWidth, float64(weights.Weight)/per, decimals, suffix)
-	packages := analysis.Packages(p)
+	packages, totals := analysis.Packages(p), make([]int64, len(p.Functions))
+	for _, row := range weights.Table(analysis.ByFunction).Rows {
+		totals[row.Function] = max(totals[row.Function], row.Total)
+	}
 	for i := range layout.Boxes {
 		box := &layout.Boxes[i]
-		writeBox(&out, weights, box, cmp.Or(colors[packages[box.Function]], grey))
+		writeBox(&out, weights, box, totals[box.Function], cmp.Or(colors[packages[box.Function]], grey))
 	}
 	fmt.Fprintf(&out, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script)
 	_, err := io.WriteString(w, out.String())
@@ -123,7 +126,8 @@ func writeLegend(out *strings.Builder, weights *analysis.Weights) map[string]str
 	return colors
 }
 
-func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box, color string) {
+// writeBox takes the total of the box's function, which a search cannot add up from boxes that were left out.
+func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box, total int64, color string) {
 	f := &weights.Profile.Functions[box.Function]
 	name, place, class := safetext.Line(cmp.Or(f.Name, profile.NameAnonymous)), weights.Profile.File(f), ""
 	if at := max(strings.LastIndex(place, "node_modules/"), strings.LastIndex(place, `node_modules\`)); at >= 0 {
@@ -135,7 +139,7 @@ func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box
 		}
 	}
 	if box.Rest {
-		name, color = "(smaller calls)", grey
+		name, color, total = "(smaller calls)", grey, 0
 	}
 	left, share := float64(box.X)/float64(weights.Weight), float64(box.Width)/float64(weights.Weight)
 	figures := fmt.Sprintf("%s, %.2f%%", report.WeightPhrase(weights.Type, box.Width), 100*share)
@@ -149,7 +153,8 @@ func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box
 		figures += "; awaiting"
 	}
 	x, y, size := left*graphWidth, int(box.Depth)*rowHeight, share*graphWidth
-	fmt.Fprintf(out, `<g data-left="%.8f" data-size="%.8f"%s><title>%s&#10;%s&#10;%s</title>`, left, share, class, escape(name), escape(figures), escape(place))
+	fmt.Fprintf(out, `<g data-left="%.8f" data-size="%.8f" data-total="%.6f"%s>`, left, share, float64(total)/float64(weights.Weight), class)
+	fmt.Fprintf(out, `<title>%s&#10;%s&#10;%s</title>`, escape(name), escape(figures), escape(place))
 	fmt.Fprintf(out, `<rect x="%.2f" y="%d" width="%.2f" height="%d" fill="%s"/>`, x, y, max(size-0.6, size/2), rowHeight-1, color)
 	fmt.Fprintf(out, "<text x=\"%.0f\" y=\"%d\">%s</text></g>\n", x+3, y+12, escape(fit(name, size)))
 }

@@ -78,7 +78,7 @@ function find(text) {
     if (isFound && words.length && !matches.some(({ left, size }) => left < middle && middle < left + size)) matches.push(box);
   }
   matches.sort((a, b) => b.size - a.size);
-  const share = matches.reduce((sum, { size }) => sum + size, 0);
+  const share = Math.max(matches.reduce((sum, { size }) => sum + size, 0), ...matches.map(({ element }) => Number(element.dataset.total)));
   const weight = (share * Number(graph.dataset.whole)).toLocaleString('en', { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   const least = boxes.some(({ name }) => name === '(smaller calls)') ? 'at least ' : '';
   summary = matches.length ? `Matches: ${least}${weight}${graph.dataset.suffix}, ${(100 * share).toFixed(1)}%` : words.length ? 'No match' : '';

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -50,6 +51,17 @@ func TestExportsOfAnEmptyProfile(t *testing.T) {
 	empty := analysistest.New().Profile
 	t.Run("html", func(t *testing.T) { open(t, export(t, empty, "out.html")).tour() })
 	t.Run("svg", func(t *testing.T) { open(t, export(t, empty, "out.svg")).shows("text", "This profile has no stacks.") })
+}
+
+func TestASearchInSVGCountsTheBoxesThatWereLeftOut(t *testing.T) {
+	p := analysistest.New().Add("main;needle", 100e6).Add("main", 800e6)
+	for i := range 10_000 {
+		p.Add(fmt.Sprintf("main;caller%d;needle", i), 10_000)
+	}
+	b := open(t, export(t, p.Profile, "out.svg"))
+	b.run("void (prompt = () => 'needle')")
+	b.press("/")
+	b.shows("#found", "Matches: at least 200 ms, 20.0%")
 }
 
 func TestSVGZoomsAndSearches(t *testing.T) {

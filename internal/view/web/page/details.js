@@ -28,16 +28,16 @@ const lists = () => [...element.querySelectorAll('.scrolls')];
  * @param {string[]} headings of the figures
  * @param {List<T>} list
  * @param {(row: T) => HTMLElement} build
- * @param {Child[]} [first] rows to put above the list
+ * @param {Child[]} [others] rows of which the first two go above the list, so that both are in sight
  */
-function column(title, headings, list, build, first = []) {
+function column(title, headings, list, build, others = []) {
   const hidden = list.count - list.rows.length;
   const more = exported ? el('p', 'none', `and ${count(hidden)} more`) : el('button', { className: 'more', onclick: () => update({ all: 1 }) }, `Show ${count(hidden)} more`);
   const element = el(
     'div',
     { className: 'column', ariaLabel: title, role: 'group' },
     el('div', 'row head', el('h2', {}, title), ...headings.map((heading) => el('span', 'numeric', heading))),
-    el('div', 'scrolls', ...first, ...list.rows.map(build), hidden && more, !list.count && !first.length && el('p', 'none', 'None')),
+    el('div', 'scrolls', ...others.slice(0, 2), ...list.rows.map(build), hidden && more, ...others.slice(2), !list.count && !others.length && el('p', 'none', 'None')),
   );
   element.style.setProperty('--columns', ['1fr', ...headings.map((heading) => (heading === 'Calls' ? '64px' : 'var(--amount)'))].join(' '));
   return element;

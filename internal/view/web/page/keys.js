@@ -28,7 +28,7 @@ function keyOf(event) {
  */
 export const bind = (keys) => (/** @type {KeyboardEvent} */ event) => {
   const key = keyOf(event);
-  if (event.defaultPrevented || !Object.hasOwn(keys, key)) return;
+  if (event.defaultPrevented || event.isComposing || !Object.hasOwn(keys, key)) return;
   event.preventDefault();
   keys[key](event);
 };

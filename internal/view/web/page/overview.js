@@ -59,7 +59,7 @@ function yours(answer) {
   });
   const cards = [
     own.length && card('Your code', '1fr 140px', ['With library calls'], own),
-    routes.length && card('By route', '1fr 140px', [terms.total], [el('div', 'scrolls', ...routes)]),
+    answer.routes.some(({ name }) => profile.routes.includes(name)) && card('By route', '1fr 140px', [terms.total], [el('div', 'scrolls', ...routes)]),
   ];
   return cards.some(Boolean) && el('div', 'cards yours', ...cards);
 }
