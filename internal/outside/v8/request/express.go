@@ -2,6 +2,7 @@ package request
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
@@ -12,24 +13,47 @@ import (
 
 func expressRoute(r *Reader, req heap.Value, _ string) string {
 	route, next := r.get(req, "route"), r.get(req, "next")
-	last := r.template(r.get(route, "path"))
-	var prefix string
 	switch layer, found := r.runningLayer(next); {
-	case last == "":
-		return ""
-	case !found:
+	case !found && route != 0:
 		// A minifier has renamed the variables.
-		prefix = r.prefixFromLiterals(r.text(r.get(req, "baseUrl")))
-	case r.get(layer, "route") != route:
-		// The request has left that route, which may have passed it on.
-		return ""
+		return joinPaths(r.prefixFromLiterals(r.text(r.get(req, "baseUrl"))), r.pathOfRoute(route, req))
+	case route != 0 && r.get(layer, "route") == route:
+		return joinPaths(r.mountedAt(next), r.pathOfRoute(route, req))
 	default:
-		prefix = r.mountedAt(next)
+		return r.middlewareRoute(next, layer, req)
 	}
+}
+
+func joinPaths(prefix, last string) string {
 	if last == "/" && prefix != "" {
 		return prefix
 	}
 	return prefix + last
+}
+
+// pathOfRoute picks the one that matches, if a route has several.
+func (r *Reader) pathOfRoute(route, req heap.Value) string {
+	paths := r.templates(r.get(route, "path"))
+	if len(paths) > 1 {
+		segments := segmentsOf(r.text(r.get(req, "url")))
+		if at := slices.IndexFunc(paths, func(path string) bool { return patternOfText(path).isAllOf(segments) }); at >= 0 {
+			return paths[at]
+		}
+	}
+	return cmp.Or(strings.Join(paths, ","), "/")
+}
+
+// middlewareRoute names middleware that has a path of its own, as a GraphQL server or a proxy has. Any other is on the way to some route.
+func (r *Reader) middlewareRoute(next, layer, req heap.Value) string {
+	removed, _ := r.variable(next, "removed")
+	if r.text(removed) == "" || slices.Contains([]string{"router", "mounted_app", "app"}, r.text(r.get(layer, "name"))) {
+		return ""
+	}
+	template := r.mountedAt(next) + r.mountOf(layer, r.text(removed))
+	if len(segmentsOf(r.text(r.get(req, "url")))) > 0 {
+		template += "/" + anyValue
+	}
+	return template
 }
 
 // runningLayer returns the layer that a router's next has called.
@@ -51,34 +75,24 @@ func (r *Reader) mountedAt(next heap.Value) (prefix string) {
 		if taken == "" {
 			break
 		}
-		done, _ := r.variable(next, "done")
-		if next = r.outerNext(done, 4); next == 0 {
+		next = r.outerNext(next)
+		layer, found := r.runningLayer(next)
+		if !found {
 			return r.prefixFromLiterals(taken) + prefix
 		}
-		layer, _ := r.runningLayer(next)
 		removed, _ := r.variable(next, "removed")
 		prefix = r.mountOf(layer, r.text(removed)) + prefix
 	}
 	return prefix
 }
 
-// callbackNames are what the wrappers of a router's callback call the one that they wrap: those
-// that restore the request, answer OPTIONS, leave a mounted application, and trace.
-var callbackNames = []string{"fn", "old", "next", "callback"}
-
-// outerNext unwraps a router's callback, down to the next of the router around it.
-func (r *Reader) outerNext(callback heap.Value, depth int) heap.Value {
-	if _, found := r.runningLayer(callback); found {
-		return callback
-	}
-	for _, name := range callbackNames {
-		if inner, found := r.variable(callback, name); found && depth > 0 {
-			if next := r.outerNext(inner, depth-1); next != 0 {
-				return next
-			}
-		}
-	}
-	return 0
+// outerNext returns the next of the router around one. It is the second of the properties that done will restore.
+func (r *Reader) outerNext(next heap.Value) heap.Value {
+	done, _ := r.variable(next, "done")
+	// It is wrapped for OPTIONS.
+	wrapped, _ := r.variable(done, "old")
+	saved, _ := r.variable(cmp.Or(wrapped, done), "vals")
+	return r.item(saved, 1)
 }
 
 // mountOf returns the template with which a layer has matched a part of the URL.
@@ -88,7 +102,7 @@ func (r *Reader) mountOf(layer heap.Value, matched string) string {
 		return ""
 	}
 	for _, p := range r.patternsOf(layer) {
-		if len(p) == len(segments) && p.matches(segments) {
+		if p.isAllOf(segments) {
 			return p.String()
 		}
 	}
@@ -97,10 +111,10 @@ func (r *Reader) mountOf(layer heap.Value, matched string) string {
 
 // patternsOf reads a layer's paths as written (since Express 5.3), as its regular expression (4), or as those of its matchers (5).
 func (r *Reader) patternsOf(layer heap.Value) (patterns []pattern) {
-	if written := r.template(r.get(layer, "rawPath")); written != "" {
-		for one := range strings.SplitSeq(written, ",") {
-			patterns = append(patterns, patternOfText(one))
-		}
+	for _, written := range r.templates(r.get(layer, "rawPath")) {
+		patterns = append(patterns, patternOfText(written))
+	}
+	if patterns != nil {
 		return patterns
 	}
 	add := func(regexp, keys heap.Value) {

@@ -2,6 +2,7 @@ package request
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 )
@@ -20,6 +21,8 @@ type holder struct {
 	// template leads to the route's template. Where that takes more, route finds it.
 	template path
 	route    func(r *Reader, o heap.Value, method string) string
+	// routerless is set if the framework has no router of its own.
+	routerless bool
 }
 
 // message says how to read an incoming message of Node's.
@@ -41,13 +44,13 @@ var holders = []holder{
 	// Hono
 	{keys: path{"@#matchResult", "@#rawRequest", "env"}, via: path{"env", "incoming"}, route: honoRoute},
 	// Koa
-	{keys: path{"req", "res", "app", "originalUrl", "state"}, via: path{"req"}, route: koaRoute},
+	{keys: path{"req", "res", "app", "originalUrl", "state"}, via: path{"req"}, route: koaRoute, routerless: true},
 	{keys: path{"req", "res", "app", "ctx"}, via: path{"ctx"}},
 	// Fastify, and NestJS on it
 	{keys: path{"@fastify.context", "raw"}, via: path{"raw"}, template: path{"@fastify.context", "config", "url"}},
 	{keys: path{"@fastify.reply.headers", "request"}, via: path{"request"}},
 	// Express, and NestJS on it
-	{keys: path{"baseUrl", "next", "route"}, route: expressRoute},
+	{keys: path{"baseUrl", "originalUrl", "next"}, route: expressRoute},
 	// Node.js
 	{keys: path{"rawHeaders", "method", "url", "socket", "_dumped"}, message: &message{
 		method: path{"method"}, url: path{"url"}, server: path{"socket", "server", "@async_id_symbol"}, open: http1Open,
@@ -89,13 +92,26 @@ func koaRoute(r *Reader, ctx heap.Value, method string) string {
 			switch template := r.get(layer, "path"); {
 			case r.text(takes) != method:
 			case template == running:
-				return r.template(template)
+				return r.koaMounted(ctx, r.template(template))
 			case first == 0:
 				first = template
 			}
 		}
 	}
-	return r.template(first)
+	return r.koaMounted(ctx, r.template(first))
+}
+
+// koaMounted adds the prefix that koa-mount has taken off the URL. Of several, only the innermost is known.
+func (r *Reader) koaMounted(ctx heap.Value, template string) string {
+	prefix := strings.TrimSuffix(r.text(r.get(ctx, "mountPath")), "/")
+	if prefix == "" || template == "" {
+		return template
+	}
+	taken := len(segmentsOf(r.text(r.get(ctx, "originalUrl")))) - len(segmentsOf(r.text(r.get(ctx, "req", "url"))))
+	if unknown := taken - len(segmentsOf(prefix)); unknown >= 0 {
+		return joinPaths(strings.Repeat("/"+anyValue, unknown)+prefix, template)
+	}
+	return template
 }
 
 // honoRoute looks through the handlers that match, from the running one on. Middleware is
@@ -111,24 +127,24 @@ func honoRoute(r *Reader, c heap.Value, _ string) string {
 	return r.template(r.get(route, "path"))
 }
 
-// template returns what a program gave its router as a path: a string, a regular expression, or several.
-func (r *Reader) template(v heap.Value) string {
-	if text := r.text(v); text != "" {
-		return text
-	}
-	switch r.heap.TypeOf(v) {
-	case r.layout.Regexp:
-		return patternOfRegexp(r.regexpSource(v), nil).String()
-	case r.layout.Array:
-		all := ""
-		for _, one := range r.items(v) {
-			if r.heap.TypeOf(one) != r.layout.Array {
-				all += "," + r.template(one)
-			}
+// template returns what a program gave its router as a path.
+func (r *Reader) template(v heap.Value) string { return strings.Join(r.templates(v), ",") }
+
+// templates reads a string, a regular expression, or an array of those.
+func (r *Reader) templates(v heap.Value) (all []string) {
+	add := func(v heap.Value) {
+		if text := r.text(v); text != "" {
+			all = append(all, text)
+		} else if source := r.regexpSource(v); source != "" {
+			all = append(all, patternOfRegexp(source, nil).String())
 		}
-		return all[min(1, len(all)):]
 	}
-	return ""
+	if add(v); all == nil {
+		for _, one := range r.items(v) {
+			add(one)
+		}
+	}
+	return all
 }
 
 func (r *Reader) regexpSource(regexp heap.Value) string {

@@ -21,6 +21,10 @@ func (p pattern) matches(segments []string) bool {
 	})
 }
 
+func (p pattern) isAllOf(segments []string) bool {
+	return len(p) == len(segments) && p.matches(segments)
+}
+
 func (p pattern) words() (count int) {
 	for _, segment := range p {
 		if !isValue(segment) {

@@ -22,8 +22,8 @@ type Program struct {
 	Paths Paths
 	// routed are the servers that have a router which is known, by their async id.
 	routed map[heap.Value]bool
-	// templates counts those that were found.
-	templates int
+	// routedSamples counts the searches that met such a router.
+	routedSamples int
 	// resourcesIndex is where the context of the module async_hooks has that stack; zero until it is found.
 	resourcesIndex uint64
 }

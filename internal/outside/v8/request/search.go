@@ -153,33 +153,42 @@ func (s *Search) Route(inOwnCode func() bool) string {
 	return ""
 }
 
-func (s *Search) template(request clue, method string, inOwnCode func() bool) (template string) {
-	const recheck = 16
+func (s *Search) template(request clue, method string, inOwnCode func() bool) string {
 	r := s.reader
 	server := func() heap.Value { return r.get(request.message, request.kind.server...) }
-	for i := range r.holders {
-		row := &r.holders[i]
-		switch at := slices.IndexFunc(s.clues, func(c clue) bool { return c.holder == row && c.message == request.message }); {
-		case at < 0:
-		case row.route != nil:
-			template = row.route(r, s.clues[at].object, method)
-		case row.template != nil:
-			template = r.template(r.get(s.clues[at].object, row.template...))
+	if template, routed := s.routerTemplate(request.message, method); routed {
+		// It takes a few reads to tell the server, and most programs have one.
+		const recheck = 16
+		if r.program.routedSamples%recheck == 0 {
+			remember(r.program.routed, server(), true)
 		}
-		if template != "" {
-			// It takes a few reads to tell the server, and most programs have one.
-			if r.program.templates%recheck == 0 {
-				remember(r.program.routed, server(), true)
-			}
-			r.program.templates++
-			return template
-		}
+		r.program.routedSamples++
+		return template
 	}
 	// On a server with a router, the request has not got to its route. Node's own work comes before anyone can tell.
 	if r.program.routed[server()] || !inOwnCode() {
 		return ""
 	}
 	return r.program.Paths.Template(r.text(r.get(request.message, request.kind.url...)))
+}
+
+// routerTemplate reports whether a message has met a router, and returns its template if that has found one.
+func (s *Search) routerTemplate(message heap.Value, method string) (template string, routed bool) {
+	r := s.reader
+	for i := 0; i < len(r.holders) && template == ""; i++ {
+		row := &r.holders[i]
+		at := slices.IndexFunc(s.clues, func(c clue) bool { return c.holder == row && c.message == message })
+		switch {
+		case at >= 0 && row.route != nil:
+			template = row.route(r, s.clues[at].object, method)
+		case at >= 0 && row.template != nil:
+			template = r.template(r.get(s.clues[at].object, row.template...))
+		default:
+			continue
+		}
+		routed = routed || template != "" || !row.routerless
+	}
+	return template, routed
 }
 
 // methodName keeps out what a client has made up, as HTTP/2 lets it.
