@@ -44,7 +44,7 @@ func (t thing) matters() bool { return t.context != 0 || t.holder || t.subscribe
 // thingOf reads an old object only once. Most that a stack refers to are old, and each has a page to itself.
 func (r *Reader) thingOf(v heap.Value) thing {
 	t, known := r.things[v]
-	if known || !v.IsPointer() {
+	if known || !v.IsPointer() || r.search.gaveUp() {
 		return t
 	}
 	t.Value = r.follow(v)
@@ -76,7 +76,7 @@ func (r *Reader) capturesOf(context heap.Value) *captures {
 		return c
 	}
 	c, known := r.passing[context]
-	if known {
+	if known || r.search.gaveUp() {
 		return c
 	}
 	c = &captures{context: r.follow(context)}

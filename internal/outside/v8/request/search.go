@@ -17,6 +17,8 @@ type Search struct {
 	spans  []heap.Value
 	// callbacks are the contexts of the closures among the values.
 	callbacks []heap.Value
+	// steps counts the holders that were followed, and misses is the memory's count at the start.
+	steps, misses int
 }
 
 // clue is a holder that was met, and the message that it leads to.
@@ -36,14 +38,20 @@ func (r *Reader) Search() *Search {
 	}
 	clear(s.seen)
 	clear(r.passing)
+	s.steps, s.misses = 0, r.heap.Memory.Misses
 	s.reader, s.clues, s.spans, s.callbacks = r, s.clues[:0], s.spans[:0], s.callbacks[:0]
 	return s
 }
 
+// gaveUp reports whether the search has kept the thread waiting for some milliseconds. It then finds nothing.
+func (s *Search) gaveUp() bool {
+	const most = 2000
+	return s.steps > most || s.reader.heap.Memory.Misses-s.misses > most
+}
+
 // isNew reports whether an object is met for the first time.
 func (s *Search) isNew(o heap.Value) bool {
-	const most = 1 << 10
-	if !o.IsPointer() || s.seen[o] || len(s.seen) >= most {
+	if s.seen[o] {
 		return false
 	}
 	s.seen[o] = true
@@ -83,6 +91,9 @@ func (s *Search) Callbacks() iter.Seq[heap.Value] {
 func (s *Search) follow(o heap.Value, argument bool, depth int) (end clue) {
 	const deepest = 4
 	r := s.reader
+	if s.steps++; s.gaveUp() {
+		return end
+	}
 	rows := r.shapeOf(o).holders
 	for _, row := range rows {
 		switch {
@@ -126,7 +137,7 @@ func (s *Search) Route(inOwnCode func() bool) string {
 	var open, passed []clue
 	var checked []heap.Value
 	for _, c := range s.clues {
-		if slices.Contains(checked, c.message) {
+		if slices.Contains(checked, c.message) || len(open) > 1 {
 			continue
 		}
 		checked = append(checked, c.message)
@@ -142,7 +153,7 @@ func (s *Search) Route(inOwnCode func() bool) string {
 	if open == nil {
 		open = passed
 	}
-	if len(open) != 1 {
+	if len(open) != 1 || s.gaveUp() {
 		return ""
 	}
 	method := methodName(r.text(r.get(open[0].message, open[0].kind.method...)))
