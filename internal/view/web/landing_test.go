@@ -200,6 +200,20 @@ func TestADragIsOneStepAndEscKeepsTheThread(t *testing.T) {
 	b.shows(".summary", "1 thread")
 }
 
+func TestBackUndoesAZoomAroundAFunction(t *testing.T) {
+	b := view(t, app().Profile)
+	b.press("3")
+	b.click(rows, "main")
+	b.click(".callees canvas", "parse")
+	b.press("wwwww")
+	b.lacks(".callees canvas", "render")
+	b.back()
+	b.shows(".callees canvas", "render")
+	b.press("wwwww")
+	b.click(rows, "parse")
+	b.shows(".callees canvas", "(garba")
+}
+
 func TestADoubleClickWhereTheDrawerOpensZooms(t *testing.T) {
 	p := analysistest.New()
 	for depth := range 40 {

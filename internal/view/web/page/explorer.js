@@ -1,7 +1,7 @@
 // A flame graph that fills a view: its zoom, selected box, folding and search are the page's state.
 import { exported, Feed } from './api.js';
 import { el, fill, iconButton } from './dom.js';
-import { Flame } from './flame.js';
+import { currentCursor, cursorChange, Flame } from './flame.js';
 import { weight } from './profile.js';
 import { digitsOf, matches, matchesIn } from './search.js';
 import { changeDetector, keep, landing, navigate, redraw, state } from './state.js';
@@ -24,7 +24,7 @@ const fractions = { get: () => ({ left: state.left, right: state.right }), set: 
 export const toggleFold = () => navigate({ fold: Number(!state.fold) });
 
 /** @param {Match} match */
-const selectionOf = ({ fn, level, x, size }) => ({ fn, level: level + 1, at: x + Math.floor(size / 2), top: landing });
+const selectionOf = ({ fn, level, x, size }) => ({ fn, ...cursorChange({ level, x: x + Math.floor(size / 2) }), top: landing });
 
 export class Explorer {
   /** @type {Feed<Layout>} */
@@ -59,7 +59,7 @@ export class Explorer {
     this.#timed = Boolean(style.axis);
     this.#flame = new Flame(label, 'top', style, {
       zoom: (left, right, gesture) => this.#zoom(left, right, gesture),
-      select: (fn, { level, x }) => navigate({ fn, level: level + 1, at: x }, 'select'),
+      select: (fn, cursor) => navigate({ fn, ...cursorChange(cursor) }, 'select'),
       open: (layout, box) => this.#open(layout, box),
     });
     this.element = this.#flame.element;
@@ -115,7 +115,8 @@ export class Explorer {
 
   /** The current match is the selected box or, if none is selected, the widest in sight. @param {Match} match */
   #isCurrent(match) {
-    return this.#isInSight(match) && (!state.level || (match.level === state.level - 1 && match.x <= state.at && state.at < match.x + match.size));
+    const cursor = currentCursor();
+    return this.#isInSight(match) && (!cursor || (match.level === cursor.level && match.x <= cursor.x && cursor.x < match.x + match.size));
   }
 
   /**
@@ -133,8 +134,7 @@ export class Explorer {
     if (exported && this.#searchChanged(sought, layout) && sought) this.#found = matchesIn(layout, sought, this.#timed);
     this.#width = layout.width;
     this.#index = this.#found?.boxes.findIndex((match) => this.#isCurrent(match)) ?? -1;
-    const cursor = state.level ? { level: state.level - 1, x: state.at } : undefined;
-    this.#flame.render(layout, { ...window, cursor, match: layout.level ? undefined : this.#found?.boxes[this.#index] });
+    this.#flame.render(layout, { ...window, cursor: currentCursor(), match: layout.level ? undefined : this.#found?.boxes[this.#index] });
     this.#renderFinder(layout, window.right - window.left < 1);
     if (this.#searches.fresh && this.#layouts.fresh && this.#wishes.length) {
       this.#wishes.shift()?.();

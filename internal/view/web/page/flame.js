@@ -40,6 +40,12 @@ import { ticks } from './units.js';
 const rowHeight = 20;
 const narrowestWindow = 1e-9;
 
+/** @returns {Cursor | undefined} */
+export const currentCursor = () => (state.level ? { level: state.level - 1, x: state.at } : undefined);
+
+/** Returns the change of state that puts the cursor somewhere. @param {Cursor} cursor */
+export const cursorChange = ({ level, x }) => ({ level: level + 1, at: x });
+
 export class Flame {
   #canvas = el('canvas');
   #outline = el('div', { className: 'outline', hidden: true });

@@ -2,17 +2,16 @@
 import { Feed, selection } from './api.js';
 import { boxTint, describeBox, describeCaller } from './boxes.js';
 import { el } from './dom.js';
-import { Flame } from './flame.js';
+import { currentCursor, cursorChange, Flame } from './flame.js';
 import { openFunction, openSource } from './links.js';
 import { amount, noSamples, rowLabel, stackedBar, tierParts } from './parts.js';
 import { countsCalls, nameOf, profile, terms } from './profile.js';
 import { Table } from './rows.js';
 import { bestMatch, isFound } from './search.js';
-import { changeDetector, navigate, redraw, state, update } from './state.js';
+import { navigate, state, update } from './state.js';
 import { count } from './units.js';
 
 /** @import { Functions, Layout, Row } from './answers.js' */
-/** @import { Sight } from './flame.js' */
 /** @import { Column } from './rows.js' */
 
 /** @type {Feed<Functions>} */
@@ -29,7 +28,7 @@ const columns = [
     : { title: profile.tiered ? 'Tiers' : '', width: profile.tiered ? '56px' : '0', cell: (row) => stackedBar(tierParts(row.tiers), total) },
 ];
 
-const table = new Table(columns, 'top', { select: ({ fn }) => navigate({ fn }, 'select'), open: openSource });
+const table = new Table(columns, 'top', { select: ({ fn }) => navigate({ fn, half: '' }, 'select'), open: openSource });
 
 /**
  * @param {'callers' | 'callees'} side
@@ -38,24 +37,17 @@ const table = new Table(columns, 'top', { select: ({ fn }) => navigate({ fn }, '
 function half(side, title) {
   /** @type {Feed<Layout>} */
   const layouts = new Feed();
-  const subjectChanged = changeDetector();
-  /** @type {Sight} */
-  let sight = { left: 0, right: 1 };
-  const look = (/** @type {Partial<Sight>} */ change) => {
-    sight = { ...sight, ...change };
-    redraw();
-  };
   const upward = side === 'callers';
   const flame = new Flame(title, side, { upward, ignoresSearch: true, tint: boxTint, describe: upward ? describeCaller(terms.total) : describeBox }, {
-    select: (_, cursor) => look({ cursor }),
-    zoom: (left, right) => look({ left, right }),
-    open: (layout, box) => (layout.fn[box] > 0 ? openFunction(layout.fn[box]) : look({ left: 0, right: 1 })),
+    select: (_, cursor) => navigate({ half: side, ...cursorChange(cursor) }, 'select'),
+    zoom: (left, right, gesture) => navigate({ half: side, left, right }, gesture),
+    open: (layout, box) => (layout.fn[box] > 0 ? openFunction(layout.fn[box]) : navigate({ half: '' })),
   });
   const absent = el('p', 'none', 'This page holds this graph for the hottest functions only.');
   return {
     element: el('div', `half ${side}`, el('h2', {}, title), el('div', 'stage', flame.element, absent)),
     render() {
-      if (subjectChanged(state.fn, JSON.stringify(selection()))) sight = { left: 0, right: 1 };
+      const sight = state.half === side ? { left: state.left, right: state.right, cursor: currentCursor() } : { left: 0, right: 1 };
       const layout = layouts.get(`${side}/${state.fn}`, { ...selection(), left: sight.left, right: sight.right, rows: flame.rowsWanted() });
       flame.element.hidden = layout === null;
       absent.hidden = layout !== null;

@@ -10,7 +10,7 @@ import { renderSearchField, searchField } from './words.js';
 /** A new search starts from its best match, and not from what was selected. @param {string} text */
 function searchFor(text) {
   const view = state.view === 'overview' ? 'functions' : state.view;
-  const selection = ['functions', 'source'].includes(view) ? { fn: 0, file: 0, line: 0, column: 0 } : { level: 0, at: 0, row: 0 };
+  const selection = ['functions', 'source'].includes(view) ? { fn: 0, half: '', file: 0, line: 0, column: 0 } : { level: 0, at: 0, row: 0 };
   navigate({ search: text, ...(text.trim() && { view, ...selection }) }, 'search');
 }
 

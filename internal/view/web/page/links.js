@@ -4,7 +4,7 @@ import { isFound } from './search.js';
 import { keep, landing, navigate, state } from './state.js';
 
 /** A search that is left over must not hide where a link leads. @param {number} fn */
-const arrivalAt = (fn) => ({ fn, top: landing, list: landing, search: isFound({ fn }) ? state.search : '' });
+const arrivalAt = (fn) => ({ fn, half: '', top: landing, list: landing, search: isFound({ fn }) ? state.search : '' });
 
 /**
  * @param {number} fn

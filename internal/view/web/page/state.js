@@ -25,6 +25,8 @@ const defaults = {
   /** The selected box: its depth from 1 with nothing folded, and a weight or time within it. */
   level: 0,
   at: 0,
+  /** Which of the graphs around a function the four fields above are about. */
+  half: '',
   fn: 0,
   /** Whether the function's lists are shown at their full length. */
   all: 0,
@@ -56,9 +58,10 @@ const inFunction = ['all', 'file', 'line', 'column', 'callers', 'callees'];
  * @type {Partial<Record<Field, Field[]>>}
  */
 const dependents = {
-  view: [...inGraph, 'row', 'sort', 'list'],
+  view: [...inGraph, 'half', 'row', 'sort', 'list'],
   mode: inGraph,
   side: inGraph,
+  half: ['left', 'right', 'level', 'at'],
   fold: ['top'],
   frames: [...inSelection, ...inFunction, 'fn', 'list'],
   value: [...inSelection, 'threads', 'list'],
