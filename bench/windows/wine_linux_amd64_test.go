@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -19,14 +18,10 @@ func BenchmarkRecord(b *testing.B) {
 	for _, program := range []testenv.Program{deopts, testenv.Programs()[0]} {
 		b.Run(program.Name, func(b *testing.B) {
 			command, path := append([]string{"node"}, program.Args...), filepath.Join(b.TempDir(), "out.jsprof")
-			var alone, recorded time.Duration
+			want, wantEnd := wine.Run(command...)
 			var samples int
 			for b.Loop() {
-				began := time.Now()
-				want, wantEnd := wine.Run(command...)
-				between := time.Now()
 				got, end := wine.Run(append([]string{wine.JSProf, "record", "-o", testenv.WindowsPath(path), "--"}, command...)...)
-				alone, recorded = alone+between.Sub(began), recorded+time.Since(between)
 				if fmt.Sprint(end) != fmt.Sprint(wantEnd) || !strings.HasPrefix(got, want) {
 					b.Fatalf("alone it ended with %v:\n%s\nand recorded with %v:\n%s", wantEnd, want, end, got)
 				}
@@ -36,9 +31,6 @@ func BenchmarkRecord(b *testing.B) {
 				}
 				samples += p.Samples.Len()
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(alone.Seconds()/float64(b.N), "s-alone")
-			b.ReportMetric(recorded.Seconds()/float64(b.N), "s-recorded")
 			b.ReportMetric(float64(samples)/float64(b.N), "samples")
 		})
 	}

@@ -132,10 +132,10 @@ type weight struct {
 	thread profile.Thread
 }
 
-// weigh adds up the samples that have any of these functions.
+// weigh adds up the samples that have any of these functions, or with none named all.
 func weigh(p *profile.Profile, functions ...string) (w weight) {
 	for i, stack := range p.Samples.Stack {
-		if slices.ContainsFunc(p.AppendFrames(nil, stack), func(f profile.FrameID) bool {
+		if functions == nil || slices.ContainsFunc(p.AppendFrames(nil, stack), func(f profile.FrameID) bool {
 			return slices.Contains(functions, p.Functions[p.Frames[f].Function].Name)
 		}) {
 			w.time += time.Duration(p.Samples.Values[0][i])

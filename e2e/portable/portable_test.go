@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ func TestSharesThroughRecordReportAndConvert(t *testing.T) {
 	recording, converted := p.load(recordingName), p.load("out.pb.gz")
 	heavy := weigh(recording, "heavy")
 	testenv.CheckShare(t, "heavy", float64(heavy.time), weigh(recording, "heavy", "light").tally, 0.75)
+	all := weigh(recording)
+	testenv.CheckShareAtMost(t, "unresolved", float64(weigh(recording, profile.NameUnknown).time), all.tally, 0.01)
 	if got := weigh(converted, "heavy").time; got != heavy.time || heavy.thread.Name != "main" {
 		t.Errorf("%v on thread %q, and %v after convert", heavy.time, heavy.thread.Name, got)
 	}
@@ -43,9 +46,10 @@ console.log([Math.round(used / 1000), working, timed(wait)].join(' '));`)
 		truth = append(truth, time.Duration(milliseconds)*time.Millisecond)
 	}
 	recording := p.load(recordingName)
+	t.Logf("work has %v and wait %v; CPU time of work, and wall time of each: %v", weigh(recording, "work").time, weigh(recording, "wait").time, truth)
 	// A sampler that shares a busy CPU with the program misses ticks. Counting them as asked would give a quarter at most.
 	if work := weigh(recording, "work").time; len(truth) != 3 || work < truth[0]*2/5 || work > truth[1]*5/4 || weigh(recording, "wait").time > truth[2]/2 {
-		t.Errorf("work has %v and wait %v; CPU time of work, and wall time of each: %v", work, weigh(recording, "wait").time, truth)
+		t.Error("those are too far apart")
 	}
 }
 
@@ -87,8 +91,12 @@ func TestCtrlCThroughNpmRun(t *testing.T) {
 }
 
 func TestKillOfTheProgram(t *testing.T) {
-	p := newProject(t, "main.js", endless)
-	jsprof := p.start(p.command(recordArgs("--", "npm", "run", "start")...))
+	p := newProject(t, "main.js", endless, "start.cmd", "@node main.js\r\n@exit /b %errorlevel%\r\n")
+	command := []string{"--", "sh", "-c", "node main.js; exit $?"}
+	if runtime.GOOS == "windows" {
+		command = []string{"--", "./start.cmd"}
+	}
+	jsprof := p.start(p.command(recordArgs(command...)...))
 	p.awaitSamples("spin")
 	pid, err := strconv.Atoi(p.read("pid"))
 	if err != nil {

@@ -77,7 +77,7 @@ var (
 	// foreignParts are found in the paths of package managers' stores and of bundlers' runtimes.
 	foreignParts = []string{
 		"/node_modules/", "/bower_components/", "/.yarn/", "/.pnp.", "/corepack/", "/.bun/install/", "/deno/npm/", "/deno/remote/",
-		"/webpack/runtime/", "/webpack/bootstrap", "/[turbopack]", "/@vite/client",
+		"/webpack/runtime/", "/webpack/bootstrap", "/[turbopack]", "/@vite/client", "/jsprof-node.cjs",
 	}
 	foreignSchemes = []string{"wasm", "npm", "jsr", "chrome", "chrome-extension", "moz-extension", "resource", "extensions", "self-hosted"}
 	foreignHosts   = []string{"jsr.io", "deno.land", "esm.sh", "unpkg.com", "cdn.jsdelivr.net", "cdnjs.cloudflare.com"}

@@ -246,6 +246,7 @@ func (f *follower) newV8Log(pid int, started time.Time) *codelog.Log {
 	}
 	log := codelog.New(options)
 	log.AddSource = f.addSource
+	addLibraries(log, pid)
 	return log
 }
 

@@ -1,6 +1,7 @@
 package share_test
 
 import (
+	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -25,7 +26,7 @@ func TestRoutesAndSpanNamesLoseWhatWasMadeAtRunTime(t *testing.T) {
 		{key: profile.AttrTraceID, value: id},
 	} {
 		b := newProfile()
-		b.Source(profile.Source{URL: "/nowhere/a.js", Origin: profile.OriginStatic, Text: "span(`load ${order}`, 'step 1'); post('/SAML2')"})
+		b.Source(profile.Source{URL: filepath.Join(t.TempDir(), "a.js"), Origin: profile.OriginStatic, Text: "span(`load ${order}`, 'step 1'); post('/SAML2')"})
 		set := b.AttrSet(profile.Attr{Key: c.key, Value: c.value})
 		if c.want == "" {
 			c.want = c.value

@@ -210,6 +210,8 @@ func (l *Log) Apply(b *profile.Builder, line []byte) error {
 				l.period, l.pace = period, pace.NewTimed(period)
 			}
 		}
+	case "v8-platform":
+		l.onWindows = l.onWindows || bytes.HasPrefix(f.rest, []byte("windows"))
 	case "v8-version":
 		major, minor := f.number(), f.number()
 		l.slides.presume(major)

@@ -119,7 +119,8 @@ if (!('Deno' in globalThis || 'Bun' in globalThis || 'electron' in process.versi
     if (logging) process.execArgv = process.execArgv.filter((flag) => !flags.includes(flag));
     passOn(flags, logs);
     const onWindows = process.platform === 'win32';
-    if ((onWindows || !logging) && require('node:worker_threads').isMainThread) {
+    // A worker cannot change folders. Asking node:worker_threads would load many modules.
+    if ((onWindows || !logging) && !('disabled' in process.chdir)) {
       // A child that still had no flags would hand over in turn, for ever.
       if (onWindows && !logging && !process.execArgv.includes('--log-code')) handOver(logs);
       if (logging) stopTicksAtExit();
