@@ -134,7 +134,7 @@ func Positions(p *profile.Profile, stack profile.StackID) []Place {
 // Rates returns the samples per second of a running thread that were asked for, and
 // that were reached. Both are 0 if the profile cannot tell.
 func Rates(p *profile.Profile) (asked, reached float64) {
-	if p.Meta.Period <= 0 || p.Meta.Untimed || p.Meta.ValueTypes[0].Unit != profile.Nanoseconds || p.Column(profile.Calls) != nil {
+	if p.Meta.Period <= 0 || p.Meta.Untimed || p.Meta.ValueTypes[0].Apart() || p.Meta.ValueTypes[0].Unit != profile.Nanoseconds || p.Column(profile.Calls) != nil {
 		return 0, 0
 	}
 	var samples, weight int64

@@ -77,6 +77,8 @@ type Row struct {
 	WentTo Parts
 	// CalledBy splits the self weight of a built-in or host function, once NameCallers has looked.
 	CalledBy Parts
+	// Awaiting is the part of a caller's Total in which it was suspended.
+	Awaiting int64
 }
 
 // Part is a named share of a row's weight.

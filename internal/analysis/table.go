@@ -177,7 +177,17 @@ func (w *Weights) bytecodeRows(places places) []Row {
 // Callers returns the functions that call one of the set, by the weight of those
 // calls, which is each row's Total. Calls counts the calls that they made to the set.
 func (w *Weights) Callers(set FunctionSet) []Row {
-	return w.edges(func(caller, callee *profile.Frame) (*profile.Frame, bool) { return caller, set[callee.Function] })
+	rows := w.edges(func(caller, callee *profile.Frame) (*profile.Frame, bool) { return caller, set[callee.Function] })
+	awaiting := map[Place]int64{}
+	for _, r := range w.edges(func(caller, callee *profile.Frame) (*profile.Frame, bool) {
+		return caller, set[callee.Function] && caller.Flags&profile.Awaiting != 0
+	}) {
+		awaiting[r.Place] = r.Total
+	}
+	for i := range rows {
+		rows[i].Awaiting = awaiting[rows[i].Place]
+	}
+	return rows
 }
 
 // Callees is like [Weights.Callers] for the functions that the set calls.

@@ -12,6 +12,8 @@ type Call struct {
 	Place
 	Function    profile.FunctionID
 	Self, Total int64
+	// Awaiting is the part of Total in which the function was suspended.
+	Awaiting int64
 	// Callees are ordered by total weight, descending.
 	Callees []*Call
 }
@@ -34,6 +36,9 @@ func (w *Weights) callsBelow(parents []profile.StackID, least int64, places plac
 		call := &Call{Place: places.function(w.frame(groups[key][0])).Place, Function: key.function}
 		for _, s := range groups[key] {
 			call.Self, call.Total = call.Self+w.Self[s], call.Total+w.Total[s]
+			if w.frame(s).Flags&profile.Awaiting != 0 {
+				call.Awaiting += w.Total[s]
+			}
 		}
 		if call.Total >= least {
 			call.Callees = w.callsBelow(groups[key], least, places)

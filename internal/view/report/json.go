@@ -105,10 +105,11 @@ type jsonImporter struct {
 
 type jsonCall struct {
 	jsonPlace
-	Depth   int     `json:"depth"`
-	Skipped int     `json:"skipped,omitzero"`
-	Self    float64 `json:"self"`
-	Total   float64 `json:"total"`
+	Depth    int     `json:"depth"`
+	Skipped  int     `json:"skipped,omitzero"`
+	Self     float64 `json:"self"`
+	Total    float64 `json:"total"`
+	Awaiting float64 `json:"awaiting,omitzero"`
 }
 
 type jsonTiers struct {
@@ -124,8 +125,9 @@ func tiersJSON(of func(profile.Tier) *float64) jsonTiers {
 
 type jsonEdge struct {
 	jsonPlace
-	Total float64 `json:"total"`
-	Calls *int64  `json:"calls,omitzero"`
+	Total    float64 `json:"total"`
+	Calls    *int64  `json:"calls,omitzero"`
+	Awaiting float64 `json:"awaiting,omitzero"`
 }
 
 type jsonCause struct {
@@ -167,7 +169,9 @@ func (c *contents) json() *jsonReport {
 	}
 	if c.Tree {
 		for _, b := range c.treeLines() {
-			out.Tree = append(out.Tree, jsonCall{jsonPlace: placeJSON(&b.Place), Depth: b.depth, Skipped: b.skipped, Self: c.value(b.Self), Total: c.value(b.Total)})
+			out.Tree = append(out.Tree, jsonCall{
+				jsonPlace: placeJSON(&b.Place), Depth: b.depth, Skipped: b.skipped, Self: c.value(b.Self), Total: c.value(b.Total), Awaiting: c.value(b.Awaiting),
+			})
 		}
 	}
 	for _, cause := range first(c.weights.Causes(), c.Top) {
@@ -251,7 +255,7 @@ func (c *contents) edgesJSON(rows []analysis.Row) []jsonEdge {
 	edges := make([]jsonEdge, len(rows))
 	for i := range rows {
 		r := &rows[i]
-		edges[i] = jsonEdge{placeJSON(&r.Place), c.value(r.Total), orNil(c.table.Traced, r.Calls)}
+		edges[i] = jsonEdge{jsonPlace: placeJSON(&r.Place), Total: c.value(r.Total), Calls: orNil(c.table.Traced, r.Calls), Awaiting: c.value(r.Awaiting)}
 	}
 	return edges
 }

@@ -29,9 +29,14 @@ func (p *page) callsGrid(t *analysis.Table, rows []analysis.Row) *grid {
 	g := newGrid(column{"total", number}, column{"%", number}, column{"calls", number}, column{"function", code}, column{"location", location})
 	for i := range rows {
 		r := &rows[i]
-		g.add(s.amount(r.Total), s.share(r.Total), when(t.Traced, count(r.Calls)), clip(r.Name, longestName), p.where(&r.Place))
+		g.add(s.amount(r.Total), s.share(r.Total), when(t.Traced, count(r.Calls)), clip(r.Name, longestName)+awaitingMark(r.Awaiting, r.Total), p.where(&r.Place))
 	}
 	return g
+}
+
+// awaitingMark follows the name of a caller that was not on the stack, for all or a part of its total.
+func awaitingMark(awaiting, total int64) string {
+	return when(awaiting > 0, " (awaiting"+when(awaiting < total, " for "+percent(awaiting, total))+")")
 }
 
 // Longer names are mostly C++ templates.

@@ -62,7 +62,7 @@ func (c *contents) tree(out *page) {
 	step := when(c.Format == Markdown, "·") + when(c.Format != Markdown, " ")
 	lines := c.treeLines()
 	for _, b := range lines {
-		name := strings.Repeat(step, min(b.depth, deepest)) + when(b.skipped > 0, "… ") + clip(b.Name, longestName)
+		name := strings.Repeat(step, min(b.depth, deepest)) + when(b.skipped > 0, "… ") + clip(b.Name, longestName) + awaitingMark(b.Awaiting, b.Total)
 		g.add(c.scale.amount(b.Total), c.scale.share(b.Total), c.scale.amountIfAny(b.Self), name, out.where(&b.Place))
 	}
 	out.gap()

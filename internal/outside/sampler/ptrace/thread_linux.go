@@ -12,6 +12,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/internal/system/proc"
+	"github.com/jsprof/jsprof/profile"
 )
 
 // thread is a thread that is being watched.
@@ -52,6 +53,8 @@ type thread struct {
 	held     error
 	samples  int
 	hasStack bool
+	// attrs are those of the sample with which it fell asleep.
+	attrs    []profile.Attr
 	stackTop uint64
 }
 

@@ -104,7 +104,7 @@ func (s *Sampler) putStopped(t *thread, sample *sampler.Event, state *stoppedThr
 	sample.Weight, t.unseen = t.elapsed+t.unseen, 0
 	switch {
 	case t.suspended:
-		sample.Waiting, sample.InKernel, t.hasStack = true, false, true
+		sample.Waiting, sample.InKernel, t.hasStack, t.attrs = true, false, true, sample.Attrs
 	case !s.stops(t):
 		sample.Kind, sample.Weight = sampler.Spare, 0
 	case t.measured && !s.mode.Waiting:
@@ -143,13 +143,16 @@ func (s *Sampler) sampleWaiting(t *thread, elapsed time.Duration) {
 	t.delay = 0
 	t.findStackTop(sp, 0)
 	sample.Stack = s.copyStack(t, sp)
+	if t.inspect != nil {
+		t.inspect(&sample)
+	}
 	if schedule, measured := t.readSchedule(s.text[:]); measured && schedule != t.last {
 		// It woke while it was read, so the copy may be torn.
 		t.running = true
 		t.unseen += elapsed
 		return
 	}
-	t.hasStack, t.unseen = true, 0
+	t.hasStack, t.attrs, t.unseen = true, sample.Attrs, 0
 	t.samples++
 	s.Put(&sample)
 }
@@ -157,7 +160,7 @@ func (s *Sampler) sampleWaiting(t *thread, elapsed time.Duration) {
 // repeat reports the time for which a sleeping thread has stayed as it was last sampled.
 func (s *Sampler) repeat(t *thread) {
 	if t.hasStack && t.asleep > 0 {
-		s.Put(&sampler.Event{Task: t.Task, Time: sampler.Now(), Weight: t.asleep, Waiting: true, Unchanged: true})
+		s.Put(&sampler.Event{Task: t.Task, Time: sampler.Now(), Weight: t.asleep, Attrs: t.attrs, Waiting: true, Unchanged: true})
 	}
 	t.asleep = 0
 }
