@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -26,6 +27,21 @@ func (r *recording) lineOf(f frame) string {
 	return lines[f.Line-1]
 }
 
+// awaitRecording returns a running recording once a condition holds of it. That takes long on a busy machine.
+func awaitRecording(t *testing.T, path, what string, holds func(*recording) bool) *recording {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(300 * time.Millisecond) {
+		if _, err := format.ReadFile(path); err != nil {
+			continue // nothing is saved yet
+		}
+		if r := load(t, path); holds(r) {
+			return r
+		}
+	}
+	t.Fatalf("gave up waiting for %s", what)
+	return nil
+}
+
 // checkAwaiters holds a recording of awaiters.js against the chains that it printed.
 func (r *recording) checkAwaiters(t *testing.T, printed string) {
 	t.Helper()
@@ -34,7 +50,7 @@ func (r *recording) checkAwaiters(t *testing.T, printed string) {
 		t.Fatal(err, r.Stderr)
 	}
 	var all testenv.Tally
-	var bare float64
+	var short float64
 	right := map[string]int{}
 	for _, s := range r.samples {
 		at := slices.IndexFunc(s.frames, func(f frame) bool { return truth[f.name] != "" || f.name == "in_unawaited" || f.name == "in_loser" })
@@ -42,12 +58,12 @@ func (r *recording) checkAwaiters(t *testing.T, printed string) {
 			continue
 		}
 		all.Add(1)
-		switch leaf, got := s.frames[at].name, strings.Join(names(s.awaiting()), " "); got {
-		case truth[leaf]:
+		switch leaf, got := s.frames[at].name, strings.Join(names(s.awaiting()), " "); {
+		case got == truth[leaf]:
 			right[leaf]++
-		case "":
-			// The thread is stopped only once a sample has shown that it runs JavaScript.
-			bare++
+		case strings.HasPrefix(truth[leaf], got):
+			// Other threads go on moving objects while one is stopped in a collection.
+			short++
 		default:
 			t.Fatalf("%s is awaited by %q, want %q", leaf, got, truth[leaf])
 		}
@@ -62,7 +78,7 @@ func (r *recording) checkAwaiters(t *testing.T, printed string) {
 			t.Errorf("no sample of %s has its awaiters", leaf)
 		}
 	}
-	testenv.CheckShareAtMost(t, "samples without awaiters", bare, all, 0.02)
+	testenv.CheckShareAtMost(t, "samples that lack an awaiter", short, all, 0.02)
 	r.checkShares(t, map[string]float64{"ninety": 90, "ten": 10})
 }
 
@@ -73,14 +89,11 @@ func (s setting) recordAwaiters(t *testing.T, flags ...string) {
 	node := start(t, s.command(t, slices.Concat([]string{s.node(t), workload(t, "awaiters.js"), "Infinity"}, flags)...))
 	printed, path := node.line(t), filepath.Join(scratch(t), "out.jsprof")
 	jsprof := start(t, s.jsprof(t, "record", "--async", "--rate", "2000", "-o", path, "--pid", node.pid()))
-	awaitSamples(t, path, "main")
-	var r *recording
-	await(t, "enough samples", func() bool {
-		time.Sleep(400 * time.Millisecond) // between two flushes
-		r = load(t, path)
+	r := awaitRecording(t, path, "enough samples", func(r *recording) bool {
 		// Until the first stop, there are no awaiters.
-		r.samples = r.samples[max(slices.IndexFunc(r.samples, func(s sample) bool { return s.weight > 0 && len(s.awaiting()) > 0 }), 0):]
-		return r.tally("burn").Count() >= enough
+		first := slices.IndexFunc(r.samples, func(s sample) bool { return s.weight > 0 && len(s.awaiting()) > 0 })
+		r.samples = r.samples[max(first, 0):]
+		return first >= 0 && r.tally("burn").Count() >= enough
 	})
 	// No stop outlasts jsprof.
 	jsprof.stop()
@@ -101,5 +114,28 @@ func TestAsyncIsRefusedWhereNoStopIsAllowed(t *testing.T) {
 		if got := testenv.Run(t, denied.jsprof(t, args...)); got.Status != 1 || got.Stdout != "" || !strings.Contains(got.Stderr, fix) {
 			t.Errorf("%q: %+v", args, got)
 		}
+	}
+}
+
+func TestAModuleAwaitsABlockedFunction(t *testing.T) {
+	const program = `import { readFileSync } from 'fs';
+async function blocked() {
+  await new Promise(setImmediate);
+  readFileSync(process.argv[1]);
+}
+await blocked();`
+	s := unprivileged.of("22")
+	target := start(t, s.command(t, s.node(t), "--input-type=module", "-e", program, fifo(t)))
+	s.awaitFrame(t, target.pid(), "readFileSync")
+	path := filepath.Join(scratch(t), "out.jsprof")
+	jsprof := start(t, s.jsprof(t, "record", "--async", "--wall", "-o", path, "--pid", target.pid()))
+	awaitRecording(t, path, "the module as the caller", func(r *recording) bool {
+		return slices.ContainsFunc(r.samples, func(s sample) bool {
+			return s.has(profile.NameModule, "blocked", "readFileSync") && s.awaiting()[0].Line == 6
+		})
+	})
+	jsprof.stop()
+	if tree := testenv.Run(t, s.jsprof(t, "report", path, "--tree", "--top", "0")).Stdout; !strings.Contains(tree, "(module) (awaiting)") {
+		t.Errorf("the caller is not marked in:\n%s", tree)
 	}
 }

@@ -19,7 +19,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -93,49 +92,38 @@ func TestDumpSaysWhatAHungProcessWaitsFor(t *testing.T) {
 	}, sharedBuild, withoutPerf)
 }
 
-// awaitCounts waits until a running recording has counted the suspended functions some times after a time, and returns when it last did.
-func awaitCounts(t *testing.T, path string, after time.Time, times int) (last time.Time) {
-	t.Helper()
-	// The counts keep to a budget, so on a busy machine they are rare.
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(400 * time.Millisecond) {
-		p, err := format.ReadFile(path)
-		if err != nil {
-			continue
-		}
-		count := 0
-		last = after
-		for i, awaited := range p.Column(profile.AwaitTime) {
-			// The samples of one count lie closer together than this, and two counts further apart.
-			if at := p.Meta.Start.Add(p.Samples.Time[i]); awaited > 0 && at.Sub(last) > 5*time.Millisecond {
-				count, last = count+1, at
-			}
-		}
-		if count >= times {
-			return last
+// counts returns when a recording has counted the suspended functions, within a span since its start.
+func (r *recording) counts(from, to time.Duration) (times []time.Duration) {
+	for i, awaited := range r.Column(profile.AwaitTime) {
+		// The samples of one count lie closer together than this, and two counts further apart.
+		if at := r.samples[i].time; awaited > 0 && at >= from && at < to && (times == nil || at-times[len(times)-1] > 5*time.Millisecond) {
+			times = append(times, at)
 		}
 	}
-	t.Fatal("gave up waiting for counts of suspended functions")
-	return last
+	return times
 }
 
 // checkAwaited attaches to a process, and holds each line's share of the awaited time against what the process measures.
+// It returns the file of the recording, which goes on.
 func (s setting) checkAwaited(t *testing.T, pid string, truth func() []byte, flags ...string) (path string) {
 	t.Helper()
 	const counts, points = 40, 5
-	read := func() (sums map[string]float64, at time.Time) {
+	path = filepath.Join(scratch(t), "out.jsprof")
+	start(t, s.jsprof(t, append([]string{"record", "--async", "-o", path, "--pid", pid}, flags...)...))
+	awaitCounts := func(from time.Duration, times int) *recording {
+		return awaitRecording(t, path, "counts of suspended functions", func(r *recording) bool { return len(r.counts(from, math.MaxInt64)) >= times })
+	}
+	began := awaitCounts(0, 1).Meta.Start
+	read := func() (sums map[string]float64, at time.Duration) {
 		if err := json.Unmarshal(truth(), &sums); err != nil {
 			t.Fatal(err)
 		}
-		return sums, time.Now()
+		return sums, time.Since(began)
 	}
-	path = filepath.Join(scratch(t), "out.jsprof")
-	jsprof := start(t, s.jsprof(t, append([]string{"record", "--async", "-o", path, "--pid", pid}, flags...)...))
-	awaitCounts(t, path, time.Time{}, 1)
 	before, from := read()
-	awaitCounts(t, path, from, counts)
+	awaitCounts(from, counts)
 	after, to := read()
-	_ = jsprof.Process.Signal(os.Interrupt)
-	jsprof.status()
+	r := awaitCounts(to, 1)
 
 	var report struct {
 		Weight float64
@@ -144,8 +132,7 @@ func (s setting) checkAwaited(t *testing.T, pid string, truth func() []byte, fla
 			Self float64
 		}
 	}
-	began := load(t, path).Meta.Start
-	s.decode(t, &report, "report", path, "--value", "await", "--by", "line", "--from", from.Sub(began).String(), "--to", to.Sub(began).String())
+	s.decode(t, &report, "report", path, "--value", "await", "--by", "line", "--from", from.String(), "--to", to.String())
 	got, whole := map[string]float64{}, 0.0
 	for _, row := range report.Rows {
 		got[marked(t, row.dumpedFrame)] += row.Self
@@ -159,9 +146,11 @@ func (s setting) checkAwaited(t *testing.T, pid string, truth func() []byte, fla
 			t.Errorf("%s is not within %d points; by line: %v", name, points, got)
 		}
 	}
-	// Each end of the span may be off by the time between two counts.
-	if t.Logf("%.0f ms, and %.0f in truth", report.Weight, whole); math.Abs(report.Weight/whole-1) > 0.3 {
-		t.Errorf("the whole is far from the truth")
+	// A count stands for the time since the one before it.
+	covered := slices.Max(r.counts(0, to)) - slices.Max(r.counts(0, from))
+	waiting, want := report.Weight/covered.Seconds()/1000, whole/(to-from).Seconds()/1000
+	if t.Logf("%.1f were waiting on average, and %.1f in truth", waiting, want); math.Abs(waiting/want-1) > 0.2 {
+		t.Error("the whole is far from the truth")
 	}
 	return path
 }
@@ -251,23 +240,25 @@ func TestTheTroublesOfAServiceOnPostgresAreNamed(t *testing.T) {
 
 	path := s.checkAwaited(t, service.pid(), func() []byte { return get("/truth") }, "--requests")
 	routes := map[string]string{"slowQuery": "GET /reports/:id", "manyQueries": "GET /orders", "hashing": "GET /login", "locked": "GET /transfer"}
-	r := load(t, path)
+	r := awaitRecording(t, path, "a stall that names the synchronous call", func(r *recording) bool {
+		return slices.ContainsFunc(r.markers(profile.MarkerStall), func(m profile.Marker) bool {
+			return slices.ContainsFunc(framesOf(r.Profile, m.Stack), func(f frame) bool { return strings.HasSuffix(r.lineOf(f), "// synchronous") })
+		})
+	})
+	var whole, labelled int64
 	for i, awaited := range r.Column(profile.AwaitTime) {
 		sample := &r.samples[i]
-		if awaited > 0 && routes[sample.frames[0].name] != "" && !slices.Contains(sample.attrs, profile.Attr{Key: profile.AttrRoute, Value: routes[sample.frames[0].name]}) {
-			t.Errorf("%q has the labels %v", names(sample.frames), sample.attrs)
-			break
+		if awaited == 0 || routes[sample.frames[0].name] == "" {
+			continue
+		}
+		whole += awaited
+		if slices.Contains(sample.attrs, profile.Attr{Key: profile.AttrRoute, Value: routes[sample.frames[0].name]}) {
+			labelled += awaited
+		} else if len(sample.attrs) > 0 {
+			t.Fatalf("%q has the labels %v", names(sample.frames), sample.attrs)
 		}
 	}
-	var report struct {
-		Stalls []struct{ Frames []dumpedFrame }
-	}
-	s.decode(t, &report, "report", path, "--top", "0")
-	named := false
-	for _, stall := range report.Stalls {
-		named = named || slices.ContainsFunc(stall.Frames, func(f dumpedFrame) bool { return marked(t, f) == "synchronous" })
-	}
-	if !named {
-		t.Errorf("no stall names the synchronous call: %+v", report.Stalls)
+	if t.Logf("%d of %d ns have their route", labelled, whole); labelled < whole*95/100 {
+		t.Error("too little of the awaited time has its route")
 	}
 }

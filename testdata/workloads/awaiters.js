@@ -10,6 +10,7 @@ const awaiters = {
   in_then: 'then round main',
   in_callback: 'callback round main',
   in_returned: 'returned round main',
+  in_returnedAtOnce: 'returnedAtOnce round main',
   in_thenable: 'thenable round main',
   in_generator: 'forAwait round main',
   in_belowGenerator: 'yielding forAwait round main',
@@ -58,6 +59,13 @@ async function callback() {
 const passOn = async (work) => after(work)();
 async function returned() {
   await passOn(function in_returned() { burn(); }); // returned
+}
+async function in_returnedAtOnce() {
+  await null;
+  burn();
+}
+async function returnedAtOnce() {
+  await (async () => in_returnedAtOnce())(); // returnedAtOnce
 }
 async function thenable() {
   await { then: function in_thenable(resolve) { burn(); resolve(); } }; // thenable
@@ -111,9 +119,10 @@ async function ten() {
   await shared(); // ten
 }
 
-const shapes = [plain1, all, allSettled, race, any, then, callback, returned, thenable, forAwait, rejection, firstPart, cleaned, unawaited];
+let calls = 0;
+const shapes = [plain1, all, allSettled, race, any, then, callback, returned, returnedAtOnce, thenable, forAwait, rejection, firstPart, cleaned, unawaited];
 async function round() {
-  for (const shape of [...shapes, ...shapes.map(() => (Math.random() < 0.9 ? ninety : ten))]) {
+  for (const shape of [...shapes, ...shapes.map(() => (++calls % 10 ? ninety : ten))]) {
     await shape(); // round
   }
 }

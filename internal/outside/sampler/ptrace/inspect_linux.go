@@ -25,12 +25,13 @@ func (s *Sampler) Inspect(task sampler.Task, inspect func(*sampler.Event)) error
 		if !s.stops(t) {
 			t.credit, t.delay = 0, 0
 		}
-		t.inspect, t.focused = inspect, true
+		// One that is blocked is looked at again, as if it had run.
+		t.inspect, t.focused, t.running, t.queued = inspect, true, true, false
 	})
 	return nil
 }
 
-// noteCost says once what the stops cost. Their median leaves out the waits for a CPU, which the thread would have had anyway.
+// noteCost says once what the stops cost. Their median leaves out the first ones, which have much to learn.
 func (s *Sampler) noteCost(stop time.Duration) {
 	const enough = 40
 	if len(s.stopTimes) == enough {
@@ -43,7 +44,7 @@ func (s *Sampler) noteCost(stop time.Duration) {
 	slices.Sort(s.stopTimes)
 	median := s.stopTimes[enough/2]
 	s.Put(&sampler.Event{Kind: sampler.Note, Time: sampler.Now(), Text: fmt.Sprintf(
-		"--async and --requests stop a thread for each of its samples. That took about %d µs, or %.1f%% of a busy thread's time at this rate.",
+		"--async and --requests stop a thread for each sample. Beside a context switch, that took about %d µs, or %.1f%% of a busy thread's time at this --rate.",
 		median.Microseconds(), 100*min(float64(median)/float64(s.period), 1))})
 }
 

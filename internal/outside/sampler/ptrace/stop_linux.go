@@ -106,6 +106,7 @@ func (s *Sampler) letGo(t *thread, event proc.ChildEvent) bool {
 		}
 		return true
 	}
+	stoppedAt := sampler.Now()
 	state, err := readStopped(t, !t.suspended)
 	var sample sampler.Event
 	sampled := err == nil && t.hold == nil
@@ -132,7 +133,7 @@ func (s *Sampler) letGo(t *thread, event proc.ChildEvent) bool {
 		s.OnStop(sampler.Now() - t.seizedAt)
 	}
 	if sampled && t.inspect != nil {
-		s.noteCost(sampler.Now() - t.seizedAt)
+		s.noteCost(sampler.Now() - stoppedAt)
 	}
 	if sampled {
 		s.putStopped(t, &sample, &state)

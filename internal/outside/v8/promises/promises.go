@@ -45,6 +45,7 @@ const (
 	capabilityPromise = 8
 	reactionNext      = 8
 	thenablePromise   = 16
+	thenableValue     = 24
 	// A job is made in the place of its reaction, so these are the same in both.
 	handlerField = 24
 	promiseField = 32
@@ -72,6 +73,8 @@ type Reader struct {
 	*Layout
 	// builtins says of shared functions whether they have no script.
 	builtins map[heap.Value]bool
+	// task is the microtask that runs, if that is known.
+	task heap.Value
 	// steps is what is left of the current search's budget.
 	steps int
 }
@@ -98,7 +101,9 @@ func (r *Reader) IsJob(o heap.Value) bool {
 }
 
 // Job returns the party that a microtask runs. It is empty for any other object.
+// Later searches also look at the jobs that are queued behind this one.
 func (r *Reader) Job(task heap.Value) Link {
+	r.task = task
 	switch r.TypeOf(task) {
 	case r.FulfilJob, r.RejectJob:
 		return r.link(task)
@@ -220,7 +225,8 @@ func (r *Reader) follow(links []Link, promise heap.Value) []Link {
 	for ; r.steps > 0 && r.IsPending(promise); r.steps-- {
 		reaction := r.reaction(promise, promiseReactions)
 		if reaction == 0 {
-			break
+			promise = r.adopter(promise)
+			continue
 		}
 		if r.reaction(reaction, r.shifted(reactionNext)) != 0 {
 			return r.choose(links, reaction)
@@ -228,6 +234,32 @@ func (r *Reader) follow(links []Link, promise heap.Value) []Link {
 		links, promise = r.add(links, reaction)
 	}
 	return links
+}
+
+// adopter returns the promise that has just been resolved with this one, or zero. A job
+// links the two, and until its turn comes they are linked only in the queue (src/execution/microtask-queue.h).
+func (r *Reader) adopter(promise heap.Value) heap.Value {
+	const size, capacity, start, ring, mostJobs = 8, 16, 24, 32, 32
+	var context heap.Value
+	switch r.TypeOf(r.task) {
+	case r.ThenableJob:
+		context = r.object(r.task, r.shifted(8))
+	case r.FulfilJob, r.RejectJob:
+		context = r.object(r.task, r.shifted(16))
+	default:
+		return 0
+	}
+	// A native context has its queue behind its slots.
+	native, memory := r.NativeContext(r.Map(context)), r.Memory
+	queue := memory.Word(r.ArrayData(native) + 8*uint64(r.Length(native)))
+	for n := range min(memory.Word(queue+size), mostJobs) {
+		index := (memory.Word(queue+start) + n) & (memory.Word(queue+capacity) - 1)
+		job := r.As(r.Follow(heap.Value(memory.Word(memory.Word(queue+ring)+8*index))), r.ThenableJob)
+		if r.object(job, r.shifted(thenableValue)) == promise {
+			return r.As(r.object(job, r.shifted(thenablePromise)), r.Promise)
+		}
+	}
+	return 0
 }
 
 func (r *Reader) reaction(o heap.Value, offset uint64) heap.Value {
@@ -251,11 +283,15 @@ func (r *Reader) add(links []Link, reaction heap.Value) ([]Link, heap.Value) {
 }
 
 // choose follows the oldest of a promise's reactions that leads to an async function. Most others only clean up.
+// A promise for which a crowd waits belongs to none of them.
 func (r *Reader) choose(links []Link, newest heap.Value) []Link {
+	const crowd = 32
 	var reactions []heap.Value
-	for reaction := newest; reaction != 0 && r.steps > 0; r.steps-- {
+	for reaction := newest; reaction != 0; reaction = r.reaction(reaction, r.shifted(reactionNext)) {
+		if len(reactions) == crowd {
+			return links
+		}
 		reactions = append(reactions, reaction)
-		reaction = r.reaction(reaction, r.shifted(reactionNext))
 	}
 	var chosen []Link
 	start := len(links)
@@ -263,6 +299,7 @@ func (r *Reader) choose(links []Link, newest heap.Value) []Link {
 		if r.steps <= 0 {
 			break
 		}
+		r.steps--
 		branch := r.follow(r.add(slices.Clip(links), reaction))
 		switch awaited := slices.ContainsFunc(branch[start:], func(link Link) bool { return link.Generator != 0 }); {
 		case awaited && chosen != nil:
