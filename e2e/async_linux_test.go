@@ -30,7 +30,7 @@ func (r *recording) lineOf(f frame) string {
 // awaitRecording returns a running recording once a condition holds of it. That takes long on a busy machine.
 func awaitRecording(t *testing.T, path, what string, holds func(*recording) bool) *recording {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(300 * time.Millisecond) {
 		if _, err := format.ReadFile(path); err != nil {
 			continue // nothing is saved yet
 		}

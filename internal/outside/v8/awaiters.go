@@ -58,8 +58,9 @@ func (in *inspector) placeIn(closure heap.Value, position int32) await {
 
 // AddAwaiters implements [engine.Inspecting].
 func (t *thread) AddAwaiters(w *engine.Walk, awaiters engine.Awaiters) {
-	if !w.Entered {
-		t.enter(w, false)
+	// A walk ends early where the rest of the stack is as before, which may be ahead of V8's frames.
+	t.enter(w, false)
+	if len(w.Sites) == 0 {
 		w.Sites = append(w.Sites, t.isolate.sitesOf(awaiters.(chain))...)
 		return
 	}

@@ -61,7 +61,7 @@ func surveyOf(census engine.Census) sampler.Survey {
 
 // addAwaiters follows the walk of a sample.
 func (w *Walker) addAwaiters(t *thread, e *sampler.Event) {
-	if reader, ok := t.reader.(engine.Inspecting); ok && e.Awaiters != nil && w.walk.Entered {
+	if reader, ok := t.reader.(engine.Inspecting); ok && e.Awaiters != nil && len(w.walk.Sites) > 0 {
 		reader.AddAwaiters(&w.walk, e.Awaiters)
 	}
 }
