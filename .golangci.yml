@@ -11,7 +11,7 @@ linters:
         portable core:
           list-mode: lax
           files:
-            - "**/internal/outside/{capture,describe,engine,libuv,site,unwind,walk}/*.go"
+            - "**/internal/outside/{capture,describe,engine,image,libuv,site,unwind,walk}/*.go"
             - "**/internal/outside/v8/**"
             - "!$test"
           deny:
@@ -36,7 +36,7 @@ linters:
             - { pkg: github.com/jsprof/jsprof/internal/cli, desc: commands are the top }
         outputs know no sampler:
           list-mode: lax
-          files: ["**/internal/{analysis,view,share,sourcemap}/**", "**/format/**", "!$test"]
+          files: ["**/internal/{analysis,heap,view,share,sourcemap}/**", "**/format/**", "!$test"]
           deny:
             - { pkg: github.com/jsprof/jsprof/internal/outside, desc: outputs read profiles }
             - { pkg: github.com/jsprof/jsprof/internal/inside, desc: outputs read profiles }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
+	"github.com/jsprof/jsprof/internal/text/unwrap"
 )
 
 // headSize is how much of a file a format's detect function sees.
@@ -19,7 +20,7 @@ var ErrUnknown = errors.New("not a profile in any known format")
 
 // recognise finds the format of content, and returns a reader of all of it.
 func recognise(content *bufio.Reader) (codec, io.Reader, error) {
-	head, err := peek(content, headSize)
+	head, err := unwrap.Peek(content, headSize)
 	if err != nil {
 		return codec{}, nil, err
 	}
@@ -70,7 +71,7 @@ func recogniseJSON(content io.Reader) (codec, io.Reader, error) {
 	replay := &replayer{r: io.LimitReader(content, maxJSONPreamble)}
 	finder.s = jsonscan.New(replay)
 	if c := finder.find(nil); c == heapSnapshot {
-		return codec{}, nil, fmt.Errorf("it is a heap snapshot, which is %w", ErrUnknown)
+		return codec{}, nil, fmt.Errorf("it is a heap snapshot, which 'jsprof heap' reads, and %w", ErrUnknown)
 	} else if c != nil {
 		return *c, io.MultiReader(append(replay.seen, content)...), nil
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/jsprof/jsprof/format/cpuprofile"
+	"github.com/jsprof/jsprof/internal/text/unwrap"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -58,7 +59,7 @@ func ReadFileWith(path string, opts ReadOptions) (*profile.Profile, error) {
 func Read(r io.Reader) (*profile.Profile, error) { return read(r, ReadOptions{}) }
 
 func read(r io.Reader, opts ReadOptions) (*profile.Profile, error) {
-	content, err := unwrap(r)
+	content, err := unwrap.Reader(r)
 	if err != nil {
 		return nil, err
 	}

@@ -223,12 +223,17 @@ type output struct {
 }
 
 func addOutputFlags(command *cobra.Command, top uint) *output {
+	out := addTableFlags(command, top)
+	command.Flags().BoolVar(&out.withSources, "with-sources", false, "show in Markdown the names and patterns that were made at run time")
+	return out
+}
+
+func addTableFlags(command *cobra.Command, top uint) *output {
 	out := &output{command: command}
 	flags := command.Flags()
 	flags.UintVar(&out.top, "top", top, "show the first `N` rows, or all for 0; JSON has all unless this is given")
 	flags.BoolVar(&out.json, "json", false, "print JSON")
 	flags.BoolVar(&out.markdown, "markdown", false, "print Markdown")
-	flags.BoolVar(&out.withSources, "with-sources", false, "show in Markdown the names and patterns that were made at run time")
 	command.MarkFlagsMutuallyExclusive("json", "markdown")
 	return out
 }

@@ -18,6 +18,7 @@ func commands() []*cobra.Command {
 		traceCommand(),
 		topCommand(),
 		dumpCommand(),
+		heapCommand(),
 		psCommand(),
 		doctorCommand(),
 		reportCommand(),

@@ -151,14 +151,21 @@ func OutsideWatch(pids <-chan int, failed func(pid int, err error), opts Options
 
 // checkTarget returns why a process cannot be profiled from outside, before anything is done to it.
 func checkTarget(walker *walk.Walker, pid int) error {
+	if err := checkProcess(pid); err != nil {
+		return err
+	}
+	_, err := walker.Check(pid)
+	return explain(pid, err)
+}
+
+func checkProcess(pid int) error {
 	if err := proc.PID(pid).CheckReadable(); err != nil {
 		return explain(pid, err)
 	}
 	if leader := proc.PID(pid).Status("Tgid"); leader != "" && leader != fmt.Sprint(pid) {
 		return fmt.Errorf("%d is a thread; its process is %s", pid, leader)
 	}
-	_, err := walker.Check(pid)
-	return explain(pid, err)
+	return nil
 }
 
 func explain(pid int, err error) error {

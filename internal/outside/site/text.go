@@ -22,13 +22,13 @@ func (t Text) String() string {
 	size := len(t.Bytes) / t.Width()
 	out := make([]byte, 0, size+size/16)
 	for i := 0; i < size; i++ {
-		r := t.at(i)
+		r := t.At(i)
 		if r < utf8.RuneSelf {
 			out = append(out, byte(r))
 			continue
 		}
 		if i+1 < size {
-			if pair := utf16.DecodeRune(r, t.at(i+1)); pair != utf8.RuneError {
+			if pair := utf16.DecodeRune(r, t.At(i+1)); pair != utf8.RuneError {
 				r, i = pair, i+1
 			}
 		}
@@ -45,7 +45,8 @@ func (t Text) Width() int {
 	return 1
 }
 
-func (t Text) at(i int) rune {
+// At returns a code unit.
+func (t Text) At(i int) rune {
 	if t.Wide {
 		return rune(binary.LittleEndian.Uint16(t.Bytes[2*i:]))
 	}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 )
 
@@ -13,12 +14,6 @@ type Roots struct {
 	Handles, Tasks []heap.Value
 	// Engine and Stack are words that look like references. Some may be stale.
 	Engine, Stack []heap.Value
-}
-
-// Thread is the registers of a stopped thread.
-type Thread struct {
-	StackPointer uint64
-	Registers    []uint64
 }
 
 // Tables is where an isolate keeps its handles and microtasks.
@@ -73,7 +68,7 @@ func isVector(words []uint64) bool {
 }
 
 // Roots reads the roots. One of the threads is the isolate's.
-func (i *Isolate) Roots(tables Tables, threads []Thread) Roots {
+func (i *Isolate) Roots(tables Tables, threads []target.Thread) Roots {
 	fields := readWords(i.memory, i.Address, isolateSize/8)
 	// The Heap has the heads of weak lists, and what follows it only caches.
 	roots := Roots{Engine: appendReferences(nil, fields[:min(len(fields), int(i.heap-i.Address)/8)]), Handles: i.globalHandles(tables.global)}
@@ -81,7 +76,7 @@ func (i *Isolate) Roots(tables Tables, threads []Thread) Roots {
 	roots.Tasks = i.microtasks(tables.tasks)
 	// Frames of JavaScript lie below the outermost entry. An idle thread has none.
 	const deepest = 256 << 20
-	entry, own := i.word(i.Address+i.entryStack), Thread{}
+	entry, own := i.word(i.Address+i.entryStack), target.Thread{}
 	for _, thread := range threads {
 		if thread.StackPointer <= entry && entry-thread.StackPointer < deepest && thread.StackPointer > own.StackPointer {
 			own = thread

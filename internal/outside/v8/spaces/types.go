@@ -4,14 +4,15 @@ import "github.com/jsprof/jsprof/internal/outside/v8/heap"
 
 // Types has a version's numbers for the instance types that readers tell apart (src/objects/instance-type.h).
 type Types struct {
-	Map, Oddball, Filler, FreeSpace                                                                                      heap.Type
-	FixedArray, EphemeronTable, GlobalDictionary, NameDictionary, NumberDictionary, MapTable, SetTable                   heap.Type
-	PropertyArray, PropertyCell, Cell, ContextCell, DoubleArray, ByteArray, TrustedByteArray, AccessorPair               heap.Type
-	FirstContext, ModuleContext, NativeContext, ScriptContext, LastContext                                               heap.Type
-	ScopeInfo, Shared, Script, DebugInfo, Module, Bytecode, Instructions, FeedbackMetadata, PreparseData, AllocationSite heap.Type
-	PromiseReaction, PromiseCapability, WeakCell, WasmArray, WasmStruct                                                  heap.Type
-	Proxy, GlobalObject, GlobalProxy, ArrayBuffer, BoundFunction, FirstFunction, LastFunction                            heap.Type
-	Generator, AsyncFunction, AsyncGenerator, Promise, WeakRef                                                           heap.Type
+	Map, Oddball, Filler, FreeSpace                                                                        heap.Type
+	FixedArray, EphemeronTable, GlobalDictionary, NameDictionary, NumberDictionary, MapTable, SetTable     heap.Type
+	PropertyArray, PropertyCell, Cell, ContextCell, DoubleArray, ByteArray, TrustedByteArray, AccessorPair heap.Type
+	FirstContext, ModuleContext, NativeContext, ScriptContext, LastContext                                 heap.Type
+	ScopeInfo, Shared, Script, DebugInfo, Module, Bytecode, Instructions                                   heap.Type
+	FeedbackMetadata, PreparseData, AllocationSite, Code, FeedbackVector, FeedbackCell, Descriptors        heap.Type
+	PromiseReaction, PromiseCapability, WeakCell, WasmArray, WasmStruct                                    heap.Type
+	Proxy, GlobalObject, GlobalProxy, ArrayBuffer, BoundFunction, FirstFunction, LastFunction              heap.Type
+	Generator, AsyncFunction, AsyncGenerator, Promise                                                      heap.Type
 }
 
 // Instance types that are the same in every version. Those below Symbol are strings.
@@ -30,9 +31,10 @@ var types20 = Types{
 	ContextCell: heap.Absent, DoubleArray: 192, ByteArray: 190, TrustedByteArray: heap.Absent, AccessorPair: 142,
 	FirstContext: 205, ModuleContext: 211, NativeContext: 212, ScriptContext: 213, LastContext: 214, ScopeInfo: 261, Shared: 262,
 	Script: 167, DebugInfo: 153, Module: 238, Bytecode: 191, Instructions: 252, FeedbackMetadata: 248, PreparseData: 258,
-	AllocationSite: 145, PromiseReaction: 163, PromiseCapability: 161, WeakCell: 275, WasmArray: 276, WasmStruct: 277, Proxy: 278,
-	GlobalObject: 279, GlobalProxy: 280, ArrayBuffer: 2062, BoundFunction: 2064, FirstFunction: 2066, LastFunction: 2081,
-	Generator: 2105, AsyncFunction: 2106, AsyncGenerator: 2107, Promise: 2063, WeakRef: 2151,
+	AllocationSite: 145, Code: 245, FeedbackVector: 249, FeedbackCell: 156, Descriptors: 236, PromiseReaction: 163,
+	PromiseCapability: 161, WeakCell: 275, WasmArray: 276, WasmStruct: 277, Proxy: 278, GlobalObject: 279, GlobalProxy: 280,
+	ArrayBuffer: 2062, BoundFunction: 2064, FirstFunction: 2066, LastFunction: 2081, Generator: 2105, AsyncFunction: 2106,
+	AsyncGenerator: 2107, Promise: 2063,
 }
 
 var sizes20 = map[heap.Type]sizeRule{
@@ -55,9 +57,10 @@ var types22 = Types{
 	ContextCell: heap.Absent, DoubleArray: 188, ByteArray: 186, TrustedByteArray: 212, AccessorPair: 140, FirstContext: 190,
 	ModuleContext: 196, NativeContext: 197, ScriptContext: 198, LastContext: 199, ScopeInfo: 272, Shared: 274, Script: 167,
 	DebugInfo: 154, Module: 243, Bytecode: 205, Instructions: 210, FeedbackMetadata: 257, PreparseData: 268, AllocationSite: 143,
-	PromiseReaction: 163, PromiseCapability: 161, WeakCell: 288, WasmArray: 289, WasmStruct: 290, Proxy: 291, GlobalObject: 292,
-	GlobalProxy: 293, ArrayBuffer: 2062, BoundFunction: 2064, FirstFunction: 2066, LastFunction: 2082, Generator: 2107,
-	AsyncFunction: 2108, AsyncGenerator: 2109, Promise: 2063, WeakRef: 2153,
+	Code: 206, FeedbackVector: 258, FeedbackCell: 157, Descriptors: 241, PromiseReaction: 163, PromiseCapability: 161,
+	WeakCell: 288, WasmArray: 289, WasmStruct: 290, Proxy: 291, GlobalObject: 292, GlobalProxy: 293, ArrayBuffer: 2062,
+	BoundFunction: 2064, FirstFunction: 2066, LastFunction: 2082, Generator: 2107, AsyncFunction: 2108, AsyncGenerator: 2109,
+	Promise: 2063,
 }
 
 var sizes22 = map[heap.Type]sizeRule{
@@ -86,9 +89,10 @@ var types24 = Types{
 	ContextCell: heap.Absent, DoubleArray: 218, ByteArray: 217, TrustedByteArray: 196, AccessorPair: 140, FirstContext: 220,
 	ModuleContext: 226, NativeContext: 227, ScriptContext: 228, LastContext: 229, ScopeInfo: 280, Shared: 282, Script: 167,
 	DebugInfo: 154, Module: 254, Bytecode: 186, Instructions: 192, FeedbackMetadata: 265, PreparseData: 276, AllocationSite: 143,
-	PromiseReaction: 162, PromiseCapability: 161, WeakCell: 296, WasmArray: 297, WasmStruct: 298, Proxy: 299, GlobalObject: 300,
-	GlobalProxy: 301, ArrayBuffer: 2062, BoundFunction: 2063, FirstFunction: 2065, LastFunction: 2081, Generator: 2109,
-	AsyncFunction: 2110, AsyncGenerator: 2111, Promise: 2115, WeakRef: 2157,
+	Code: 187, FeedbackVector: 266, FeedbackCell: 157, Descriptors: 252, PromiseReaction: 162, PromiseCapability: 161,
+	WeakCell: 296, WasmArray: 297, WasmStruct: 298, Proxy: 299, GlobalObject: 300, GlobalProxy: 301, ArrayBuffer: 2062,
+	BoundFunction: 2063, FirstFunction: 2065, LastFunction: 2081, Generator: 2109, AsyncFunction: 2110, AsyncGenerator: 2111,
+	Promise: 2115,
 }
 
 var sizes24 = map[heap.Type]sizeRule{
@@ -117,9 +121,10 @@ var types26 = Types{
 	ContextCell: 265, DoubleArray: 219, ByteArray: 218, TrustedByteArray: 196, AccessorPair: 140, FirstContext: 221,
 	ModuleContext: 227, NativeContext: 228, ScriptContext: 229, LastContext: 230, ScopeInfo: 286, Shared: 288, Script: 166,
 	DebugInfo: 153, Module: 256, Bytecode: 185, Instructions: 192, FeedbackMetadata: 270, PreparseData: 282, AllocationSite: 261,
-	PromiseReaction: 160, PromiseCapability: 159, WeakCell: 301, WasmArray: 302, WasmStruct: 303, Proxy: 304, GlobalObject: 307,
-	GlobalProxy: 308, ArrayBuffer: 2063, BoundFunction: 2064, FirstFunction: 2066, LastFunction: 2082, Generator: 2111,
-	AsyncFunction: 2112, AsyncGenerator: 2113, Promise: 2117, WeakRef: 2157,
+	Code: 186, FeedbackVector: 271, FeedbackCell: 156, Descriptors: 254, PromiseReaction: 160, PromiseCapability: 159,
+	WeakCell: 301, WasmArray: 302, WasmStruct: 303, Proxy: 304, GlobalObject: 307, GlobalProxy: 308, ArrayBuffer: 2063,
+	BoundFunction: 2064, FirstFunction: 2066, LastFunction: 2082, Generator: 2111, AsyncFunction: 2112, AsyncGenerator: 2113,
+	Promise: 2117,
 }
 
 var sizes26 = map[heap.Type]sizeRule{

@@ -1,4 +1,5 @@
-package format
+// Package unwrap undoes the compression and the text encoding of a file.
+package unwrap
 
 import (
 	"bufio"
@@ -13,8 +14,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A compressed file is refused once it has expanded more than MaxExpansion times
-// for ExpansionAllowance bytes on end. Real profiles expand about 5 to 100 times.
+// The limits on compression, which package format documents.
 const (
 	ExpansionAllowance = 128 << 20
 	MaxExpansion       = 300
@@ -24,23 +24,24 @@ const (
 var ErrBomb = errors.New("it looks like a decompression bomb")
 
 const (
-	gzipExtension, gzipMagic = ".gz", "\x1f\x8b"
-	zstdExtension, zstdMagic = ".zst", "\x28\xb5\x2f\xfd"
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
 	// zstdSkippableMagic starts the files of pzstd.
 	zstdSkippableMagic = "\x50\x2a\x4d\x18"
 	// maxZstdWindow is what the zstd program accepts unless told otherwise.
 	maxZstdWindow = 128 << 20
 	// maxLayers allows for a file that was already compressed when someone compressed it.
-	maxLayers = 3
+	maxLayers  = 3
+	bufferSize = 64 << 10
 )
 
-// unwrap undoes compression and text encoding.
-func unwrap(r io.Reader) (*bufio.Reader, error) {
+// Reader undoes compression and text encoding.
+func Reader(r io.Reader) (*bufio.Reader, error) {
 	counter := &countingReader{Reader: r}
-	file := bufio.NewReaderSize(counter, headSize)
+	file := bufio.NewReaderSize(counter, bufferSize)
 	content, packed := file, func() int64 { return counter.count - int64(file.Buffered()) }
 	for range maxLayers + 1 {
-		head, err := peek(content, len(zstdMagic))
+		head, err := Peek(content, len(zstdMagic))
 		if err != nil {
 			return nil, err
 		}
@@ -55,21 +56,21 @@ func unwrap(r io.Reader) (*bufio.Reader, error) {
 			layer.Reader, err = zstd.NewReader(content, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderConcurrency(1))
 		case len(head) > 0 && head[0] >= 0xef:
 			// Only these bytes can start a byte-order mark; other files are spared the copying.
-			return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), headSize), nil
+			return bufio.NewReaderSize(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), bufferSize), nil
 		default:
 			return content, nil
 		}
 		if err != nil {
 			return nil, layer.explain(err)
 		}
-		content = bufio.NewReaderSize(layer, headSize)
+		content = bufio.NewReaderSize(layer, bufferSize)
 	}
 	return nil, fmt.Errorf("the file is compressed more than %d times over: %w", maxLayers, ErrBomb)
 }
 
-// peek returns up to n bytes. An error that follows some data is left for the
+// Peek returns up to n bytes. An error that follows some data is left for the
 // format's reader, which may be able to use what precedes it.
-func peek(r *bufio.Reader, n int) ([]byte, error) {
+func Peek(r *bufio.Reader, n int) ([]byte, error) {
 	head, err := r.Peek(n)
 	if len(head) > 0 || errors.Is(err, io.EOF) {
 		err = nil
@@ -132,7 +133,7 @@ func (u *unpacker) suspicious() bool {
 }
 
 func (u *unpacker) holdBack() {
-	buffer := make([]byte, headSize)
+	buffer := make([]byte, bufferSize)
 	for limit := u.unpacked + ExpansionAllowance; u.err == nil && u.suspicious(); {
 		if u.held = append(u.held, bytes.Clone(buffer[:u.unpack(buffer)])); u.unpacked > limit {
 			u.held = nil

@@ -1,0 +1,105 @@
+package census
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Compare returns what changed between two censuses of a process, the largest growth first.
+//
+// All that holds a leak grows with it, up to the global object. So a class whose objects did not
+// become more numerous is left out if a class that they hold accounts for its growth: it is in that one's path.
+func Compare(before, after *Census) *Census {
+	c := *after
+	c.Compared, c.UsedChange, c.Stopped = true, after.Used-before.Used, before.Stopped+after.Stopped
+	c.Notes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Notes, after.Notes))))
+	gone := map[rowKey]*Row{}
+	for n := range before.Rows {
+		gone[before.Rows[n].key()] = &before.Rows[n]
+	}
+	c.Rows = nil
+	var holders []Row
+	for _, row := range after.Rows {
+		old := cmp.Or(gone[row.key()], &Row{})
+		delete(gone, row.key())
+		row.CountChange, row.RetainedChange = row.Count-old.Count, row.Retained-old.Retained
+		row.Incidental = false
+		multiplied := row.RetainedChange <= 0 || row.followGrowth(old)
+		switch {
+		case row.CountChange == 0 && row.RetainedChange == 0:
+		case multiplied:
+			c.Rows = append(c.Rows, row)
+		default:
+			holders = append(holders, row)
+		}
+	}
+	for _, old := range gone {
+		row := *old
+		row.Count, row.Self, row.Retained, row.CountChange, row.RetainedChange = 0, 0, 0, -old.Count, -old.Retained
+		c.Rows = append(c.Rows, row)
+	}
+	c.addHolders(holders)
+	slices.SortFunc(c.Rows, func(a, b Row) int {
+		return cmp.Or(cmp.Compare(b.RetainedChange, a.RetainedChange), cmp.Compare(b.CountChange, a.CountChange), compareNames(&a, &b))
+	})
+	return &c
+}
+
+// followGrowth sets the path to that of the share which grew most, and reports whether that grew by gaining objects.
+func (r *Row) followGrowth(old *Row) (multiplied bool) {
+	type key struct{ origin, holder string }
+	was := map[key]share{}
+	for _, s := range old.shares {
+		sum := was[key{origin: s.origin, holder: s.holder}]
+		was[key{origin: s.origin, holder: s.holder}] = share{count: sum.count + s.count, retained: sum.retained + s.retained}
+	}
+	// linked counts the new objects that others of their class hold. All that a list gains is retained by its head.
+	var most, linked int64
+	for _, s := range r.shares {
+		before := was[key{origin: s.origin, holder: s.holder}]
+		// A shorter path can have moved objects here from another share.
+		added := min(s.count-before.count, r.CountChange)
+		if strings.HasPrefix(s.holder, r.Name+".") {
+			linked += added
+		}
+		if growth := s.retained - before.retained; growth > most && s.path != nil {
+			// One new object is a new holder.
+			most, r.Path, multiplied = growth, s.path, added > 1 && 4*added*(s.retained/s.count) >= min(growth, r.RetainedChange)
+		}
+	}
+	return multiplied || linked > 1 && 2*linked >= r.CountChange
+}
+
+// addHolders adds those whose growth no other row accounts for, the innermost first.
+func (c *Census) addHolders(holders []Row) {
+	slices.SortFunc(holders, func(a, b Row) int {
+		return cmp.Or(cmp.Compare(a.RetainedChange, b.RetainedChange), len(b.Path)-len(a.Path), compareNames(&a, &b))
+	})
+	// below has, for each class, the largest growth of a row whose path leads through it.
+	below := map[string]int64{}
+	var largest int64
+	note := func(row *Row) {
+		largest = max(largest, row.RetainedChange)
+		for _, name := range row.Path[:max(len(row.Path)-1, 0)] {
+			below[name] = max(below[name], row.RetainedChange)
+			if dot := strings.LastIndexByte(name, '.'); dot > 0 {
+				below[name[:dot]] = max(below[name[:dot]], row.RetainedChange)
+			}
+		}
+	}
+	for n := range c.Rows {
+		note(&c.Rows[n])
+	}
+	for _, row := range holders {
+		// An object can dominate what the shortest path reaches without it, as a closure does its module's variables.
+		explained := below[row.Name]
+		if 4*row.Self < row.RetainedChange {
+			explained = largest
+		}
+		if 5*explained < row.RetainedChange {
+			c.Rows = append(c.Rows, row)
+			note(&row)
+		}
+	}
+}
