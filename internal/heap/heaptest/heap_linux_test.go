@@ -122,6 +122,15 @@ func TestKnownHeap(t *testing.T) {
 	}
 }
 
+func TestPagedYoungSpace(t *testing.T) {
+	for major, flag := range map[string]string{"20": "--minor-mc", "26": "--minor-ms"} {
+		s := must(Start([]string{testenv.Node(t, major), flag}, "known.cjs"))(t)
+		t.Cleanup(s.Stop)
+		do(t, s, "build")
+		check(t, heap(t, "--pid", s.PID()), known)
+	}
+}
+
 func TestAgreesWithDevTools(t *testing.T) {
 	for n, program := range Programs() {
 		t.Run(program.Command, func(t *testing.T) {

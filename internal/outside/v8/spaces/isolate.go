@@ -70,7 +70,6 @@ func (i *Isolate) adopt(array []uint64) bool {
 		}
 		i.spaces[kind] = array[number]
 	}
-	// Only a semispace has its first page there. Another kind of young space is refused.
 	first := i.word(i.spaces[Young] + i.firstYoungPage)
 	const lastState = 5
 	return (first == 0 && i.Node >= 26 || i.word(first+i.pageHeap) == i.heap) && uint32(i.word(i.heap+i.gcState)) <= lastState

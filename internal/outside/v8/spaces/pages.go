@@ -93,13 +93,18 @@ func (i *Isolate) Pages(kinds ...Kind) (pages []Page, err error) {
 	for kind := Young; kind < kindCount && err == nil; kind++ {
 		switch {
 		case i.spaces[kind] == 0, len(kinds) > 0 && !slices.Contains(kinds, kind):
-		case kind == Young:
+		case kind == Young && i.fillsInOrder():
 			pages, err = i.appendPages(pages, kind, i.YoungTop())
 		default:
 			pages, err = i.appendPages(pages, kind, 0)
 		}
 	}
 	return pages, err
+}
+
+// fillsInOrder reports whether the young space is a semispace. Under --minor-ms it has objects on all its pages, and no current one.
+func (i *Isolate) fillsInOrder() bool {
+	return i.word(i.word(i.spaces[Young]+i.currentYoungPage)+i.pageHeap) == i.heap
 }
 
 // YoungPages returns every page of the young space whole, in the order in which they are filled. A scavenge exchanges them for others.
