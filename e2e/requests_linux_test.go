@@ -46,8 +46,8 @@ func TestSamplesHaveTheirRouteAndSpan(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if score.Strays != nil {
-				t.Errorf("there are labels %q", score.Strays)
+			if score.Leaks != nil {
+				t.Errorf("labels hold values of URLs: %q", score.Leaks)
 			}
 			if service.Unsure {
 				checkLabelled(t, "routes", score.Routes, 0)

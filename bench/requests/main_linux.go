@@ -1,6 +1,8 @@
 // Command requests measures how well --requests labels samples on each framework, and what it costs beside @datadog/pprof.
 //
-//	go run ./bench/requests [flags] [accuracy | cost]
+//	go run ./bench/requests [flags] [accuracy] [cost]
+//
+// With no part named, it measures accuracy alone.
 package main
 
 import (
@@ -26,7 +28,7 @@ import (
 
 var (
 	only    = flag.String("only", "", "measure just the cases that this `pattern` matches, such as koa/node24/traced")
-	samples = flag.Int("samples", 1000, "how many samples of the handlers' work each case takes")
+	samples = flag.Int("samples", 1500, "how many samples of the handlers' work each case takes")
 	work    = flag.String("work", "400000", "how many `steps` of a loop a handler takes when accuracy is measured")
 	service = flag.String("service", "fastify", "the service whose throughput is measured")
 	rounds  = flag.Int("rounds", 7, "how often each profiler's cost is measured")
@@ -85,7 +87,7 @@ func accuracy() error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("| Case | Samples | Labelled | Wrongly | Points off | With a span | Wrongly | Stray labels |\n|---|--:|--:|--:|--:|--:|--:|---|")
+	fmt.Println("| Case | Samples | Labelled | Wrongly | Points off | With a span | Wrongly | Values of URLs |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, s := range testenv.Services {
 		for n, major := range testenv.NodeMajors {
 			for _, kind := range []string{"plain", "traced"} {
@@ -114,8 +116,11 @@ func measure(name string, s testenv.Service, major string, traced bool) error {
 		return err
 	}
 	percent := func(v testenv.Verdicts) float64 { return 100 * float64(v.Count()-v.Missing) / float64(v.Count()) }
-	fmt.Printf("| %s | %d | %.1f%% | %d | %.1f | %.1f%% | %d | %q |\n", name, score.Routes.Count(), percent(score.Routes), len(score.Routes.Wrong),
-		100*(score.OrderShare()-truth.OrderShare()), percent(score.Spans), len(score.Spans.Wrong), score.Strays)
+	fmt.Printf("| %s | %d | %.1f%% | %d | %.1f | %.1f%% | %d | %d |\n", name, score.Routes.Count(), percent(score.Routes), len(score.Routes.Wrong),
+		100*(score.OrderShare()-truth.OrderShare()), percent(score.Spans), len(score.Spans.Wrong), len(score.Leaks))
+	for _, wrong := range slices.Concat(score.Routes.Wrong, score.Spans.Wrong) {
+		log.Print(name, " has ", wrong)
+	}
 	return nil
 }
 

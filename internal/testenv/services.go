@@ -158,14 +158,14 @@ func (v *Verdicts) add(got, want string) {
 	}
 }
 
-// Score is how well a recording has labelled the work of a service's handlers.
+// Score is how well a recording has labelled the work of a service's handlers. A route that the service lacks is wrong on any sample.
 type Score struct {
 	Routes, Spans Verdicts
 	// Work tallies the samples of that work that have a route, and Orders is the weight of those with the first.
 	Work   Tally
 	Orders float64
-	// Strays are routes that the service has not got, and labels that hold a value of a URL.
-	Strays []string
+	// Leaks are labels that hold a value of a URL.
+	Leaks []string
 }
 
 // OrderShare returns the first route's share of the work.
@@ -178,12 +178,14 @@ func (s Service) score(p *profile.Profile, truth ServiceTruth) (score Score) {
 		labels := map[string]string{}
 		for _, a := range p.AttrSets[p.Samples.Attrs[i]] {
 			labels[a.Key] = a.Value
-			known := a.Key != profile.AttrRoute || a.Value == s.Order || a.Value == s.User
-			if (!known || strings.Contains(a.Value, Secret)) && !slices.Contains(score.Strays, a.Value) {
-				score.Strays = append(score.Strays, a.Value)
+			if strings.Contains(a.Value, Secret) {
+				score.Leaks = append(score.Leaks, a.Value)
 			}
 		}
 		route, kind, weight := labels[profile.AttrRoute], kindOfWork(p, stack), float64(p.Samples.Values[0][i])
+		if kind == "" && route != "" && route != s.Order && route != s.User {
+			score.Routes.add(route, "either route")
+		}
 		if begun = begun || route != ""; !begun || kind == "" || weight == 0 {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/outside/v8/promises"
+	"github.com/jsprof/jsprof/internal/outside/v8/spaces"
 	"github.com/jsprof/jsprof/internal/outside/v8/stopped"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -21,7 +22,7 @@ type inspector struct {
 	thread   stopped.Thread
 	// collections is the count of major collections for which the thread's reader and functions hold.
 	collections uint32
-	settled     bool
+	compacting  bool
 	functions   map[heap.Value]functionID
 	// taskRoot is where the isolate keeps its current microtask, and taskSeen is set once one was found there.
 	taskRoot uint64
@@ -78,9 +79,10 @@ func (in *inspector) begin() {
 	b, t := in.binary, &in.thread
 	in.memory.Reset(in.target)
 	count := in.memory.Uint32(t.Isolate + b.collections)
-	if !in.settled || count != in.collections || b.collections == 0 {
-		// The count goes up as a collection begins. It is over once the thread runs JavaScript.
-		in.settled = in.memory.Word(t.Isolate+b.outermostEntry) != 0 && in.memory.Word(t.Isolate+b.innermostExit) == 0
+	// The count goes up as a collection begins, so nothing is kept that was read during one.
+	wasCompacting := in.compacting
+	in.compacting = b.collections != 0 && spaces.IsCompacting(&in.memory, t.Isolate+b.collections)
+	if t.Reader == nil || wasCompacting || count != in.collections || b.collections == 0 {
 		t.Reader, in.collections, in.functions = promises.New(heap.New(b.heap, &in.memory), &b.promises), count, map[heap.Value]functionID{}
 	}
 }
@@ -98,7 +100,8 @@ func (in *inspector) inspect(regs *unwind.Regs, stack unwind.Stack) (seen engine
 	var whole bool
 	t.Running = t.Job(in.currentTask())
 	t.Awaiters, whole = t.Reader.Awaiters(t.Awaiters[:0], t.Running.Promise)
-	if in.labeller != nil {
+	// A major collection is no one request's work, and moves the maps and names by which one is known.
+	if in.labeller != nil && !in.compacting {
 		attrs = in.labeller.label(t)
 	}
 	if in.features.Async {

@@ -25,7 +25,10 @@ func expressRoute(r *Reader, req heap.Value, _ string) string {
 }
 
 func joinPaths(prefix, last string) string {
-	if last == "/" && prefix != "" {
+	switch {
+	case last == "":
+		return ""
+	case last == "/" && prefix != "":
 		return prefix
 	}
 	return prefix + last
@@ -33,20 +36,24 @@ func joinPaths(prefix, last string) string {
 
 // pathOfRoute picks the one that matches, if a route has several.
 func (r *Reader) pathOfRoute(route, req heap.Value) string {
-	paths := r.templates(r.get(route, "path"))
+	written := r.get(route, "path")
+	paths := r.templates(written)
+	if paths == nil && r.heap.IsInternalized(written) {
+		return "/" // for the empty string
+	}
 	if len(paths) > 1 {
 		segments := segmentsOf(r.text(r.get(req, "url")))
 		if at := slices.IndexFunc(paths, func(path string) bool { return patternOfText(path).isAllOf(segments) }); at >= 0 {
 			return paths[at]
 		}
 	}
-	return cmp.Or(strings.Join(paths, ","), "/")
+	return strings.Join(paths, ",")
 }
 
 // middlewareRoute names middleware that has a path of its own, as a GraphQL server or a proxy has. Any other is on the way to some route.
 func (r *Reader) middlewareRoute(next, layer, req heap.Value) string {
 	removed, _ := r.variable(next, "removed")
-	if r.text(removed) == "" || slices.Contains([]string{"router", "mounted_app", "app"}, r.text(r.get(layer, "name"))) {
+	if layer == 0 || r.text(removed) == "" || slices.Contains([]string{"router", "mounted_app", "app"}, r.text(r.get(layer, "name"))) {
 		return ""
 	}
 	template := r.mountedAt(next) + r.mountOf(layer, r.text(removed))

@@ -149,7 +149,7 @@ func (all *Paths) Learn(script string) {
 		rest := script[at:min(at+longest, len(script))]
 		rest, _, _ = strings.Cut(rest, "\n")
 		switch quote := script[at-1 : at]; {
-		case strings.Contains("'\"`", quote):
+		case strings.ContainsAny(quote, "'\"`"):
 			if text, _, closed := strings.Cut(rest, quote); closed {
 				all.add(patternOfText(text))
 			}

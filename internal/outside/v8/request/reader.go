@@ -22,8 +22,8 @@ type Program struct {
 	Paths Paths
 	// routed are the servers that have a router which is known, by their async id.
 	routed map[heap.Value]bool
-	// routedSamples counts the searches that met such a router.
-	routedSamples int
+	// These count the searches that met such a router, and those that met none in the program's own code.
+	routedSamples, plainSamples int
 	// resourcesIndex is where the context of the module async_hooks has that stack; zero until it is found.
 	resourcesIndex uint64
 }

@@ -19,6 +19,8 @@ type Search struct {
 	callbacks []heap.Value
 	// steps counts the holders that were followed, and misses is the memory's count at the start.
 	steps, misses int
+	// conflict is set once Route has found two requests.
+	conflict bool
 }
 
 // clue is a holder that was met, and the message that it leads to.
@@ -153,7 +155,7 @@ func (s *Search) Route(inOwnCode func() bool) string {
 	if open == nil {
 		open = passed
 	}
-	if len(open) != 1 || s.gaveUp() {
+	if s.conflict = len(open) > 1; len(open) != 1 || s.gaveUp() {
 		return ""
 	}
 	method := methodName(r.text(r.get(open[0].message, open[0].kind.method...)))
@@ -170,7 +172,7 @@ func (s *Search) template(request clue, method string, inOwnCode func() bool) st
 	if template, routed := s.routerTemplate(request.message, method); routed {
 		// It takes a few reads to tell the server, and most programs have one.
 		const recheck = 16
-		if r.program.routedSamples%recheck == 0 {
+		if n := r.program.routedSamples; n < recheck || n%recheck == 0 {
 			remember(r.program.routed, server(), true)
 		}
 		r.program.routedSamples++
@@ -178,6 +180,11 @@ func (s *Search) template(request clue, method string, inOwnCode func() bool) st
 	}
 	// On a server with a router, the request has not got to its route. Node's own work comes before anyone can tell.
 	if r.program.routed[server()] || !inOwnCode() {
+		return ""
+	}
+	// The program's own listener may only be about to call a router, which the next samples would show.
+	const enough = 4
+	if r.program.plainSamples++; r.program.plainSamples < enough {
 		return ""
 	}
 	return r.program.Paths.Template(r.text(r.get(request.message, request.kind.url...)))
@@ -217,7 +224,8 @@ func (s *Search) Labels(inOwnCode func() bool) (attrs []profile.Attr) {
 	if route != "" {
 		attrs = append(attrs, profile.Attr{Key: profile.AttrRoute, Value: route})
 	}
-	if len(s.spans) == 1 {
+	// When one request calls another's callback, the span is the caller's.
+	if len(s.spans) == 1 && !s.conflict {
 		attrs = s.reader.appendSpan(attrs, s.spans[0], route)
 	}
 	return attrs

@@ -178,6 +178,12 @@ func (i *Isolate) Collections() Collections {
 	return Collections{Running: le.Uint32(state[:]) != 0, Major: le.Uint32(state[countsAfterState:]), All: le.Uint32(state[countsAfterState+4:])}
 }
 
+// IsCompacting reports whether a heap is in a major collection, given the address of its count of those.
+func IsCompacting(memory *target.Cache, count uint64) bool {
+	const markCompact = 2 // Heap::HeapState
+	return memory.Uint32(count-countsAfterState) == markCompact
+}
+
 // isNative reports whether a word could point to a C++ object.
 func isNative(w uint64) bool { return w%8 == 0 && w >= 1<<16 && w < 1<<56 }
 
