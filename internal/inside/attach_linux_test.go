@@ -43,7 +43,7 @@ func TestInspector(t *testing.T) {
 }
 
 func TestPIDOfAnUnreadableRuntime(t *testing.T) {
-	for name, runtime := range map[string][]string{"Bun": {"bun"}, "Deno": {"deno", "run"}} {
+	for name, runtime := range map[string][]string{"Bun": {"bun"}} {
 		s := newScene(t)
 		target := s.start(s.command(append(runtime, s.write("a.js", "console.log('busy'); for (;;) JSON.parse('[1]');"))...))
 		target.await("busy")

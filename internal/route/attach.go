@@ -10,6 +10,7 @@ import (
 // opens an inspector in Node.js kills Bun.
 func Attach(pid int, opts Options) (Route, error) {
 	if canSampleOutside && opts.Sampler != "engine" {
+		calibrateAhead(pid)
 		return OutsideAttach(pid, opts), nil
 	}
 	why := "--pid needs Linux on x86-64"
@@ -35,11 +36,8 @@ func (u *unreadable) Unwrap() error { return u.cause }
 func (u *unreadable) Error() string {
 	problem, other := "whose JavaScript cannot be read from outside", ""
 	switch u.runtime {
-	case switches.Node:
-		problem = fmt.Sprint("but ", u.cause)
-		fallthrough
-	case switches.Deno:
-		other = ", or " + openInspector(u.pid)
+	case switches.Node, switches.Deno:
+		problem, other = fmt.Sprint("but ", u.cause), ", or "+openInspector(u.pid)
 	case switches.Bun:
 		other = ", or with --inspect for 'jsprof record --inspect URL'"
 	case switches.Chromium:

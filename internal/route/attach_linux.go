@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/jsprof/jsprof/internal/inside/switches"
+	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/outside/walk"
 	"github.com/jsprof/jsprof/internal/system/proc"
@@ -13,6 +14,16 @@ import (
 func lacksEngine(err error) bool {
 	_, unsupported := errors.AsType[*v8.UnsupportedError](err)
 	return unsupported || errors.Is(err, walk.ErrNoEngine)
+}
+
+// calibrateAhead finds a layout that is not known yet, so that the time for that is not taken from the recording's.
+func calibrateAhead(pid int) {
+	if runtime := runtimeOf(pid); runtime == switches.Other || runtime == switches.Node && checkNode(proc.PID(pid).Path("exe")) == nil {
+		return
+	}
+	walker := pipeline.NewWalker()
+	walker.Probes = true
+	_, _ = walker.Check(pid) // attaching says what is wrong
 }
 
 func runtimeOf(pid int) switches.Runtime { return switches.ByName(proc.PID(pid).Executable()) }

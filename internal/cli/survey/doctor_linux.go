@@ -241,7 +241,9 @@ func ownedByUser(pid proc.PID) bool {
 
 func checkEngine(pid int) Finding {
 	f := Finding{Subject: "engine", Needed: true}
-	version, err := pipeline.NewWalker().Check(pid)
+	walker := pipeline.NewWalker()
+	walker.Probes = true
+	version, err := walker.Check(pid)
 	_, unsupported := errors.AsType[*v8.UnsupportedError](err)
 	switch {
 	case err == nil:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/outside/pipeline"
+	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/outside/walk"
 	"github.com/jsprof/jsprof/internal/system/proc"
@@ -49,9 +50,13 @@ func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 	}
 	version, err := walker.Check(int(pid))
 	unsupported, isUnsupported := errors.AsType[*v8.UnsupportedError](err)
+	// Listing runs no program, but attaching would calibrate it.
+	if isUnsupported && errors.Is(err, target.ErrNoProbes) {
+		version, err = unsupported.Version, nil
+	}
 	switch {
 	case err == nil:
-		runtime, p.Engine = switches.Node, version
+		runtime, p.Engine = cmp.Or(runtime, switches.Node), version
 		if err := pid.CheckReadable(); err != nil {
 			p.Problem = "permission denied"
 		}

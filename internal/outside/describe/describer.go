@@ -42,6 +42,7 @@ func (d *Describer) Add(batch *site.Batch) {
 	for _, note := range batch.Notes {
 		d.builder.Note(note)
 	}
+	d.announce(batch)
 	for event, stack := range batch.Events() {
 		switch {
 		case event.Marker != nil && event.Turn != 0:
@@ -98,7 +99,7 @@ func (d *Describer) frame(f *site.Frame) profile.FrameID {
 		Function: d.function(f.Function), Category: f.Function.Category,
 		Address: f.Address, Bytecode: f.Bytecode, Realm: f.Realm, Tier: f.Tier, Flags: f.Flags,
 	}
-	row.Line, row.Column = position(f.Function.Script, f.Offset)
+	row.Line, row.Column = position(f.Function.Script, d.offsetOf(f))
 	return d.builder.Frame(row)
 }
 
@@ -124,15 +125,20 @@ func (d *Describer) function(f *site.Function) profile.FunctionID {
 func (d *Describer) source(s *site.Script) profile.SourceID {
 	if s.Row.Builder != d.generation {
 		source := s.Source
-		if s.Indexed == nil && s.Text.Bytes != nil {
-			s.Indexed, s.Text = d.index(s.Text), site.Text{}
-		}
-		if s.Indexed != nil {
-			source.Text = s.Indexed.Text
-		}
+		source.Text = d.textOf(s)
 		s.Row = site.Row[profile.SourceID]{ID: d.rec.AddSource(source, s.Files), Builder: d.generation}
 	}
 	return s.Row.ID
+}
+
+func (d *Describer) textOf(s *site.Script) string {
+	if s.Indexed == nil && s.Text.Bytes != nil {
+		s.Indexed, s.Text = d.index(s.Text), site.Text{}
+	}
+	if s.Indexed == nil {
+		return s.Source.Text
+	}
+	return s.Indexed.Text
 }
 
 func (d *Describer) index(text site.Text) *site.IndexedText {

@@ -45,6 +45,21 @@ type Binary interface {
 	NewThread(p *Process) Thread
 }
 
+// Limited is a [Binary] of which no [Features] may be readable.
+type Limited interface {
+	// Lacks says why they are not, or is "".
+	Lacks() string
+}
+
+// Framed is a [Binary] whose native code may have frame pointers in place of call-frame tables.
+type Framed interface {
+	// DescribeNative is like [Logged.Describe]. The site is nil if the code is not of that kind.
+	DescribeNative(pc uint64, interrupted bool, function FunctionAt) (*site.Site, unwind.Exit)
+}
+
+// FunctionAt returns the function at an address, which starts at start, and whether this is the first that is heard of it.
+type FunctionAt = func(address, start uint64) (*site.Function, bool)
+
 // Builtin is a result of [Binary.Builtin]. The walker only keeps it for [Thread.StepBuiltin].
 type Builtin any
 
@@ -67,6 +82,7 @@ type Process struct {
 	// Memory is shared by all processes, and turned to this one whenever its readers are called.
 	Memory *target.Cache
 	Files  target.Files
+	Prober target.Prober
 	Labels *site.Labels
 	// Now reads the clock that samples are stamped with.
 	Now func() time.Duration
@@ -105,9 +121,8 @@ type Finding struct {
 
 // Logged steps over the frames of engines that cannot be read, which only their logs can name.
 type Logged interface {
-	// Describe looks at a frame in a file that has no call-frame table for it. function returns the
-	// function at an address, which starts at start, and whether this is the first that is heard of it.
-	Describe(file *objfile.File, pc uint64, interrupted bool, function func(address, start uint64) (*site.Function, bool)) (*site.Site, unwind.Exit)
+	// Describe looks at a frame in a file that has no call-frame table for it.
+	Describe(file *objfile.File, pc uint64, interrupted bool, function FunctionAt) (*site.Site, unwind.Exit)
 	// Step adds a frame, which is unnamed if the log does not know it, and moves to its caller.
 	Step(w *Walk, unnamed *site.Site, generated bool, exit unwind.Exit, isCode IsCode) unwind.Outcome
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/target/live"
+	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/outside/v8/stripped"
 	"github.com/jsprof/jsprof/internal/outside/walk"
 	"github.com/jsprof/jsprof/internal/sink"
@@ -80,7 +81,7 @@ func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
 	w.Start, w.Controls, w.PollsMappings = sampler.At(meta.Start), s.Sampler, s.Name() == "ptrace"
 	w.Features, w.Traps = s.features, s.traps
 	if opts.Logs != nil {
-		w.Logged = stripped.Frames{}
+		w.Logged, w.Engines[0] = stripped.Frames{}, v8.Engine{LeavesDeno: true}
 	}
 	if s.note != "" {
 		w.Note(s.note)

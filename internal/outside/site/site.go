@@ -80,6 +80,15 @@ type Frame struct {
 	Realm    uint32
 	Tier     profile.Tier
 	Flags    profile.FrameFlags
+	// Unplaced is set if the target keeps no position for Bytecode. Offset is then the function's own.
+	Unplaced Unplaced
+}
+
+// Unplaced finds positions by other means than the target, which takes time. Only the slow stage calls it.
+type Unplaced interface {
+	// Want announces a call of Offset, so that many scripts are dealt with at once. text is the script's.
+	Want(text string)
+	Offset(bytecode uint32) (offset int32, found bool)
 }
 
 // Site is one address in machine code, or one bytecode.

@@ -49,3 +49,24 @@ func LoopAround(code Code, pc uint64) (start, jump uint64, ok bool) {
 	}
 	return 0, 0, false
 }
+
+// Transfer is a branch or a call that ends at Next. To is where the branch leads, or the call returns.
+type Transfer struct {
+	Next, To uint64
+	IsCall   bool
+}
+
+// Transfers returns those of all the code from pc on, in the order of their addresses.
+func Transfers(code Code, pc uint64) (transfers []Transfer) {
+	for bytes := code(pc); len(bytes) > 0; bytes = code(pc) {
+		in := decode(bytes)
+		pc += uint64(max(in.size, 1))
+		switch in.effect {
+		case calls:
+			transfers = append(transfers, Transfer{Next: pc, To: pc, IsCall: true})
+		case branches, jumps:
+			transfers = append(transfers, Transfer{Next: pc, To: pc + uint64(in.value)})
+		}
+	}
+	return transfers
+}

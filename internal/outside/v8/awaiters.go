@@ -50,7 +50,7 @@ func (in *inspector) placeIn(closure heap.Value, position int32) await {
 	if !known {
 		// A catalog knows the way to a script, and needs nothing but the heap for it.
 		c := catalog{Heap: t.Heap, Binary: b}
-		id = functionID{script: t.Field(c.scriptOf(shared), scriptID).Smi(), literal: c.literalOf(shared)}
+		id = functionID{script: t.Field(c.scriptOf(shared), c.scriptID).Smi(), literal: c.literalOf(shared)}
 		in.functions[shared] = id
 	}
 	return await{shared: shared, functionID: id, position: position}

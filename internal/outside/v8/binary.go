@@ -6,6 +6,7 @@ package v8
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/internal/outside/v8/allocs"
+	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
+	"github.com/jsprof/jsprof/internal/outside/v8/tables"
 	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -20,13 +23,19 @@ import (
 var le = binary.LittleEndian
 
 // Engine implements [engine.Engine].
-type Engine struct{}
+type Engine struct {
+	// LeavesDeno is for a Deno that was started with its log, which has more than its memory tells.
+	LeavesDeno bool
+}
 
 // Binary implements [engine.Binary].
 type Binary struct {
 	*layout
 	constants
 	version version
+	// calibration is nil for a version that has a row in layouts.
+	calibration *calibration
+	opcodes     tables.Opcodes
 
 	file                       *objfile.File
 	builtinsStart, builtinsEnd uint64
@@ -57,7 +66,11 @@ func (b *Binary) DeoptEntry() uint64 { return b.deoptEntry }
 type UnsupportedError struct {
 	Version string
 	Cause   error
+	// tooOld is set if no probe could help.
+	tooOld bool
 }
+
+func (e *UnsupportedError) Unwrap() error { return e.Cause }
 
 func (e *UnsupportedError) Error() string {
 	if e.Cause != nil {
@@ -107,11 +120,24 @@ func scanSymbols(file *objfile.File) (symbols map[string]objfile.NamedSymbol, de
 	return symbols, debug
 }
 
-// Recognise implements [engine.Engine]. It finds a V8 that has debug constants, or fails with an [UnsupportedError].
-func (Engine) Recognise(file *objfile.File, frames *unwind.Table, _ engine.Host) (engine.Binary, error) {
+// Recognise implements [engine.Engine]. It finds the V8 of Node.js or Deno, or fails with an [UnsupportedError].
+func (e Engine) Recognise(file *objfile.File, frames *unwind.Table, host engine.Host) (engine.Binary, error) {
 	b, err := inspect(file, frames)
-	if b == nil {
+	unsupported, _ := errors.AsType[*UnsupportedError](err)
+	switch {
+	case b != nil:
+		return b, nil
+	case unsupported != nil && unsupported.Cause == nil && !unsupported.tooOld:
+		b, unsupported.Cause = withoutRow(calibrate.Node, file, frames, host)
+	case err == nil && !e.LeavesDeno && calibrate.IsDeno(file):
+		if b, err = withoutRow(calibrate.Deno, file, frames, host); err != nil {
+			unsupported = &UnsupportedError{Version: calibrate.DenoVersion(file), Cause: err}
+		}
+	default:
 		return nil, err
+	}
+	if unsupported != nil && unsupported.Cause != nil {
+		return nil, unsupported
 	}
 	return b, nil
 }
@@ -130,7 +156,11 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 		found = versionByConstants(debug)
 	}
 	if layouts[found] == nil {
-		return nil, &UnsupportedError{Version: found.String()}
+		const oldest = 11
+		if debug["TaggedSize"] == 4 {
+			return nil, &UnsupportedError{Version: found.String(), Cause: errCompressed}
+		}
+		return nil, &UnsupportedError{Version: found.String(), tooOld: found.major != 0 && found.major < oldest}
 	}
 	constants, err := readConstants(debug)
 	if err != nil {
@@ -138,7 +168,7 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	}
 	content := func(name string) []byte { return file.Bytes(symbols[name].Address, symbols[name].Size) }
 	b := &Binary{
-		layout: layouts[found], constants: constants, version: found, file: file, builtins: map[uint64]*builtin{},
+		layout: layouts[found], constants: constants, version: found, opcodes: tables.UsualOpcodes, file: file, builtins: map[uint64]*builtin{},
 		deoptEntry:     symbols[deoptEntrySymbol].Address,
 		wasmState:      max(symbols[wasmStateSymbol].Address, symbols[localWasmStateSymbol].Address),
 		wasmLayout:     wasmForMachine(layouts[found].wasm, found),
@@ -151,13 +181,16 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 		b.allocator[trap] = symbols[name].Address
 	}
 	b.collections = b.findCollections(content(heapMethodSymbol), content(markCompactSymbol))
-	if start, size := symbols[builtinsSymbol].Address, symbols[builtinsSizeSymbol].Address; start != 0 && size != 0 {
-		b.builtinsStart, b.builtinsEnd = start, start+uint64(file.Int32(size))
-	} else {
-		// The built-ins are the one large stretch of code that has no call-frame tables.
-		b.builtinsStart, b.builtinsEnd = frames.LargestGap(file.TextStart, file.TextEnd)
-	}
+	b.builtinsStart, b.builtinsEnd = findBuiltins(file, frames, symbols)
 	return b, nil
+}
+
+func findBuiltins(file *objfile.File, frames *unwind.Table, symbols map[string]objfile.NamedSymbol) (start, end uint64) {
+	if start, size := symbols[builtinsSymbol].Address, symbols[builtinsSizeSymbol].Address; start != 0 && size != 0 {
+		return start, start + uint64(file.Int32(size))
+	}
+	// The built-ins are the one large stretch of code that has no call-frame tables.
+	return frames.LargestGap(file.TextStart, file.TextEnd)
 }
 
 // CheckVersion returns an [UnsupportedError] if a file has a V8 whose version cannot be

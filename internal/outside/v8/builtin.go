@@ -76,17 +76,14 @@ func (b *Binary) Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) 
 	if !interrupted {
 		at--
 	}
-	symbol, named := b.file.FunctionAt(at)
-	key, name := symbol.Address, unnamedBuiltin
-	if !named {
-		key = 0
-		if b.file.Holds(pc-uint64(len(frame.Dispatch)), frame.Dispatch) {
-			key, name = pc, "InterpreterEntryTrampoline"
-		}
+	start, readName := b.builtinAt(at)
+	key, name := start, unnamedBuiltin
+	if start == 0 && b.file.Holds(pc-uint64(len(frame.Dispatch)), frame.Dispatch) {
+		key, name = pc, "InterpreterEntryTrampoline"
 	}
 	if b.builtins[key] == nil {
-		if named {
-			name = strings.TrimPrefix(b.file.Name(symbol), "Builtins_")
+		if start != 0 {
+			name = readName()
 		}
 		function := &site.Function{Name: name, Kind: profile.KindBuiltin, Internal: true, Category: v8names.Category(name), Binary: mapping}
 		b.builtins[key] = &builtin{role: roleOf(name), site: site.Of(function)}
@@ -100,7 +97,7 @@ func (b *Binary) Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) 
 		result.exit = unwind.FindExit(b.file.Instruction, pc, unwind.AnyPath)
 	}
 	if result.role == baselinePrologue {
-		result.buildsFrame = b.aheadOfFrame(symbol.Address, pc)
+		result.buildsFrame = b.aheadOfFrame(start, pc)
 	}
 	return result
 }

@@ -12,6 +12,8 @@ type bytecode struct {
 	function  *function
 	size      int64
 	positions tables.PositionTable
+	// unplaced is set if it has no positions, and a twin may.
+	unplaced site.Unplaced
 	// locations are the interpreter's, by offset.
 	locations map[int64]*location
 	// leaving is the return from Sparkplug code, which a built-in finishes.
@@ -54,13 +56,16 @@ func (c *catalog) bytecode(f *function, array heap.Value) *bytecode {
 	if c.Memory.Failures != failures {
 		return nil
 	}
+	if len(b.positions.Data) == 0 && f.script.twin != nil {
+		b.unplaced = &unplaced{script: f.script.twin, literal: f.literal, shape: shape{start: f.Start, size: b.size}}
+	}
 	c.bytecodes[array] = b
 	c.isolate.learnt(func() { delete(c.bytecodes, array) })
 	return b
 }
 
 func (c *catalog) positionTable(o heap.Value) tables.PositionTable {
-	return tables.PositionTable{Data: c.byteArray(o), Flagged: c.flaggedPositions}
+	return tables.PositionTable{Data: c.byteArray(o), ExtraFlags: c.positionFlags}
 }
 
 // owns reports whether array is the shared function's bytecode, or a debugger's copy of it.
@@ -77,7 +82,7 @@ func (c *catalog) owns(shared, array heap.Value) bool {
 func (b *bytecode) frameAt(offset int64, tier profile.Tier) site.Frame {
 	frame := site.Frame{Function: b.function.Function, Offset: b.function.Start, Tier: tier}
 	if offset >= 0 && offset < b.size {
-		frame.Bytecode, frame.Flags = uint32(offset), profile.HasBytecode
+		frame.Bytecode, frame.Flags, frame.Unplaced = uint32(offset), profile.HasBytecode, b.unplaced
 		if at := b.positions.At(offset).Offset(); at >= 0 {
 			frame.Offset = at
 		}

@@ -29,7 +29,7 @@ func (c *catalog) closureName(f *function, closure heap.Value) (name string, ok 
 		return "", false
 	}
 	m := c.Map(closure)
-	if c.plainMaps[m] {
+	if c.plainMaps[m] || c.calibration != nil && c.calibration.facts["class_DescriptorArray.header_size"] == 0 {
 		return "", true
 	}
 	failures, plain := c.Memory.Failures, !c.IsDictionaryMap(m)

@@ -82,7 +82,7 @@ func (c *catalog) codeAt(pc uint64) *code {
 		if c.streamMap != 0 && m != c.streamMap || m&7 != 1 || o&7 != 1 || m>>47 != 0 {
 			continue
 		}
-		if uint64(c.Field(o, codeStart)) != start || c.TypeOfMap(m) != c.types.stream || c.TypeOf(o) != c.types.code {
+		if uint64(c.Field(o, c.codeStart)) != start || c.TypeOfMap(m) != c.types.stream || c.TypeOf(o) != c.types.code {
 			continue
 		}
 		c.streamMap = m

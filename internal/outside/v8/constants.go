@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,6 +19,7 @@ type constants struct {
 	deoptLiterals, deoptShared, deoptInliningPositions uint64
 	baselineKind                                       uint64
 
+	places
 	heap     heap.Layout
 	promises promises.Layout
 	requests request.Layout
@@ -38,6 +40,8 @@ type instanceTypes struct {
 type frameTypes struct {
 	exit, builtinExit, callbackExit, constructExit, regexp, wasm, entry, constructEntry uint64
 }
+
+var errCompressed = errors.New("it was built with pointer compression")
 
 const debugPrefix = "v8dbg_"
 
@@ -68,10 +72,11 @@ func readConstants(debug map[string]int32) (constants, error) {
 		return value
 	}
 	if need("TaggedSize") != 8 && missing == nil {
-		return constants{}, fmt.Errorf("it was built with pointer compression")
+		return constants{}, errCompressed
 	}
 	const functionTypes = 16
 	return constants{
+		places:                 usualPlaces,
 		functionShared:         need("class_JSFunction.shared"),
 		sharedName:             need("class_SharedFunctionInfo.name_or_scope_info"),
 		sharedScript:           need("class_SharedFunctionInfo.script", "class_SharedFunctionInfo.script_or_debug_info"),
@@ -115,7 +120,7 @@ func readConstants(debug map[string]int32) (constants, error) {
 			Regexp:       heap.Type(need("type_JSRegExp")),
 			ContextCell:  heap.Type(optional("type_ContextCell")),
 			Hole:         heap.Type(optional("type_Hole")),
-			RegexpSource: regexpSource,
+			RegexpSource: usualPlaces.regexpSource,
 		},
 		types: instanceTypes{
 			function:        heap.Type(need("type_JSFunction")),

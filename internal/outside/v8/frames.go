@@ -148,7 +148,7 @@ func (t *thread) exitTarget(w *engine.Walk, b *builtinPlace) *site.Site {
 	case frameType == i.frames.callbackExit, frameType == i.frames.constructExit:
 		callee := argument(w, i.callbackTarget)
 		s = c.publicSite(callee)
-		if s == nil && w.Callee != nil && strings.Contains(w.Callee.Name, nodeAPINamespace) {
+		if s == nil && (i.calibration != nil || w.Callee != nil && strings.Contains(w.Callee.Name, nodeAPINamespace)) {
 			s = c.publicSite(c.sharedOfTemplate(callee))
 		}
 	case b.role == callback:

@@ -48,7 +48,7 @@ func (c *catalog) literalOf(shared heap.Value) int32 {
 func (c *catalog) is(shared heap.Value, f *identity) bool {
 	failures := c.Memory.Failures
 	return c.As(shared, c.types.shared) != 0 && c.literalOf(shared) == f.literal &&
-		c.Field(c.scriptOf(shared), scriptID).Smi() == f.script.id && c.Memory.Failures == failures
+		c.Field(c.scriptOf(shared), c.scriptID).Smi() == f.script.id && c.Memory.Failures == failures
 }
 
 // function returns nil for a built-in, for what is no shared function, and for what cannot be read now.
@@ -189,7 +189,7 @@ func (c *catalog) checkDisabled(f *function) {
 	// DisabledOptimizationReasonBits, in the flags.
 	const reasonShift, reasonMask = 19, 15
 	i, reason := c.isolate, c.Uint32(f.shared, c.sharedFlags)>>reasonShift&reasonMask
-	if reason == 0 || f.disabled || i.sawCollection() {
+	if reason == 0 || f.disabled || c.calibration != nil || i.sawCollection() {
 		return
 	}
 	f.disabled = true
@@ -232,7 +232,9 @@ func (c *catalog) publicSite(callee heap.Value) *site.Site {
 	kind := profile.KindHost
 	switch c.TypeOf(callee) {
 	case c.types.template:
-		name = callee.Slot(c.templateName)
+		if c.templateName != 0 {
+			name = callee.Slot(c.templateName)
+		}
 	case c.types.shared:
 		if c.scriptOf(callee) == 0 {
 			name = callee.Slot(c.sharedName)

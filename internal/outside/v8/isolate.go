@@ -6,6 +6,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
 	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -39,8 +40,10 @@ type isolate struct {
 	// undo withdraws what the current walk has learnt, should a collection have got in its way.
 	undo []func()
 
-	memory   heapMemory
-	scripts  scripts
+	memory  heapMemory
+	scripts scripts
+	// twins is nil where bytecode has its own positions.
+	twins    *twins
 	realms   realms
 	wasm     wasm.Library
 	byName   map[string]*site.Site
@@ -68,6 +71,9 @@ const (
 
 func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
 	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{byID: map[int32]*script{}}, byName: map[string]*site.Site{}}
+	if b.calibration != nil && b.calibration.runtime == calibrate.Deno {
+		i.twins = &twins{binary: b, process: p}
+	}
 	i.current = newCatalog(i)
 	i.count, _ = i.readCount()
 	i.atRound, i.changedAt = i.count.all, p.Now()

@@ -206,7 +206,7 @@ func (c *labeller) originOf(closure heap.Value) origin {
 // isOwn learns the paths of a script that is not Node's or a package's, when it first meets it.
 func (c *labeller) isOwn(script heap.Value) bool {
 	const longest, plenty = 4 << 20, 1 << 14
-	id := c.Field(script, scriptID).Smi()
+	id := c.Field(script, c.scriptID).Smi()
 	own, known := c.ownScripts[id]
 	if known || script == 0 {
 		return own

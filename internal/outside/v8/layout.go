@@ -13,8 +13,6 @@ const (
 	sharedData = 8
 	// wrapped is the content of a SharedFunctionInfoWrapper, and the bytecode of an InterpreterData.
 	wrapped = 8
-	// src/objects/feedback-vector.tq
-	vectorShared = 24
 	// src/objects/debug-objects.tq
 	debugInfoScript = 24
 
@@ -23,23 +21,29 @@ const (
 	scriptName         = 16
 	scriptLineOffset   = 24
 	scriptColumnOffset = 32
-	scriptID           = 64
-	scriptOrigin       = 72 // eval_from_shared_or_wrapped_arguments
-	scriptSourceURL    = 112
-	scriptMapURL       = 120
 
 	// src/objects/instruction-stream.h
 	streamCode       = 8
 	streamRelocation = 16
 	// src/objects/code.h
 	codeWrapper = 24
-	codeStart   = 40
 
 	// src/objects/js-regexp.tq
-	regexpData       = 24
-	regexpSource     = 32
-	regexpDataSource = 16
+	regexpData = 24
 )
+
+// places are the offsets that all versions in the table share, and that a calibrated one may not.
+type places struct {
+	vectorShared, codeStart uint64
+	// scriptOrigin is eval_from_shared_or_wrapped_arguments.
+	scriptID, scriptOrigin, scriptSourceURL, scriptMapURL uint64
+	// These are zero where the object has no pattern.
+	regexpSource, regexpDataSource uint64
+}
+
+var usualPlaces = places{
+	vectorShared: 24, codeStart: 40, scriptID: 64, scriptOrigin: 72, scriptSourceURL: 112, scriptMapURL: 120, regexpSource: 32, regexpDataSource: 16,
+}
 
 // layout is what a version's debug constants do not tell. docs/v8.md says how to find each value.
 type layout struct {
@@ -58,8 +62,8 @@ type layout struct {
 	// moduleScope is the scope type of a module, and moduleSlot the bytes that it adds.
 	moduleScope uint32
 	moduleSlot  uint64
-	// flaggedPositions is set when a position table keeps flags beside each code offset.
-	flaggedPositions bool
+	// positionFlags is the ExtraFlags of each position table.
+	positionFlags uint8
 
 	templateName uint64
 	// callbackTarget and getterName are slots in the frames that call native code.
@@ -129,7 +133,7 @@ var layouts = map[version]*layout{
 	},
 	{major: 14, minor: 6}: {
 		bytecodePositions: 24, codeData: 8, codePositions: 16, codeFlags: 52, codeSize: 56,
-		regexpKind: 4, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, flaggedPositions: true,
+		regexpKind: 4, frameVector: 48, scopeStart: 32, moduleScope: 5, moduleSlot: 8, positionFlags: 1,
 		templateName: 40, callbackTarget: 40, getterName: -24,
 		majorCollections: 0x240, innermostExit: 0x148, outermostEntry: 0x1e0, currentMicrotask: 0x2640, dataFirst: true,
 		preservedData: 0x2a8, promiseHook: 0x5b0,

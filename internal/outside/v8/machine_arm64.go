@@ -12,6 +12,7 @@ const (
 	codeAlignment = 32
 	// lateBaselineFrame says that Sparkplug code leaves its frame to a built-in.
 	lateBaselineFrame = false
+	canCalibrate      = false
 )
 
 var (

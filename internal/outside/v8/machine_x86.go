@@ -15,6 +15,8 @@ const (
 	codeAlignment = 64
 	// lateBaselineFrame says that Sparkplug code leaves its frame to a built-in.
 	lateBaselineFrame = true
+	// canCalibrate says that the probes know this machine's frames.
+	canCalibrate = true
 )
 
 var (

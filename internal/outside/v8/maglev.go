@@ -72,6 +72,9 @@ func (o *optimized) isLoopAround(loop, inner *site.Frame) bool {
 
 // lazyExit returns the exit of the call that returns to pc.
 func (o *optimized) lazyExit(pc uint64) (exit uint64, ok bool) {
+	if o.tier == profile.TierOptimized {
+		return o.turbofanExit(pc)
+	}
 	if o.safepoints == nil {
 		failures := o.Memory.Failures
 		table, size := tables.ParseSafepoints(o.Memory.Bytes(o.end, tables.SafepointHeader))
@@ -86,17 +89,26 @@ func (o *optimized) lazyExit(pc uint64) (exit uint64, ok bool) {
 
 // nextExit returns the exit of the first check or call that the code at pc comes to.
 func (o *optimized) nextExit(pc uint64) (exit uint64, ok bool) {
-	first := o.start + uint64(o.Element(o.data, o.deoptInliningPositions+deoptExitStart).Smi())
-	unwind.Successors(engine.Instructions(o.Memory, o.start, first), pc, func(address uint64, isReturn bool) bool {
-		switch {
-		case isReturn:
-			exit, ok = o.lazyExit(address)
-		case address >= first && address < o.end:
-			exit, ok = (address-first)/deoptExitSize, true
-		}
+	unwind.Successors(engine.Instructions(o.Memory, o.start, o.firstExit()), pc, func(address uint64, isReturn bool) bool {
+		exit, ok = o.exitAt(address, isReturn)
 		return !ok
 	})
 	return exit, ok
+}
+
+// firstExit returns where the exits begin, which end the code.
+func (o *optimized) firstExit() uint64 {
+	const largest = 8 << 20
+	return o.start + min(uint64(o.Element(o.data, o.deoptInliningPositions+deoptExitStart).Smi()), largest)
+}
+
+// exitAt returns the exit that a branch leads to, or that belongs to a call's return.
+func (o *optimized) exitAt(address uint64, isReturn bool) (exit uint64, ok bool) {
+	if isReturn {
+		return o.lazyExit(address)
+	}
+	first := o.firstExit()
+	return (address - first) / deoptExitSize, address >= first && address < o.end
 }
 
 // exitSite returns the frames that an exit would rebuild, or nil.
@@ -106,7 +118,7 @@ func (o *optimized) exitSite(exit uint64) *site.Site {
 	size := o.Length(array)
 	var line []byte
 	var lineStart int
-	frames := tables.TranslatedFrames(func(at int) int {
+	frames := o.opcodes.TranslatedFrames(func(at int) int {
 		if at < 0 || at >= size {
 			return -1
 		}
@@ -127,7 +139,7 @@ func (o *optimized) exitSite(exit uint64) *site.Site {
 		if f == nil || n == 0 && !f.same(o.function.identity) || o.ownBytecode(f) == nil {
 			return nil
 		}
-		s.Frames[n] = f.bytecode.frameAt(int64(translated.Bytecode), profile.TierMid)
+		s.Frames[n] = f.bytecode.frameAt(int64(translated.Bytecode), o.tier)
 		if n > 0 {
 			s.Frames[n].Flags |= profile.Inlined
 			s.Frames[n].Function = o.inlinedName(f)

@@ -26,6 +26,9 @@ type optimized struct {
 	// relocation is read at once, since the process may be gone by the time that the code is thrown away.
 	relocation []byte
 	safepoints *tables.Safepoints
+	// returns has the exit of each of TurboFan's calls, by offset. It and anchors are read only for code without positions.
+	returns map[int32]uint64
+	anchors []anchor
 
 	inlined map[int32]*function // by literal
 	names   map[*function]*site.Function
@@ -50,8 +53,12 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 	if f == nil {
 		return nil
 	}
-	relocation := code.object.Slot(c.codeRelocation)
-	if c.codeRelocation == 0 {
+	var relocation heap.Slot
+	switch {
+	case c.calibration != nil:
+	case c.codeRelocation != 0:
+		relocation = code.object.Slot(c.codeRelocation)
+	default:
 		relocation = heap.Slot(code.start - c.streamHeader + streamRelocation)
 	}
 	return &optimized{
@@ -67,6 +74,9 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 
 // siteAt returns the frames at a cursor, or nil.
 func (o *optimized) siteAt(cursor *unwind.Cursor) *site.Site {
+	if o.calibration != nil && len(o.positions.Data) == 0 {
+		return o.siteByExits(cursor)
+	}
 	p := o.positions.At(int64(cursor.Site() - o.start))
 	if o.osr && o.tier == profile.TierOptimized && cursor.Interrupted && p.Inlining() >= 0 {
 		p = o.positionInLoop(cursor.Site(), p)

@@ -41,6 +41,9 @@ func (r *realms) number(owner heap.Value) uint32 {
 
 // realmOf returns the realm of a frame's context; ok is false if it has moved on.
 func (c *catalog) realmOf(context heap.Value) (realm uint32, ok bool) {
+	if c.contextEmbedder == absent {
+		return 0, true
+	}
 	r := &c.isolate.realms
 	if context == r.last && c.isolate.round == r.lastRound {
 		return r.lastRealm, true

@@ -15,13 +15,16 @@ const regexpPrefix = "RegExp: "
 // regexpSite names a JSRegExp or its IrRegExpData, or is nil.
 func (c *catalog) regexpSite(o heap.Value) *site.Site {
 	o = c.Follow(o)
+	if c.regexpSource == 0 && c.TypeOf(o) == c.types.regexp {
+		o = c.Field(o, regexpData)
+	}
 	t := c.TypeOf(o)
 	var source heap.Slot
 	switch t {
 	case c.types.regexp:
-		source = o.Slot(regexpSource)
+		source = o.Slot(c.regexpSource)
 	case c.types.regexpData:
-		source = o.Slot(regexpDataSource)
+		source = o.Slot(c.regexpDataSource)
 	default:
 		return nil
 	}

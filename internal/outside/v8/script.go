@@ -23,6 +23,8 @@ type script struct {
 	// functions are by function_literal_id.
 	functions map[int32]*identity
 	size      int
+	// twin is nil where bytecode has its own positions.
+	twin *twinScript
 	// usedAt is the time of the trim after which the script was last looked up.
 	usedAt time.Duration
 }
@@ -67,7 +69,7 @@ func (c *catalog) scriptOf(shared heap.Value) heap.Value {
 
 // script returns a Script, which is read once. It is nil if that cannot be done now.
 func (c *catalog) script(o heap.Value) *script {
-	i, id := c.isolate, c.Field(o, scriptID).Smi()
+	i, id := c.isolate, c.Field(o, c.scriptID).Smi()
 	s := i.scripts.byID[id]
 	// A script that a collection has just freed still looks sound, while its strings may be others by now.
 	if s == nil && !i.sawCollection() {
@@ -85,7 +87,7 @@ func (c *catalog) script(o heap.Value) *script {
 
 func (c *catalog) readScript(o heap.Value, id int32) *script {
 	failures := c.Memory.Failures
-	origin := c.TypeOf(c.Field(o, scriptOrigin))
+	origin := c.TypeOf(c.Field(o, c.scriptOrigin))
 	source := profile.Source{LineOffset: c.Field(o, scriptLineOffset).Smi(), ColumnOffset: c.Field(o, scriptColumnOffset).Smi()}
 	sound := c.Memory.Failures == failures && id != 0
 	read := func(field uint64, limit int) site.Text {
@@ -98,17 +100,21 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 	}
 	// An inline source map is a URL.
 	const longest = 256 << 20
-	source.URL = scriptURL(read(scriptName, heap.MaxName).String(), read(scriptSourceURL, heap.MaxName).String())
-	source.MapURL = read(scriptMapURL, longest).String()
+	source.URL = scriptURL(read(scriptName, heap.MaxName).String(), read(c.scriptSourceURL, heap.MaxName).String())
+	source.MapURL = read(c.scriptMapURL, longest).String()
 	text := read(scriptSource, longest)
-	if !sound || c.Field(o, scriptID).Smi() != id {
+	if !sound || c.Field(o, c.scriptID).Smi() != id {
 		return nil
 	}
-	return &script{
+	s := &script{
 		Script: &site.Script{Source: source, Text: text, Files: c.isolate.process.Files},
 		id:     id, eval: origin == c.types.shared, wrapped: origin == c.types.fixedArray, names: mentionsDisplayName(text),
 		functions: map[int32]*identity{}, size: len(text.Bytes) + len(source.MapURL),
 	}
+	if c.isolate.twins != nil {
+		s.twin = c.twinOf(c.Field(o, c.scriptOrigin), s)
+	}
+	return s
 }
 
 func scriptURL(name, sourceURL string) string {

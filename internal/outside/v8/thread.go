@@ -18,7 +18,13 @@ type thread struct {
 }
 
 // NewThread implements [engine.Binary].
-func (b *Binary) NewThread(p *engine.Process) engine.Thread { return &thread{binary: b, process: p} }
+func (b *Binary) NewThread(p *engine.Process) engine.Thread {
+	t := &thread{binary: b, process: p}
+	if b.calibration != nil {
+		return stacksOnly{Thread: t}
+	}
+	return t
+}
 
 // enter finds the isolate at a walk's first V8 frame. hasRoot says that the root register is set there.
 func (t *thread) enter(w *engine.Walk, hasRoot bool) {
@@ -26,7 +32,11 @@ func (t *thread) enter(w *engine.Walk, hasRoot bool) {
 		return
 	}
 	w.Entered = true
-	if root := w.Regs[frame.RootRegister]; t.isolate == nil || hasRoot && root != 0 && root != t.isolate.root {
+	root := w.Regs[frame.RootRegister]
+	if t.binary.calibration != nil {
+		root, hasRoot = t.rootOf(w, root), true
+	}
+	if t.isolate == nil || hasRoot && root != 0 && root != t.isolate.root {
 		if !hasRoot {
 			root = 0
 		}

@@ -33,7 +33,7 @@ func (c *catalog) witnessAt(cursor *unwind.Cursor, exit unwind.Exit) witness {
 }
 
 func (c *catalog) sharedOfVector(vector heap.Value) heap.Value {
-	return c.Field(c.As(vector, c.types.vector), vectorShared)
+	return c.Field(c.As(vector, c.types.vector), c.vectorShared)
 }
 
 // bytecodeOfFrame identifies an array, or is nil. An array does not point to its

@@ -8,7 +8,7 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// ErrNoEngine means that a process has no V8 with debug constants, as Node.js has.
+// ErrNoEngine means that a process has none that is known here.
 var ErrNoEngine = errors.New("no Node.js in this process")
 
 // Check returns the version of a running process's engine, or why its JavaScript cannot be read.
@@ -18,7 +18,15 @@ func (w *Walker) Check(pid int) (version string, err error) {
 	if err := w.findEngine(p); err != nil {
 		return "", err
 	}
-	return p.engineRegion.image.engine.Version(), nil
+	binary := p.engineRegion.image.engine
+	return binary.Version(), w.checkFeatures(binary)
+}
+
+func (w *Walker) checkFeatures(binary engine.Binary) error {
+	if limited, ok := binary.(engine.Limited); ok && w.Features != (engine.Features{}) && limited.Lacks() != "" {
+		return fmt.Errorf("--alloc, --async and --requests do not work here: %s", limited.Lacks())
+	}
+	return nil
 }
 
 // findEngine looks for an engine in all of a process's files, unless it has already.
@@ -41,6 +49,7 @@ func (w *Walker) findEngine(p *process) error {
 		if region.image.engine != nil {
 			p.engine = &engine.Process{
 				Features: w.Features, Bias: region.bias, Memory: &w.memory, Files: p.Files(), Labels: w.labels, Now: w.System.Now,
+				Prober:       w.proberOf(p.Target, region.Mapping, region.image),
 				IsCode:       func(address uint64, expected bool) bool { return w.isCode(p, address, expected) },
 				FindBuiltins: func(address uint64) bool { return p.builtins == nil && w.findBuiltins(p, address) },
 			}
@@ -87,6 +96,9 @@ func (w *Walker) readerOf(t *thread) engine.Thread {
 	}
 	binary := t.process.engineRegion.image.engine
 	t.reader = binary.NewThread(t.process.engine)
+	if err := w.checkFeatures(binary); err != nil {
+		w.Note(fmt.Sprintf("In %s, %v.", t.process.name, err))
+	}
 	if w.Snapshot {
 		return t.reader
 	}
@@ -102,7 +114,7 @@ func (w *Walker) readerOf(t *thread) engine.Thread {
 	case w.NoDeopts:
 		w.Note(fmt.Sprintf(notRecorded, "--deopts is off"))
 	case binary.DeoptEntry() == 0:
-		w.Note(fmt.Sprintf(notRecorded, "this build of Node.js is stripped of its symbols"))
+		w.Note(fmt.Sprintf(notRecorded, "this build is stripped of its symbols, or read through a calibrated layout"))
 	default:
 		if err := w.Controls.Watch(t.task(), t.process.engine.Bias+binary.DeoptEntry()); err != nil {
 			w.Note(fmt.Sprintf(notRecorded, fmt.Errorf("no hardware breakpoint could be set (%w)", err)))

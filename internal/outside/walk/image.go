@@ -42,6 +42,8 @@ type place struct {
 	hasRule bool
 	// inferred are the rules that the code suggests, if there is no table.
 	inferred []unwind.Rule
+	// framed is set in place of those, if the engine says that the code keeps frame pointers.
+	framed *unwind.Exit
 	// start is where the function starts that the rule is of.
 	start uint64
 	// stripped is set in place of a rule, once a walk for a log has been here.
@@ -61,16 +63,20 @@ func (w *Walker) loadImage(process target.Target, m target.Mapping) *image {
 	}
 	im.mapping.BuildID = im.file.BuildID
 	im.frames = unwind.NewTable(im.file.Bytes, im.file.FrameHeader)
-	host := engine.Host{Target: process, Bias: im.biasAt(m), Prober: target.NoProber{}}
-	if probing, ok := process.(target.Probing); ok {
-		host.Prober = probing.Prober(m, im.file.BuildID, w.Probes)
-	}
+	host := engine.Host{Target: process, Bias: im.biasAt(m), Prober: w.proberOf(process, m, im)}
 	for _, e := range w.Engines {
 		if im.engine == nil && im.problem == nil {
 			im.engine, im.problem = e.Recognise(im.file, im.frames, host)
 		}
 	}
 	return im
+}
+
+func (w *Walker) proberOf(process target.Target, m target.Mapping, im *image) target.Prober {
+	if probing, ok := process.(target.Probing); ok {
+		return probing.Prober(m, im.mapping.BuildID, w.Probes)
+	}
+	return target.NoProber{}
 }
 
 // load gives a region of a file its image.
@@ -133,12 +139,24 @@ func (im *image) placeOf(pc uint64, interrupted bool) *place {
 	}
 	if im.file != nil {
 		p.rule, p.start, p.hasRule = im.frames.Find(address)
+		if framed, ok := im.engine.(engine.Framed); ok && !p.hasRule {
+			if s, exit := framed.DescribeNative(pc, interrupted, im.functionAt); s != nil {
+				p.site, p.framed = s, &exit
+				return p
+			}
+		}
 		if !p.hasRule {
 			p.inferred = unwind.InferRules(im.file.Instruction, pc, interrupted)
 		}
 	}
 	p.site = &site.Site{Frames: []site.Frame{{Function: im.function(address, p.start), Address: address}}}
 	return p
+}
+
+// functionAt implements [engine.FunctionAt].
+func (im *image) functionAt(address, start uint64) (*site.Function, bool) {
+	isNew := im.functions[start] == nil
+	return im.function(address, start), isNew
 }
 
 // function returns the function at an address. Without a symbol it is named by

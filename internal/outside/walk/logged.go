@@ -56,10 +56,7 @@ func (w *Walker) stepLogged(t *thread, region *region) (outcome unwind.Outcome, 
 	}
 	if at.stripped == nil {
 		at.stripped = &strippedPlace{}
-		at.stripped.site, at.stripped.exit = w.Logged.Describe(im.file, pc, walk.Interrupted, func(address, start uint64) (*site.Function, bool) {
-			isNew := im.functions[start] == nil
-			return im.function(address, start), isNew
-		})
+		at.stripped.site, at.stripped.exit = w.Logged.Describe(im.file, pc, walk.Interrupted, im.functionAt)
 	}
 	return w.Logged.Step(walk, at.stripped.site, false, at.stripped.exit, isCode), true
 }

@@ -181,6 +181,14 @@ func (w *Walker) stepNative(state *walkState, in *region, at *place) unwind.Outc
 		}
 		return outcome
 	}
+	if at.framed != nil && at.framed.Kind == unwind.Frameless {
+		// A switch looks like a tail call, so the return address must be one, and of the engine's own.
+		pc, sp := at.framed.ReturnAddress(&walk.Cursor)
+		if p := state.thread.process; w.isReturnAddress(p, pc) && (p.regionAt(pc).image == im || p.regionAt(pc).Path == "") {
+			walk.Return(pc, sp)
+			return unwind.Stepped
+		}
+	}
 	for i := range at.inferred {
 		if caller := walk.Cursor; at.inferred[i].Step(&caller) == unwind.Stepped && w.isReturnAddress(state.thread.process, caller.Regs[unwind.PC]) {
 			walk.Cursor = caller

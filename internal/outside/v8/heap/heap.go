@@ -51,6 +51,8 @@ type Layout struct {
 	MapType, OddballType Type
 	// DescriptorHeader is the size of a DescriptorArray ahead of its entries.
 	DescriptorHeader uint64
+	// PlainLengths is set where an array's length is a number of 32 bits, and no Smi.
+	PlainLengths bool
 }
 
 // Heap reads objects through a cache. It remembers the types of maps, so it
@@ -105,6 +107,10 @@ func (h *Heap) Follow(o Value) Value {
 
 // Length returns the length of an array, or zero.
 func (h *Heap) Length(array Value) int {
+	if h.PlainLengths && h.Uint32(array, h.TaggedSize) != 0 {
+		return max(int(int32(h.Uint32(array, h.TaggedSize))), 0)
+	}
+	// Bytecode and contexts have a Smi in every version, and its lower half is zero.
 	if length := h.Field(array, h.TaggedSize); uint32(length) == 0 && length.Smi() > 0 {
 		return int(length.Smi())
 	}

@@ -27,8 +27,8 @@ func NewPosition(offset, inlining int32) Position {
 // (src/codegen/source-position-table.cc).
 type PositionTable struct {
 	Data []byte
-	// Flagged is set in the versions that keep two flags below each offset in code.
-	Flagged bool
+	// ExtraFlags is how many flags lie below each offset in code, besides the one that says whether a statement starts there.
+	ExtraFlags uint8
 }
 
 // Entries yields each offset in code with its position.
@@ -44,12 +44,7 @@ func (t PositionTable) Entries(yield func(offset int64, p Position) bool) {
 			return
 		}
 		data, p = data[n+m:], p+delta
-		if t.Flagged {
-			offset += int64(first >> 2)
-		} else {
-			// The sign says whether a statement starts here.
-			offset += int64(first >> 1)
-		}
+		offset += int64(first >> (1 + t.ExtraFlags))
 		if !yield(offset, Position(p)) {
 			return
 		}

@@ -11,15 +11,15 @@ import (
 
 func TestPositionTable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		table := PositionTable{Flagged: rapid.Bool().Draw(t, "flagged")}
+		table := PositionTable{ExtraFlags: rapid.Uint8Range(0, 2).Draw(t, "flags")}
 		offset, last := int64(-1), Position(0)
 		want := map[int64]Position{}
 		for range rapid.IntRange(1, 20).Draw(t, "entries") {
 			step := rapid.Int64Range(1, 300).Draw(t, "step")
 			p := NewPosition(rapid.Int32Range(0, 1<<24).Draw(t, "offset"), rapid.Int32Range(-1, 9).Draw(t, "inlining"))
 			switch {
-			case table.Flagged:
-				table.Data = binary.AppendUvarint(table.Data, uint64(step<<2|1))
+			case table.ExtraFlags > 0:
+				table.Data = binary.AppendUvarint(table.Data, uint64(step<<(1+table.ExtraFlags)|1))
 			case rapid.Bool().Draw(t, "statement"):
 				table.Data = binary.AppendVarint(table.Data, step)
 			default:
@@ -47,14 +47,14 @@ func indexer(data []byte) func(int) int {
 }
 
 func TestTranslationThatRepeatsAnEarlierOne(t *testing.T) {
-	const literal, match = 38, byte(len(operandCounts))
-	first := []byte{opBegin, 0, 2, 2, 1, 2 * 7, 0, 0, 0, literal, 0, 1, 2 * 3, 2 * 1, 0, 0}
-	second := []byte{opBegin, byte(len(first)), 2, 2, match + 2, 1, 2*1 + 1, 2 * 4, 0, 0}
+	const literal, match = 38, byte(len(UsualOpcodes))
+	first := []byte{byte(UsualOpcodes.begin()), 0, 2, 2, 1, 2 * 7, 0, 0, 0, literal, 0, 1, 2 * 3, 2 * 1, 0, 0}
+	second := []byte{byte(UsualOpcodes.begin()), byte(len(first)), 2, 2, match + 2, 1, 2*1 + 1, 2 * 4, 0, 0}
 	next := indexer(append(first, second...))
-	if got := TranslatedFrames(next, 0); !slices.Equal(got, []TranslatedFrame{{Bytecode: 7}, {Bytecode: 3, Literal: 1}}) {
+	if got := UsualOpcodes.TranslatedFrames(next, 0); !slices.Equal(got, []TranslatedFrame{{Bytecode: 7}, {Bytecode: 3, Literal: 1}}) {
 		t.Errorf("first: %v", got)
 	}
-	if got := TranslatedFrames(next, len(first)); !slices.Equal(got, []TranslatedFrame{{Bytecode: 7}, {Bytecode: -1, Literal: 4}}) {
+	if got := UsualOpcodes.TranslatedFrames(next, len(first)); !slices.Equal(got, []TranslatedFrame{{Bytecode: 7}, {Bytecode: -1, Literal: 4}}) {
 		t.Errorf("second: %v", got)
 	}
 }
@@ -65,7 +65,7 @@ func FuzzEncodings(f *testing.F) {
 		PositionTable{Data: data}.At(100)
 		BaselineOffset(data, data, bytes.Repeat([]byte{2}, 30), 100)
 		(&Relocation{ScriptOffset: 17, LongJump: 22, WithInt: 0x378000}).DeoptExit(data, 100)
-		TranslatedFrames(indexer(data), len(data)/2)
+		UsualOpcodes.TranslatedFrames(indexer(data), len(data)/2)
 		table, _ := ParseSafepoints(data)
 		table.Entries = data
 		table.LazyExit(100)

@@ -1,19 +1,28 @@
 package tables
 
+import "strings"
+
 // A translation tells the deoptimizer how to rebuild the interpreter's frames at one
 // exit of optimized code. It is a list of operations, each an opcode and its operands.
 // To save room it may say that the next operations are those of an earlier one
 // (src/deoptimizer/translation-opcode.h).
-const (
-	// operandCounts has a digit for each opcode. They are the same in every version that has Maglev.
-	operandCounts = "643321343331003311101111111111111111101111121"
+//
+// Opcodes has a digit for each opcode: its count of operands.
+type Opcodes string
 
+// UsualOpcodes are those of the versions in the table that have Maglev.
+const UsualOpcodes Opcodes = "643321343331003311101111111111111111101111121"
+
+const (
 	opInterpretedFrame = 0 // and the next, which has no return value
-	opBegin            = 14
-	opMatchPrevious    = len(operandCounts) - 1
 
 	maxOperations = 1 << 16
 )
+
+// begin returns the first of the two opcodes that begin a translation. They follow one that has no operand.
+func (o Opcodes) begin() int { return strings.Index(string(o), "033") + 1 }
+
+func (o Opcodes) matchPrevious() int { return len(o) - 1 }
 
 // TranslatedFrame is an interpreted frame: where it resumes, and its shared function's place among the literals.
 type TranslatedFrame struct {
@@ -27,6 +36,7 @@ type operation struct {
 
 // operations reads a translation through next, which gives the byte at an index or -1.
 type operations struct {
+	Opcodes
 	next func(index int) int
 	at   int
 }
@@ -49,10 +59,10 @@ func (r *operations) read() operation {
 	r.at++
 	switch {
 	case op.opcode < 0:
-	case op.opcode >= len(operandCounts):
-		return operation{opcode: opMatchPrevious, first: uint64(op.opcode - len(operandCounts))}
+	case op.opcode >= len(r.Opcodes):
+		return operation{opcode: r.matchPrevious(), first: uint64(op.opcode - len(r.Opcodes))}
 	default:
-		for n := range operandCounts[op.opcode] - '0' {
+		for n := range r.Opcodes[op.opcode] - '0' {
 			if value := r.number(); n == 0 {
 				op.first = value
 			} else if n == 1 {
@@ -62,8 +72,6 @@ func (r *operations) read() operation {
 	}
 	return op
 }
-
-func (op operation) begins() bool { return op.opcode == opBegin || op.opcode == opBegin+1 }
 
 // signed has the sign in the lowest bit.
 func signed(value uint64) int32 {
@@ -75,13 +83,15 @@ func signed(value uint64) int32 {
 
 // TranslatedFrames returns the interpreted frames of the translation at an index, outermost first.
 // next gives the byte at an index, or -1.
-func TranslatedFrames(next func(index int) int, index int) (frames []TranslatedFrame) {
-	own := operations{next: next, at: index}
+func (o Opcodes) TranslatedFrames(next func(index int) int, index int) (frames []TranslatedFrame) {
+	own := operations{Opcodes: o, next: next, at: index}
 	begin := own.read()
-	if !begin.begins() {
+	first := o.begin()
+	begins := func(op operation) bool { return op.opcode == first || op.opcode == first+1 }
+	if first == 0 || !begins(begin) {
 		return nil
 	}
-	earlier := operations{next: next, at: index - int(begin.first)}
+	earlier := operations{Opcodes: o, next: next, at: index - int(begin.first)}
 	// behind is how many operations of the earlier translation have been passed but not read.
 	behind := 1
 	visit := func(op operation) {
@@ -93,9 +103,9 @@ func TranslatedFrames(next func(index int) int, index int) (frames []TranslatedF
 	for count := 0; count < maxOperations && uint64(len(frames)) < begin.second; count++ {
 		op := own.read()
 		switch {
-		case op.opcode < 0 || op.begins():
+		case op.opcode < 0 || begins(op):
 			return frames
-		case op.opcode != opMatchPrevious:
+		case op.opcode != o.matchPrevious():
 			visit(op)
 			behind++
 		case begin.first == 0 || op.first > maxOperations:

@@ -1,0 +1,35 @@
+// The probe that a layout is checked on. It shares no function, and no order of tiers, with the one that it was searched in.
+let armed = false;
+class Leaf {
+  static method(n) {
+    if (armed) {
+      // Where positions are collected lazily, this collects those of the stack.
+      Error.stackTraceLimit = 20;
+      if (new Error().stack) wait(MARK);
+    }
+    return n;
+  }
+}
+const holder = {};
+holder.inferred = function (a, b, c) {
+  const [x, y] = [() => a++, () => b++];
+  x(y());
+  const result = Leaf.method(c);
+  return result + a;
+};
+function within(n) {
+  const doubled = n * 2;
+  return holder.inferred(n, 1, doubled) | 0;
+}
+function topTier(n) {
+  return within(n + 1) ^ 5;
+}
+const evaluated = (0, eval)('(function evaluated(f, n) {\n  return f(n) + 1;\n})\n//# sourceURL=other.js');
+function midTier(n) {
+  const next = n + 7;
+  return evaluated(topTier, next) ^ 9;
+}
+for (const f of [Leaf.method, evaluated]) tell('NeverOptimizeFunction', f);
+compile({ baseline: holder.inferred, maglev: midTier, turbofan: topTier, inlined: [within], run: () => midTier(1) });
+armed = true;
+midTier(1);

@@ -1,0 +1,47 @@
+// The probe that a layout is searched in. search.go knows its names, its order and its numbers.
+let armed = false;
+function constant() {
+  return 0x12345678;
+}
+function captures(one) {
+  let first = one, second = 2, third = 3;
+  return () => first++ + second++ + third++;
+}
+function interpreted() {
+  if (!armed) return 0;
+  const expression = /pro+be/;
+  for (let i = 0; i < 3; i++) expression.test('a probe');
+  const [arrow, record] = [captures(constant()), { firstKey: 'inside', secondKey: 'beside' }];
+  arrow.displayName = 'outside';
+  const evaluated = (0, eval)('() => 1\n//# source' + 'URL=first.js\n//# source' + 'MappingURL=first.map');
+  const evaluatedNext = (0, eval)('() => 2');
+  wait(MARK, constant, captures, outerInlined, innerInlined, arrow, expression, JSON.stringify, record, [record, record, record], undefined, evaluated, evaluatedNext);
+  for (let i = 0; i < 7; i++) globalThis.gc();
+  for (let i = 0; i < 4; i++) globalThis.gc({ type: 'minor' });
+  wait(MARK);
+  return 0;
+}
+function baseline(n) {
+  return (interpreted() + n) | 0;
+}
+function innerInlined(n) {
+  return (baseline(n) + 1) | 0;
+}
+function outerInlined(n) {
+  return (innerInlined(n) + 2) | 0;
+}
+function turbofan(n) {
+  return (outerInlined(n) + 3) | 0;
+}
+function maglev(n) {
+  return (baseline(n) + 4) | 0;
+}
+tell('NeverOptimizeFunction', interpreted);
+compile({ baseline, maglev, turbofan, inlined: [outerInlined, innerInlined], run: () => turbofan(1) + maglev(1) });
+
+// A module whose export calls a second function, which calls the import.
+const WASM = 'AGFzbQEAAAABBAFgAAACBwEBbQFmAAADAwIAAAcFAQFnAAIKCwIEABAACwQAEAEL';
+const code = new WebAssembly.Module(Uint8Array.from(atob(WASM), (c) => c.charCodeAt(0)));
+const { g } = new WebAssembly.Instance(code, { m: { f: () => turbofan(1) + 0 } }).exports;
+armed = true;
+JSON.stringify({ toJSON: () => g() });

@@ -1,0 +1,131 @@
+package v8
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/target"
+	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
+	"github.com/jsprof/jsprof/internal/outside/v8/tables"
+)
+
+// Deno's V8 keeps no positions for bytecode until a stack trace needs them. A twin is a second process of the same
+// binary that compiles the same text with positions, and runs none of it. All that is here runs in the slow stage.
+
+// twins starts them for one isolate.
+type twins struct {
+	binary  *Binary
+	process *engine.Process
+	// wanted are the scripts for the next one, and jobs what it needs of each.
+	wanted []*twinScript
+	jobs   []calibrate.Job
+	// debt is when the time spent on them will have been made up for.
+	debt time.Duration
+}
+
+// twinScript is what a twin needs to know of a script, and what it has told.
+type twinScript struct {
+	twins     *twins
+	job       calibrate.Job
+	asked     bool
+	functions map[int32]twinFunction // by literal
+}
+
+type twinFunction struct {
+	shape
+	positions tables.PositionTable
+}
+
+// shape must be the same in both processes. The bytes are not, since they number constants and feedback.
+type shape struct {
+	start int32
+	size  int64
+}
+
+// unplaced implements [site.Unplaced], for one function.
+type unplaced struct {
+	script  *twinScript
+	literal int32
+	shape
+}
+
+func (u *unplaced) Want(text string) {
+	if s := u.script; !s.asked && text != "" {
+		job := s.job
+		job.Name, job.Text = "twin:"+strconv.Itoa(len(s.twins.jobs)), text
+		s.asked, s.twins.wanted, s.twins.jobs = true, append(s.twins.wanted, s), append(s.twins.jobs, job)
+	}
+}
+
+func (u *unplaced) Offset(bytecode uint32) (int32, bool) {
+	u.script.twins.run()
+	f := u.script.functions[u.literal]
+	offset := f.positions.At(int64(bytecode)).Offset()
+	return offset, f.shape == u.shape && offset >= 0
+}
+
+// twinOf describes a script in the target, in the fast stage. origin has the parameters of one that is wrapped.
+func (c *catalog) twinOf(origin heap.Value, s *script) *twinScript {
+	const mostParameters = 64
+	job := calibrate.Job{MayBeModule: !s.eval}
+	if s.wrapped {
+		job.Parameters = []string{}
+		for n := range min(c.Length(origin), mostParameters) {
+			name, _ := c.TextName(c.ElementSlot(origin, uint64(n)))
+			job.Parameters = append(job.Parameters, name)
+		}
+	}
+	return &twinScript{twins: c.isolate.twins, job: job}
+}
+
+// run starts a twin for the scripts that are wanted, if any are. A program that makes ever new ones gets only a share of the time.
+func (t *twins) run() {
+	const burst, share = 30 * time.Second, 10
+	if len(t.wanted) == 0 {
+		return
+	}
+	wanted, jobs, start := t.wanted, t.jobs, t.process.Now()
+	t.wanted, t.jobs = nil, nil
+	if t.debt > start+burst {
+		return
+	}
+	// Without a twin, the frames keep their functions' own lines.
+	_ = t.process.Prober.Run(t.binary.calibration.runtime.Twin(jobs), func(p target.Probed) error { return t.read(p, wanted, jobs) })
+	t.debt = max(t.debt, start) + share*(t.process.Now()-start)
+}
+
+func (t *twins) read(p target.Probed, wanted []*twinScript, jobs []calibrate.Job) error {
+	const mostScripts, mostFunctions = 1 << 20, 1 << 22
+	b := t.binary
+	s, err := calibrate.Await(p, b.file)
+	if err != nil {
+		return err
+	}
+	byName := map[string]*twinScript{}
+	for n, job := range jobs {
+		byName[job.Name] = wanted[n]
+	}
+	c := catalog{Heap: heap.New(b.heap, s.Memory), Binary: b}
+	list := heap.Value(s.Memory.Word(s.Isolate + uint64(b.calibration.facts["scriptList"])))
+	for o := range calibrate.WeakList(c.Heap, list, mostScripts) {
+		name, _ := c.Name(c.Field(o, scriptName))
+		script := byName[name]
+		if script == nil {
+			continue
+		}
+		script.functions = map[int32]twinFunction{}
+		functions := c.Field(o, uint64(b.calibration.facts["scriptFunctions"]))
+		for literal := range min(c.Length(functions), mostFunctions) {
+			shared := c.Element(functions, uint64(literal)).Strong()
+			if array := c.bytecodeOf(shared); array != 0 {
+				scope, _ := c.readScope(c.Field(shared, c.sharedName))
+				script.functions[int32(literal)] = twinFunction{
+					shape: shape{start: scope.start, size: int64(c.Length(array))}, positions: c.positionTable(c.Field(array, c.bytecodePositions)),
+				}
+			}
+		}
+	}
+	return nil
+}
