@@ -32,7 +32,7 @@ type Allocations interface {
 	// Settle follows each round of hits, and returns how soon the next round should be.
 	Settle(now time.Duration) time.Duration
 	// Finish takes the last count of each trap's hits.
-	Finish(counts []int64)
+	Finish(counts []int64, now time.Duration)
 }
 
 // Hit is a thread at a trap.

@@ -71,7 +71,7 @@ func (w *Walker) SettleAllocations(limit time.Duration) time.Duration {
 
 func (w *Walker) finishAllocations(t *thread) {
 	if a := w.allocating[t]; a != nil {
-		a.Finish(w.Traps.Untrap(t.task()))
+		a.Finish(w.Traps.Untrap(t.task()), w.System.Now())
 		delete(w.allocating, t)
 	}
 }

@@ -36,7 +36,7 @@ func (s *Sampler) UseGroup(pid int) bool {
 		return false
 	}
 	s.group = g
-	s.copier.setPace(s.period, plan{shared: s.plan.shared, stackCopy: s.plan.stackCopy, forTraps: s.plan.forTraps}.lasts(s.period))
+	s.copier.setPace(s.period, plan{shared: s.plan.shared, stackCopy: s.plan.stackCopy}.lasts(s.period))
 	return true
 }
 

@@ -29,8 +29,6 @@ type plan struct {
 	// own is the size of a thread's ring, of which there may be owners. Both are zero on a small host.
 	own, owners int
 	stackCopy   uint32
-	// forTraps is how much may be locked for the rings of traps, if any are expected.
-	forTraps int
 }
 
 // newPlan sizes rings for cpus that the target may run on. patience is the
@@ -68,13 +66,8 @@ func (p plan) lasts(period time.Duration) time.Duration {
 	fills := func(size int, factor float64) time.Duration {
 		return time.Duration(float64(size/int(p.stackCopy+8)) * factor * float64(period))
 	}
-	lasts := fills(p.shared, 1)
-	if p.own != 0 {
-		lasts = min(fills(p.shared, slowFactor), fills(p.own, fastFactor))
+	if p.own == 0 {
+		return fills(p.shared, 1)
 	}
-	if p.forTraps > 0 {
-		// A ring of traps lasts this long while its thread allocates 2 GB a second.
-		lasts = min(lasts, 32*time.Millisecond)
-	}
-	return lasts
+	return min(fills(p.shared, slowFactor), fills(p.own, fastFactor))
 }

@@ -24,10 +24,15 @@ type ring struct {
 
 // openRing opens a ring for a CPU, if tid is jsprof, or for a thread on anyCPU.
 func openRing(tid, cpu, size int) (*ring, error) {
+	// Nothing waits on it, and each wake-up costs the target an interrupt, so they are as rare as can be.
+	return openWakingRing(tid, cpu, size, size)
+}
+
+// openWakingRing opens a ring whose descriptor is ready each time that so many bytes have been written.
+func openWakingRing(tid, cpu, size, wakeAfter int) (*ring, error) {
 	attr := dummyAttr()
 	attr.Bits |= unix.PerfBitWatermark
-	// Nothing waits on a ring, and each wake-up costs the target an interrupt, so they are as rare as can be.
-	attr.Wakeup = uint32(size)
+	attr.Wakeup = uint32(wakeAfter)
 	fd, err := unix.PerfEventOpen(&attr, tid, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		return nil, err

@@ -44,6 +44,9 @@ type Sampler struct {
 	roots   map[int]*root
 	threads map[int]*thread
 	trapped map[int]*trapped
+	bursts  *bursts
+	// forTraps is how much memory their rings may lock.
+	forTraps int
 	// group, if set, takes the place of all those clocks.
 	group *group
 	// slow holds the ids of the slow clocks.
@@ -88,9 +91,8 @@ func New(options Options) (*Sampler, error) {
 		Alarm: alarm, Queue: sampler.NewQueue(options.Period, sampler.Now, alarm.Wake),
 		period: options.Period, alwaysWatch: options.AlwaysWatch, seesKernel: true,
 		plan: newPlan(planned, options.Period, options.Patience, lockable-forTraps), descriptors: sampler.NewDescriptors(0.75),
-		roots: map[int]*root{}, threads: map[int]*thread{}, trapped: map[int]*trapped{}, slow: map[uint64]bool{},
+		roots: map[int]*root{}, threads: map[int]*thread{}, trapped: map[int]*trapped{}, forTraps: forTraps, slow: map[uint64]bool{},
 	}
-	s.plan.forTraps = forTraps
 	// The limit on locked memory is shared among the user's processes, so find it by trying.
 	err = s.descriptors.Shortage()
 	if s.descriptors.Take(len(cpus)) {
@@ -109,6 +111,12 @@ func New(options Options) (*Sampler, error) {
 		return nil, &DeniedError{err}
 	}
 	s.copier.setPace(s.period, s.plan.lasts(s.period))
+	if options.Traps {
+		s.bursts = watchBursts(func() {
+			s.copier.copy()
+			s.Wake()
+		})
+	}
 	return s, nil
 }
 
@@ -265,6 +273,7 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
+	s.bursts.close()
 	for tid := range s.trapped {
 		s.Untrap(sampler.Task{TID: tid})
 	}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -48,6 +49,7 @@ func (s *Sampler) Trap(task sampler.Task, instructions []uint64) error {
 	t := &trapped{ring: r}
 	s.trapped[task.TID] = t
 	s.copier.add(r)
+	s.bursts.watch(r)
 	for _, address := range instructions {
 		events, err := s.openAll([]*ring{r}, s.trapAttr(address), task.TID, 0)
 		if err != nil {
@@ -70,7 +72,7 @@ func (s *Sampler) openTrapRing(tid int) (*ring, error) {
 	if !s.descriptors.Take(1) {
 		return nil, s.descriptors.Shortage()
 	}
-	left := min(trapBudget, s.plan.forTraps)
+	left := min(trapBudget, s.forTraps)
 	for _, t := range s.trapped {
 		left -= len(t.ring.data)
 	}
@@ -78,10 +80,10 @@ func (s *Sampler) openTrapRing(tid int) (*ring, error) {
 	for size > freeRing && 2*size > left {
 		size /= 2
 	}
-	r, err := openRing(tid, anyCPU, size)
+	r, err := openWakingRing(tid, anyCPU, size, size/4)
 	for errors.Is(err, ErrLockedMemory) && size > 2*smallestRing {
 		size /= 2
-		r, err = openRing(tid, anyCPU, size)
+		r, err = openWakingRing(tid, anyCPU, size, size/4)
 	}
 	if err != nil {
 		s.descriptors.Give(1)
@@ -149,6 +151,45 @@ func (s *Sampler) openProbe(task sampler.Task, t *trapped, attr *unix.PerfEventA
 	s.note("Deoptimizations were not recorded while a loop allocated in a fixed rhythm, since --alloc then needs all four debug registers; --deopts on keeps one for them.")
 	t.probe, err = s.openAll([]*ring{t.ring}, *attr, task.TID, 0)
 	return err
+}
+
+// bursts empties the rings as soon as one of traps is a quarter full. A collection can fill one in milliseconds.
+type bursts struct {
+	poll   int
+	closed atomic.Bool
+}
+
+// watchBursts returns nil if it cannot, and then more hits are lost.
+func watchBursts(empty func()) *bursts {
+	poll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return nil
+	}
+	b := &bursts{poll: poll}
+	go func() {
+		const lookAgain = 1000 // milliseconds
+		sampler.RunPromptly()
+		defer unix.Close(poll)
+		for ready := make([]unix.EpollEvent, 16); !b.closed.Load(); {
+			if n, _ := unix.EpollWait(poll, ready, lookAgain); n > 0 {
+				empty()
+			}
+		}
+	}()
+	return b
+}
+
+func (b *bursts) watch(r *ring) {
+	if b != nil {
+		// The ring of a thread that has ended stays ready, so only changes count. Closing it ends the watch.
+		_ = unix.EpollCtl(b.poll, unix.EPOLL_CTL_ADD, r.fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET})
+	}
+}
+
+func (b *bursts) close() {
+	if b != nil {
+		b.closed.Store(true)
+	}
 }
 
 // pauseTraps spares the target their cost, and keeps their counts from running on.

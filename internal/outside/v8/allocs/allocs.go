@@ -116,8 +116,8 @@ func (l *Ledger) Hit(h *engine.Hit) {
 		return
 	}
 	first, second, third := h.Regs[unwind.Arguments[0]], h.Regs[unwind.Arguments[1]], h.Regs[unwind.Arguments[2]]
-	l.makeUp(trap, h.Count-1)
-	l.gaps[trap].saw(h.Count)
+	l.makeUp(trap, h.Count-1, h.Time)
+	l.gaps[trap].saw(h.Count, h.Time)
 	switch trap {
 	case areaTrap:
 		l.areas.opened(area{page: first, start: second, end: third}, h)
@@ -179,14 +179,14 @@ func (l *Ledger) record(c credit) {
 	}
 }
 
-// makeUp stands in for the hits of a trap, up to a count, that never arrived.
-func (l *Ledger) makeUp(trap int, count int64) {
+// makeUp stands in for the hits of a trap, up to a count and a time, that never arrived.
+func (l *Ledger) makeUp(trap int, count int64, until time.Duration) {
 	const noticeable = 10
 	g := &l.gaps[trap]
 	if missing := count - g.count; missing > 0 && noticeable*(g.missed+missing) > count {
 		l.Host.Note("Some allocations came faster than they could be read. They were counted, and given the stacks and sizes of those just before.")
 	}
-	for _, c := range g.estimate(count, trap != areaTrap) {
+	for _, c := range g.estimate(count, until, trap != areaTrap) {
 		l.pass(c)
 	}
 }
@@ -204,9 +204,9 @@ func (l *Ledger) Settle(now time.Duration) time.Duration {
 }
 
 // Finish implements [engine.Allocations].
-func (l *Ledger) Finish(counts []int64) {
+func (l *Ledger) Finish(counts []int64, now time.Duration) {
 	for trap, count := range counts {
-		l.makeUp(trap, count)
+		l.makeUp(trap, count, now)
 	}
 	l.areas.finish()
 	l.rhythm.release()

@@ -113,7 +113,7 @@ func (m *machine) spend(name string, size uint64) {
 
 // errors returns how far the total is off, and the share that is furthest off, both in percent.
 func (m *machine) errors() (total, share float64) {
-	m.Finish(m.counts[:])
+	m.Finish(m.counts[:], m.now)
 	var got, truth float64
 	for name := range m.sites {
 		got, truth = got+m.got[name], truth+m.truth[name]
@@ -188,6 +188,23 @@ func TestDroppedHitsAreMadeUpFor(t *testing.T) {
 	}
 }
 
+func TestALostCollectionIsNotTakenForAllocation(t *testing.T) {
+	m := newMachine(1)
+	for range 10 {
+		m.loop(m.young, 1024, 20*time.Millisecond)
+		m.now += time.Second
+		for hit := range 2000 {
+			m.drops = func() bool { return hit > 200 }
+			m.trap(areaTrap, 7, 1000, 2000, "Add", "PagedSpace", "CollectGarbage", "small")
+			m.now += 500
+		}
+		m.drops = func() bool { return false }
+	}
+	if total, _ := m.errors(); total > 10 {
+		t.Errorf("the total is off by %.1f%%", total)
+	}
+}
+
 func TestOneHugeBufferIsNotMultiplied(t *testing.T) {
 	m := newMachine(1)
 	m.buffer("usual", 1e6)
@@ -207,7 +224,7 @@ func TestOldAreasCountOnlyWhatTheProgramUsed(t *testing.T) {
 	m.trap(areaTrap, 8, 1000, 201_000, "Add", "Sweeper", "PagedSpace", "keeps")
 	m.trap(areaTrap, 7, 51_000, 201_000, "Add", "PagedSpace", "CollectGarbage", "keeps")
 	m.trap(largeTrap, 0, 0, 1e6, "AllocateLargePage", "CollectGarbage", "keeps")
-	m.Finish(m.counts[:])
+	m.Finish(m.counts[:], m.now)
 	if got := m.got["keeps"]; got != 50_000 {
 		t.Errorf("%.0f bytes, want the 50,000 before the collector took the rest", got)
 	}
@@ -230,12 +247,12 @@ func TestNoHitGivesAnImpossibleSample(t *testing.T) {
 		m := newMachine(1)
 		m.Host = bounded{machine: m, t: t}
 		word := rapid.OneOf(rapid.Uint64(), rapid.Uint64Range(0, pageSize))
-		names := rapid.SliceOfN(rapid.SampledFrom([]string{"SemiSpace", "CollectGarbage", "EnsureAllocation", "Sweeper", "f"}), 0, 4)
+		names := rapid.SliceOfN(rapid.SampledFrom([]string{"SemiSpace", "CollectGarbage", "AddFreshPage", "Sweeper", "f"}), 0, 4)
 		for range rapid.IntRange(0, 50).Draw(t, "hits") {
 			trap := rapid.IntRange(0, TrapCount-1).Draw(t, "trap")
 			m.counts[trap] += rapid.Int64Range(0, 100).Draw(t, "lost")
 			m.trap(trap, word.Draw(t, "first")%3, word.Draw(t, "second"), word.Draw(t, "third"), names.Draw(t, "stack")...)
 		}
-		m.Finish(m.counts[:])
+		m.Finish(m.counts[:], m.now)
 	})
 }

@@ -43,7 +43,8 @@ func (a *areas) opened(next area, h *engine.Hit) {
 	case calledFrom(caller, "Sweeper"):
 		// It reports the objects that live on.
 	case calledFrom(caller, "SemiSpace"):
-		if !a.young.leftOver || !collecting || !calledFrom(allocator, "EnsureAllocation") {
+		// What the collector fills with survivors is not the program's.
+		if !a.young.leftOver || !collecting || !calledFrom(allocator, "AddFreshPage") {
 			a.closeYoung(&next, collecting)
 		}
 		a.young = area{}
