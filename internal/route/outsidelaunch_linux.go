@@ -21,7 +21,7 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		begin := sampleThenLaunch
 		// What may be refused must not have started.
-		if opts.Sampler != "ptrace" && !opts.Features.NeedsStops() && !opts.Features.Alloc && bootsAlone(command.Args[0]) && perf.Allowed() == nil {
+		if opts.Sampler != "ptrace" && !opts.Features.NeedsStops() && (!opts.Features.Alloc || perf.CanTrap() == nil) && bootsAlone(command.Args[0]) && perf.Allowed() == nil {
 			begin = launchThenSample
 		}
 		request := opts.request()

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
-	"github.com/jsprof/jsprof/internal/outside/v8/allocs"
 )
 
 // checkTraps returns why allocations cannot be sampled. ptrace could set breakpoints too,
@@ -17,7 +16,7 @@ func (r Request) checkTraps() error {
 	if r.Sampler == "ptrace" {
 		return errors.New("--alloc needs the hardware breakpoints of perf events, which --sampler ptrace does not use; leave out --sampler")
 	}
-	if err := perf.CanTrap(allocs.TrapCount); err != nil {
+	if err := perf.CanTrap(); err != nil {
 		return noTraps(err)
 	}
 	return nil

@@ -3,8 +3,7 @@ package perf
 import (
 	"errors"
 	"fmt"
-	"reflect"
-	"runtime"
+	"os"
 	"slices"
 	"sync/atomic"
 	"unsafe"
@@ -205,19 +204,17 @@ func (s *Sampler) pauseTraps(paused bool) {
 	}
 }
 
-// CanTrap returns why the kernel would not give a thread this many traps.
-func CanTrap(count int) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	address := uint64(reflect.ValueOf(CanTrap).Pointer())
-	for range count {
-		attr := breakpointAttr(address)
-		attr.Bits |= unix.PerfBitDisabled
-		fd, err := unix.PerfEventOpen(&attr, 0, anyCPU, -1, unix.PERF_FLAG_FD_CLOEXEC)
-		if err != nil {
-			return fmt.Errorf("perf_event_open gives none here (%w)", err)
-		}
-		defer unix.Close(fd)
+// CanTrap returns why the kernel has no traps to give. Like [Allowed], it answers at once.
+func CanTrap() error {
+	// Only a kernel that has breakpoints, and one to spare, gets as far as finding fault with the length.
+	const noLength = 99
+	attr := breakpointAttr(uint64(os.Getpagesize()))
+	attr.Ext2 = noLength
+	fd, err := unix.PerfEventOpen(&attr, 0, anyCPU, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	if err == nil {
+		unix.Close(fd)
+	} else if !errors.Is(err, unix.EINVAL) {
+		return fmt.Errorf("perf_event_open gives none here (%w)", err)
 	}
 	return nil
 }

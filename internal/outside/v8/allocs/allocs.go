@@ -5,7 +5,6 @@
 package allocs
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -90,8 +89,6 @@ type Ledger struct {
 	gaps   [TrapCount]gaps
 	// small thins, for each space, what is too small for a sample of its own.
 	small [spaceCount]int64
-	// hits counts those of this round.
-	hits int
 }
 
 // New returns an empty ledger.
@@ -109,7 +106,6 @@ func (l *Ledger) Traps() []uint64 { return l.Options.Traps[:] }
 
 // Hit implements [engine.Allocations].
 func (l *Ledger) Hit(h *engine.Hit) {
-	l.hits++
 	trap := slices.Index(l.Traps(), h.Address)
 	if trap < 0 {
 		l.rhythm.probed(h, &l.areas.young)
@@ -192,16 +188,7 @@ func (l *Ledger) makeUp(trap int, count int64, until time.Duration) {
 }
 
 // Settle implements [engine.Allocations].
-func (l *Ledger) Settle(now time.Duration) time.Duration {
-	// A ring holds few hits, since each has a whole stack.
-	const burst, soon = 16, 2 * time.Millisecond
-	wait := time.Duration(math.MaxInt64)
-	if l.hits > burst {
-		wait = soon
-	}
-	l.hits = 0
-	return min(wait, l.rhythm.settle(now))
-}
+func (l *Ledger) Settle(now time.Duration) time.Duration { return l.rhythm.settle(now) }
 
 // Finish implements [engine.Allocations].
 func (l *Ledger) Finish(counts []int64, now time.Duration) {
