@@ -35,6 +35,9 @@ func (w *Walker) trapAllocations(t *thread) {
 		return
 	}
 	w.allocating[t] = a
+	if w.Features.NeedsStops() {
+		w.Note("Allocations have no awaiting callers and no routes, since no thread is stopped for them.")
+	}
 }
 
 // expectAllocations sets a thread's traps before its first sample, which would come late to a server that is idle.
@@ -90,7 +93,7 @@ func (a *allocating) Note(text string) { a.walker.Note(text) }
 func (a *allocating) WatchWord(address uint64) bool {
 	err := a.walker.Traps.WatchWord(a.thread.task(), address)
 	if err != nil {
-		a.walker.Note(fmt.Sprintf("The bytes of a loop that allocates in a fixed rhythm may all have gone to one of its lines: %v.", err))
+		a.walker.Note(fmt.Sprintf("The bytes of code that allocates in a fixed rhythm may have gone to only some of its lines: %v.", err))
 	}
 	return err == nil
 }

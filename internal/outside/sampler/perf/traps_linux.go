@@ -147,7 +147,7 @@ func (s *Sampler) openProbe(task sampler.Task, t *trapped, attr *unix.PerfEventA
 	}
 	s.disarm(owner)
 	owner.lent = true
-	s.note("Deoptimizations were not recorded while a loop allocated in a fixed rhythm, since --alloc then needs all four debug registers; --deopts on keeps one for them.")
+	s.note("Deoptimizations were not recorded while a thread kept allocating in the same few places, since --alloc then needs all four debug registers; --deopts on keeps one for them.")
 	t.probe, err = s.openAll([]*ring{t.ring}, *attr, task.TID, 0)
 	return err
 }

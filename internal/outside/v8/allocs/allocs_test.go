@@ -163,6 +163,24 @@ func TestPhasesOfDifferentSpeeds(t *testing.T) {
 	}
 }
 
+// Requests that differ a little cannot be foretold, and yet the page after a long string always ends in the same function.
+func TestAServerWhoseRequestsAreAlike(t *testing.T) {
+	m, random := newMachine(1), rand.New(rand.NewPCG(1, 2))
+	for range 40_000 {
+		m.young("string", 26_000)
+		for part := range 9 {
+			m.young(string(rune('a'+part)), 960+8*random.Uint64N(10))
+			for range random.IntN(3) {
+				m.young(string(rune('A'+random.IntN(9))), 64)
+			}
+		}
+		m.now += 200 * time.Microsecond
+	}
+	if total, share := m.errors(); total > 1 || share > 3 {
+		t.Errorf("the total is off by %.1f%%, and a share by %.1f points", total, share)
+	}
+}
+
 func TestSmallBuffersAreThinnedFairly(t *testing.T) {
 	m := newMachine(1)
 	m.loop(m.buffer, smallestSample/10, 400*time.Millisecond)

@@ -13,8 +13,8 @@ import (
 // rhythm corrects for loops that lock onto the size of a page. Each young area begins with the object that did not fit
 // into the last, so in a loop that always allocates the same, the same few lines open every area.
 //
-// While the stacks that open areas can be foretold, a probe waits on a random word ahead of the program, and whoever
-// first writes that word has allocated it. The bytes of the areas that one stack has opened go in equal parts to the
+// A server whose requests are alike does much the same. While that may be so, a probe waits on a random word ahead of
+// the program, and whoever first writes that word has allocated it. The bytes of the areas that one stack has opened go in equal parts to the
 // probes that fell into such areas. So the areas say how much and when, and the probes say where.
 type rhythm struct {
 	*Ledger
@@ -23,9 +23,12 @@ type rhythm struct {
 	// follows has the key that came after each run of keys, of which before is the latest.
 	follows map[[3]uint64]uint64
 	before  [3]uint64
-	// foretold is the share of recent areas that follows was right about.
-	foretold float64
-	steady   bool
+	// lately are the last keys, in no order.
+	lately [32]uint64
+	areas  int
+	// foretold is the share of recent areas that follows was right about, and repeated that of those whose key was in lately.
+	foretold, repeated float64
+	steady             bool
 	// openedAt is the time of the latest area, and pace the mean time between two.
 	openedAt, pace time.Duration
 
@@ -46,6 +49,8 @@ type stratum struct {
 	bytes int64
 	// probes are the stacks that were found in them.
 	probes [][]*site.Site
+	// used counts the first of them, which have had their part.
+	used int
 }
 
 func newRhythm(l *Ledger) rhythm {
@@ -54,34 +59,48 @@ func newRhythm(l *Ledger) rhythm {
 
 // opened takes the stack of a new young area, and returns its key.
 func (r *rhythm) opened(stack []*site.Site, at time.Duration) (key uint64) {
-	// Three stacks that are drawn at random with shares of 10, 30 and 60 are foretold at 0.46.
-	const telling, plenty, memory, begins, ends = 16, 512, 24, 0.72, 0.5
+	const telling, plenty, memory = 16, 512, 24
 	hash := maphash.Hash{}
 	hash.SetSeed(r.seed)
 	for _, s := range stack[:min(len(stack), telling)] {
 		maphash.WriteComparable(&hash, s)
 	}
 	key = hash.Sum64()
-	r.foretold -= r.foretold / memory
-	if r.follows[r.before] == key {
-		r.foretold += 1.0 / memory
+	fade := func(share float64, holds bool) float64 {
+		if holds {
+			return share + (1-share)/memory
+		}
+		return share - share/memory
 	}
+	r.foretold, r.repeated = fade(r.foretold, r.follows[r.before] == key), fade(r.repeated, slices.Contains(r.lately[:], key))
+	r.lately[r.areas%len(r.lately)] = key
 	if len(r.follows) >= plenty {
 		clear(r.follows)
 	}
 	r.follows[r.before], r.before = key, [3]uint64{r.before[1], r.before[2], key}
-	steady := r.foretold > begins || r.steady && r.foretold > ends
+	steady := r.needsProbes()
 	if r.steady && !steady {
 		r.release()
 		clear(r.strata)
 	}
-	r.steady, r.passed = steady, r.passed+1
-	r.openedAt, r.pace = at, r.pace+(min(at-r.openedAt, longPause)-r.pace)/4
+	r.steady, r.passed, r.areas = steady, r.passed+1, r.areas+1
+	r.openedAt, r.pace = at, r.pace+(min(at-r.openedAt, 4*max(r.pace, time.Millisecond))-r.pace)/memory
 	return key
 }
 
+// needsProbes holds for stacks that can be foretold, and for those that merely repeat if there is time for a probe
+// in most pages. In a faster loop the areas are the better sample, as long as their order is left to chance.
+func (r *rhythm) needsProbes() bool {
+	// Three stacks that are drawn at random with shares of 10, 30 and 60 are foretold at 0.46.
+	least, shortest := 0.72, 400*time.Microsecond
+	if r.steady {
+		least, shortest = 0.5, shortest/2
+	}
+	return r.foretold > least || r.repeated > least && r.pace > shortest
+}
+
 // longPause ends a rhythm.
-const longPause = 250 * time.Millisecond
+const longPause = 2 * time.Second
 
 // probed takes a write to a watched word while an area was open.
 func (r *rhythm) probed(h *engine.Hit, open *area) {
@@ -113,7 +132,7 @@ func (r *rhythm) hold(c credit) {
 }
 
 func (r *rhythm) release() {
-	const plenty, kept = 256, 64
+	const plenty, kept, mostForOne = 256, 64, 8 * pageSize
 	for _, c := range r.held {
 		if s := r.strata[c.key]; s != nil {
 			s.bytes += c.bytes
@@ -124,13 +143,18 @@ func (r *rhythm) release() {
 	clear(r.held)
 	r.held, r.released = r.held[:0], r.probes
 	for _, s := range r.strata {
-		for i, stack := range s.probes {
+		if s.bytes == 0 {
+			continue
+		}
+		// Those that were used help out, after a time in which jsprof got too little of the CPU to move the probe.
+		first := max(min(s.used, len(s.probes)-1-int(s.bytes/mostForOne)), 0)
+		for i := first; i < len(s.probes); i++ {
 			part := s.bytes / int64(len(s.probes)-i)
 			s.bytes -= part
-			r.record(credit{bytes: part, space: young, stack: stack})
+			r.record(credit{bytes: part, space: young, stack: s.probes[i]})
 		}
-		// The last few stay, for a time in which jsprof gets too little of the CPU to move the probe.
 		s.probes = slices.Delete(s.probes, 0, max(len(s.probes)-kept, 0))
+		s.used = len(s.probes)
 	}
 	if len(r.strata) > plenty {
 		clear(r.strata)
