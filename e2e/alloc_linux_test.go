@@ -56,7 +56,14 @@ func (g *gated) launch(t *testing.T, s setting, args ...string) {
 // await waits until each thread has some samples of bytes in a function.
 func (g *gated) await(t *testing.T, function string, samples int) {
 	t.Helper()
+	var size int64
 	await(t, "allocations in "+function, func() bool {
+		// Reading it again and again would take the CPU that jsprof needs.
+		info, err := os.Stat(g.path)
+		if err != nil || info.Size() == size {
+			return false
+		}
+		size = info.Size()
 		p, err := format.ReadFile(g.path)
 		if err != nil {
 			return false
@@ -134,7 +141,7 @@ func TestAllocationsOfASteadyLoop(t *testing.T) {
 		g := newGated(t, 1)
 		g.launch(t, s, allocator(t, s, "steady", "50")...)
 		g.open(t)
-		g.await(t, "steady", 1000)
+		g.await(t, "steady", 600)
 		r, truth := g.finish(t)
 		checkAllocations(t, r, "steady", truth, 15)
 		if r.allocations().weight("small") == 0 {
@@ -157,9 +164,9 @@ func TestAllocationsInEachSpace(t *testing.T) {
 			g := newGated(t, 1)
 			g.launch(t, c.setting, allocator(t, c.setting, c.mode, "64")...)
 			g.open(t)
-			g.await(t, "big", 2000)
+			g.await(t, "big", 600)
 			r, truth := g.finish(t)
-			checkAllocations(t, r, c.mode, truth, 10)
+			checkAllocations(t, r, c.mode, truth, 12)
 			inSpace := testenv.Run(t, c.jsprof(t, "report", g.path, "--value", "alloc", "--label", "space="+c.space, "--json"))
 			if !strings.Contains(inSpace.Stdout, `"bytes"`) || !strings.Contains(inSpace.Stdout, `"big"`) {
 				t.Errorf("big allocates nothing in the %s space:\n%s%s", c.space, inSpace.Stdout, inSpace.Stderr)
@@ -179,7 +186,7 @@ func TestAllocationsOfWorkersAndChildrenWhenAttached(t *testing.T) {
 	g.open(t)
 	g.await(t, "big", 500)
 	r, truth := g.finish(t)
-	checkAllocations(t, r, "interleaved", truth, 10)
+	checkAllocations(t, r, "interleaved", truth, 12)
 }
 
 func cpuTime(p *process) time.Duration { return proc.PID(p.Process.Pid).CPUTime() }

@@ -153,7 +153,12 @@ func (w *Weights) quality() Quality {
 		}
 		return n
 	}
-	return Quality{Lost: p.Lost(), Truncated: count(profile.NameTruncated), Unresolved: count(profile.NameUnknown)}
+	q := Quality{Truncated: count(profile.NameTruncated), Unresolved: count(profile.NameUnknown)}
+	// Only samples of time get lost without being made up for.
+	if w.Type != profile.AllocBytes {
+		q.Lost = p.Lost()
+	}
+	return q
 }
 
 // Warnings tell a reader of a crash, and of lost samples from one in a hundred.

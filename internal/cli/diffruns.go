@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -22,6 +23,9 @@ import (
 
 // worthFinding is the smallest growth, in percent, that runs go on for when no limit is given.
 const worthFinding = 2
+
+// recordingFlags make a recording that has a value.
+var recordingFlags = map[string][]string{"wall": {"--wall"}, "alloc": {"--alloc"}, "await": {"--async"}}
 
 // recordInTurn records each of two commands up to most times, until it is clear whether the total grew by more than limit percent.
 func (in *input) recordInTurn(ctx context.Context, commands []string, most int, limit float64) (merged [2]*profile.Profile, paired *analysis.Paired, err error) {
@@ -38,7 +42,7 @@ func (in *input) recordInTurn(ctx context.Context, commands []string, most int, 
 			fmt.Fprintf(os.Stderr, "jsprof: recording pair %d of at most %d\n", paired.Len()+1, most)
 		}
 		for side, command := range commands {
-			if err := recordCommandLine(ctx, command, paths[side]); err != nil {
+			if err := recordCommandLine(ctx, command, paths[side], recordingFlags[in.filter.Value]); err != nil {
 				return merged, nil, fmt.Errorf("the %s command %w", sideNames[side], err)
 			}
 		}
@@ -61,7 +65,7 @@ func (in *input) recordInTurn(ctx context.Context, commands []string, most int, 
 }
 
 // recordCommandLine runs jsprof record, and shows the program's output only if it fails.
-func recordCommandLine(ctx context.Context, line, path string) error {
+func recordCommandLine(ctx context.Context, line, path string, flags []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -71,7 +75,7 @@ func recordCommandLine(ctx context.Context, line, path string) error {
 		return err
 	}
 	defer output.Close()
-	command := exec.CommandContext(ctx, self, append([]string{"record", "-o", path, "--"}, commandWords(line)...)...)
+	command := exec.CommandContext(ctx, self, slices.Concat([]string{"record", "-o", path}, flags, []string{"--"}, commandWords(line))...)
 	command.Stdout, command.Stderr = output, output
 	command.Cancel = func() error {
 		// record passes this signal on to its program.

@@ -286,7 +286,7 @@ func TestPyroscopeLabelsAreValid(t *testing.T) {
 func TestAllocationsAreAProfileOfTheirOwn(t *testing.T) {
 	b := profile.NewBuilder(profile.Meta{Period: time.Millisecond, ValueTypes: []profile.ValueType{profile.CPUTime, profile.AllocBytes}})
 	sample := profile.Sample{Thread: b.Thread(profile.Thread{PID: 1}), Stack: b.Stack(0, b.Frame(profile.Frame{Function: b.Function(profile.Function{Name: "f"})}))}
-	b.AddSample(sample, 7, 0)
+	b.AddSample(sample, int64(7*time.Millisecond), 0)
 	b.AddSample(sample, 0, 4096)
 	for _, protocol := range []Protocol{OTLP, Pyroscope} {
 		c := client(t, protocol, "http://127.0.0.1:1")
@@ -297,10 +297,10 @@ func TestAllocationsAreAProfileOfTheirOwn(t *testing.T) {
 		times, _ := unpack(t, c, requests[0].Body)
 		allocated, _ := unpack(t, c, requests[1].Body)
 		if got := allocated.Column(profile.ValueType{Name: "alloc_space", Unit: "bytes"}); !slices.Equal(got, []int64{4096}) ||
-			!slices.Equal(times.Column(profile.CPUTime), []int64{7}) || times.Column(profile.AllocBytes) != nil {
+			times.Samples.Len() != 1 || times.Samples.Values[0][0] < 7 || times.Column(profile.AllocBytes) != nil {
 			t.Errorf("%s: %v in %v, and %v in %v", protocol.Name, times.Samples.Values, times.Meta.ValueTypes, got, allocated.Meta.ValueTypes)
 		}
-		if protocol.oneSeries && !(bytes.Contains(requests[1].Body, []byte("memory")) && bytes.Contains(requests[1].Body, []byte("__delta__"))) {
+		if protocol.oneSeries && (!bytes.Contains(requests[1].Body, []byte("memory")) || !bytes.Contains(requests[1].Body, []byte("__delta__"))) {
 			t.Error("Pyroscope is not told that these are bytes of one interval")
 		}
 	}

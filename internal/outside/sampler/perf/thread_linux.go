@@ -98,6 +98,7 @@ func (s *Sampler) note(text string) {
 func (s *Sampler) Watch(task sampler.Task, address uint64) error {
 	t := s.thread(task)
 	s.disarm(t)
+	t.lent = false
 	t.watched, t.switches, t.countedAt = address, proc.PID(t.TID).Schedule().Slices, sampler.Now()
 	err := s.arm(t)
 	if err != nil {

@@ -56,7 +56,8 @@ func (g *gaps) estimate(count int64, until time.Duration, unbounded bool) (credi
 		sum += float64(credits[i].bytes)
 	}
 	// A collection can have thousands of hits in a few milliseconds, which are not the program's.
-	scale := min(float64(missing)/float64(hits), g.fastest()*float64(max(until-g.seenAt, 1))/sum)
+	const headroom = 1.5
+	scale := min(float64(missing)/float64(hits), headroom*g.fastest()*float64(max(until-g.seenAt, 1))/sum)
 	for i := range credits {
 		credits[i].bytes = int64(scale * float64(credits[i].bytes))
 	}

@@ -56,13 +56,13 @@ func (y *YoungSpace) find(set uint64) (Range, bool) {
 	if y.inlineHeader {
 		field++
 	}
-	at := y.word(y.spaces[Young] + y.firstYoungPage)
-	for range mostPages {
+	// A list in which each page points back to the one before has no loop.
+	for at, previous := y.word(y.spaces[Young]+y.firstYoungPage), uint64(0); len(y.pages) <= mostPages; {
 		words, area, ok := y.header(at)
-		if !ok {
+		if !ok || words[y.pageNext/8+1] != previous {
 			break
 		}
-		y.pages[words[field]], at = area, words[y.pageNext/8]
+		y.pages[words[field]], at, previous = area, words[y.pageNext/8], at
 	}
 	page, known := y.pages[set]
 	return page, known
