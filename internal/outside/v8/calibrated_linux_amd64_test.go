@@ -33,7 +33,7 @@ type subject struct {
 	host    engine.Host
 }
 
-func startSubject(t *testing.T, r calibrate.Runtime, program string) subject {
+func startSubject(t testing.TB, r calibrate.Runtime, program string) subject {
 	t.Helper()
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	eval := map[calibrate.Runtime]string{calibrate.Node: "-e", calibrate.Deno: "eval"}[r]
@@ -114,8 +114,7 @@ func TestCalibrationAgreesWithTheTable(t *testing.T) {
 func TestKnownLayoutsAreThoseThatCalibrationFinds(t *testing.T) {
 	if *addKnown != "" {
 		s := startSubject(t, calibrate.Deno, *addKnown)
-		text, _ := json.MarshalIndent(s.calibrate(t), "", "  ")
-		testenv.WriteFile(t, filepath.Join("calibrate", "known", s.file.BuildID+".json"), string(text)+"\n")
+		testenv.WriteFile(t, filepath.Join("calibrate", "known", s.file.BuildID+".json"), jsonOf(t, s.calibrate(t)))
 		return
 	}
 	for _, path := range []string{testenv.DenoPath, testenv.NewerDenoPath} {
@@ -124,6 +123,14 @@ func TestKnownLayoutsAreThoseThatCalibrationFinds(t *testing.T) {
 			t.Errorf("%s (-known +calibrated):\n%s", path, diff)
 		}
 	}
+}
+
+func jsonOf(t testing.TB, value any) string {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text) + "\n"
 }
 
 func TestWrongLayoutFailsItsCheck(t *testing.T) {

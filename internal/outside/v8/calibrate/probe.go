@@ -31,11 +31,11 @@ var (
 // ProbeFile is the name of a probe's script.
 const ProbeFile = "probe.mjs"
 
-// Probe returns how to run a script that may call wait, with more flags for V8.
+// Probe returns how to run a script that may import wait.mjs, with more flags for V8.
 func (r Runtime) Probe(script string, flags ...string) target.Probe {
 	// A copy of the built-ins in anonymous memory would not be recognised.
 	flags = append(flags, "--allow-natives-syntax", "--no-short-builtin-calls")
-	p := target.Probe{Files: map[string]string{ProbeFile: waitText + script}, Args: append(flags, ProbeFile), Limit: 30 * time.Second}
+	p := target.Probe{Files: map[string]string{ProbeFile: script, "wait.mjs": waitText}, Args: append(flags, ProbeFile), Limit: 30 * time.Second}
 	if r == Deno {
 		p.Args = []string{"run", "--no-config", "--no-lock", "--no-remote", "--no-prompt", "--v8-flags=" + strings.Join(flags, ","), ProbeFile}
 		p.Env = []string{"DENO_NO_UPDATE_CHECK=1", "DENO_NO_PACKAGE_JSON=1"}

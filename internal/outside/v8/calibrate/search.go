@@ -183,12 +183,9 @@ func (s *search) findMaps() {
 	s.PlainLengths = s.get("plainLengths") == 1
 }
 
-// probeText is all of the first probe.
-func probeText() string { return waitText + searchText }
-
 // span returns where a function's parameters begin, and where it ends.
 func span(name string) (start, end int32) {
-	text := probeText()
+	text := searchText
 	from := strings.Index(text, "\nfunction "+name+"(") + len("\nfunction "+name)
 	return int32(from), int32(from + strings.Index(text[from:], "\n}") + len("\n}"))
 }
@@ -206,8 +203,8 @@ func (s *search) findFunctions() {
 	s.set("type_JSFunction", uint64(min(s.TypeOf(closure), s.TypeOf(s.Argument(shownArrow)))))
 
 	isScript := func(o heap.Value) bool {
-		text, _ := s.Text(o.Slot(scriptSource), 2*len(probeText()))
-		return strings.HasPrefix(text.String(), probeText())
+		text, _ := s.Text(o.Slot(scriptSource), 2*len(searchText))
+		return strings.HasPrefix(text.String(), searchText)
 	}
 	hasScript := func(o heap.Value) func(uint64) bool {
 		return func(at uint64) bool { return s.TypeOf(s.Field(o, at)) != heap.NoType && isScript(s.Field(o, at)) }

@@ -1,8 +1,11 @@
 // The probe that a layout is searched in. search.go knows its names, its order and its numbers.
+import { MARK, compile, tell, wait } from './wait.mjs';
+
 let armed = false;
 function constant() {
   return 0x12345678;
 }
+/** @param {number} one */
 function captures(one) {
   let first = one, second = 2, third = 3;
   return () => first++ + second++ + third++;
@@ -12,27 +15,32 @@ function interpreted() {
   const expression = /pro+be/;
   for (let i = 0; i < 3; i++) expression.test('a probe');
   const [arrow, record] = [captures(constant()), { firstKey: 'inside', secondKey: 'beside' }];
-  arrow.displayName = 'outside';
+  Object.assign(arrow, { displayName: 'outside' });
   const evaluated = (0, eval)('() => 1\n//# source' + 'URL=first.js\n//# source' + 'MappingURL=first.map');
   const evaluatedNext = (0, eval)('() => 2');
   wait(MARK, constant, captures, outerInlined, innerInlined, arrow, expression, JSON.stringify, record, [record, record, record], undefined, evaluated, evaluatedNext);
-  for (let i = 0; i < 7; i++) globalThis.gc();
-  for (let i = 0; i < 4; i++) globalThis.gc({ type: 'minor' });
+  for (let i = 0; i < 7; i++) globalThis.gc?.();
+  for (let i = 0; i < 4; i++) globalThis.gc?.({ type: 'minor' });
   wait(MARK);
   return 0;
 }
+/** @param {number} n */
 function baseline(n) {
   return (interpreted() + n) | 0;
 }
+/** @param {number} n */
 function innerInlined(n) {
   return (baseline(n) + 1) | 0;
 }
+/** @param {number} n */
 function outerInlined(n) {
   return (innerInlined(n) + 2) | 0;
 }
+/** @param {number} n */
 function turbofan(n) {
   return (outerInlined(n) + 3) | 0;
 }
+/** @param {number} n */
 function maglev(n) {
   return (baseline(n) + 4) | 0;
 }
@@ -44,4 +52,4 @@ const WASM = 'AGFzbQEAAAABBAFgAAACBwEBbQFmAAADAwIAAAcFAQFnAAIKCwIEABAACwQAEAEL';
 const code = new WebAssembly.Module(Uint8Array.from(atob(WASM), (c) => c.charCodeAt(0)));
 const { g } = new WebAssembly.Instance(code, { m: { f: () => turbofan(1) + 0 } }).exports;
 armed = true;
-JSON.stringify({ toJSON: () => g() });
+JSON.stringify({ toJSON: () => /** @type {Function} */ (g)() });

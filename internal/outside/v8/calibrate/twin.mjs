@@ -1,6 +1,8 @@
 // Compiles other scripts, and runs none of them. The reader then takes their tables of positions.
-const vm = await import('node:vm');
-const { default: jobs } = await import('./jobs.json', { with: { type: 'json' } });
+import vm from 'node:vm';
+// @ts-expect-error: it is written beside this script when that is run.
+import jobs from './jobs.json' with { type: 'json' };
+import { MARK, wait } from './wait.mjs';
 
 /** @param {{name: string, text: string, parameters: string[] | null, mayBeModule: boolean}} job */
 function compileOnly({ name, text, parameters, mayBeModule }) {

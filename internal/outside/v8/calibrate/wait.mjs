@@ -1,32 +1,36 @@
-// What every probe begins with. The reader finds the frame of `wait` by the mark among its arguments.
-const MARK = 0x1badcafe;
-const fs = globalThis.Deno ? undefined : await import('node:fs');
-const READY = Uint8Array.from(`ready ${globalThis.Deno?.version.v8 ?? process.versions.v8}\n`, (c) => c.charCodeAt(0));
+// What every probe imports. The reader finds the frame of `wait` by the mark among its arguments.
+export const MARK = 0x1badcafe;
+const deno = Reflect.get(globalThis, 'Deno');
+const fs = deno ? undefined : await import('node:fs');
+const READY = Uint8Array.from(`ready ${deno?.version.v8 ?? process.versions.v8}\n`, (c) => c.charCodeAt(0));
 const input = new Uint8Array(1);
 
-/** Tells the reader to look, and blocks until it has. Its arguments are what the reader is shown. */
-function wait() {
+/**
+ * Tells the reader to look, and blocks until it has.
+ * @type {(mark: number, ...shown: unknown[]) => void}
+ */
+export const wait = function () {
   if (fs) {
     fs.writeSync(1, READY);
     fs.readSync(0, input);
   } else {
-    globalThis.Deno.stdout.writeSync(READY);
-    globalThis.Deno.stdin.readSync(input);
+    deno.stdout.writeSync(READY);
+    deno.stdin.readSync(input);
   }
-}
+};
 
 /**
  * Calls one of V8's runtime functions, whose syntax no other tool would parse.
  * @param {string} name
  * @param {unknown} f
  */
-const tell = (name, f) => new Function('f', `%${name}(f)`)(f);
+export const tell = (name, f) => new Function('f', `%${name}(f)`)(f);
 
 /**
  * Compiles three functions, each in another tier. `run` must call them all.
  * @param {{baseline: unknown, maglev: unknown, turbofan: unknown, inlined: unknown[], run: () => unknown}} parts
  */
-function compile({ baseline, maglev, turbofan, inlined, run }) {
+export function compile({ baseline, maglev, turbofan, inlined, run }) {
   tell('NeverOptimizeFunction', baseline);
   for (const f of [maglev, turbofan, ...inlined]) tell('PrepareFunctionForOptimization', f);
   for (let i = 0; i < 20; i++) run();
