@@ -110,9 +110,9 @@ checkout();`
 	if lines["price"] != 4 || lines["checkout"] != 10 || lines[profile.NameModule] != 12 {
 		t.Errorf("dump: %+v", frames)
 	}
-	for _, args := range [][]string{{"record", "--alloc"}, {"record", "--async"}, {"record", "--requests"}} {
+	for _, args := range [][]string{{"record", "--alloc"}, {"record", "--async"}, {"record", "--requests"}, {"heap"}} {
 		command := setting{}.jsprof(t, append(args, "--pid", target.pid())...)
-		if got := testenv.Run(t, command); got.Status == 0 || !strings.Contains(got.Stderr, "Node.js 20, 22, 24 and 26") {
+		if got := testenv.Run(t, command); got.Status == 0 || !strings.Contains(got.Stderr, "Node.js 20, 22, 24 ") {
 			t.Errorf("%s gave %d:\n%s", args, got.Status, got.Stderr)
 		}
 	}

@@ -60,11 +60,12 @@ func (c *catalog) isInCodePage(pc uint64) bool {
 	return known != nil || next > 0 && c.codes[next-1].start>>pageBits == pc>>pageBits || next < len(c.codes) && c.codes[next].start>>pageBits == pc>>pageBits
 }
 
+// maxCodeSize is above the largest function that V8 compiles.
+const maxCodeSize = 8 << 20
+
 // codeAt returns the code that holds pc, or nil. It looks back for the header of the
 // InstructionStream, since a closure's code field would name the code of its next call.
 func (c *catalog) codeAt(pc uint64) *code {
-	// This is above the largest function that V8 compiles.
-	const maxCodeSize = 8 << 20
 	known, next := c.knownCode(pc)
 	if known != nil {
 		return known

@@ -98,8 +98,7 @@ func (o *optimized) nextExit(pc uint64) (exit uint64, ok bool) {
 
 // firstExit returns where the exits begin, which end the code.
 func (o *optimized) firstExit() uint64 {
-	const largest = 8 << 20
-	return o.start + min(uint64(o.Element(o.data, o.deoptInliningPositions+deoptExitStart).Smi()), largest)
+	return o.start + min(uint64(o.Element(o.data, o.deoptInliningPositions+deoptExitStart).Smi()), o.end-o.start, maxCodeSize)
 }
 
 // exitAt returns the exit that a branch leads to, or that belongs to a call's return.

@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"errors"
 	"strconv"
 	"time"
 
@@ -23,6 +24,8 @@ type twins struct {
 	jobs   []calibrate.Job
 	// debt is when the time spent on them will have been made up for.
 	debt time.Duration
+	// kept counts the scripts that went into the cache.
+	kept int
 }
 
 // twinScript is what a twin needs to know of a script, and what it has told.
@@ -30,6 +33,7 @@ type twinScript struct {
 	twins     *twins
 	job       calibrate.Job
 	asked     bool
+	cacheName string
 	functions map[int32]twinFunction // by literal
 }
 
@@ -52,10 +56,18 @@ type unplaced struct {
 }
 
 func (u *unplaced) Want(text string) {
-	if s := u.script; !s.asked && text != "" {
-		job := s.job
-		job.Name, job.Text = "twin:"+strconv.Itoa(len(s.twins.jobs)), text
-		s.asked, s.twins.wanted, s.twins.jobs = true, append(s.twins.wanted, s), append(s.twins.jobs, job)
+	s, t := u.script, u.script.twins
+	if s.asked || text == "" {
+		return
+	}
+	job := s.job
+	job.Name, job.Text = "twin:"+strconv.Itoa(len(t.jobs)), text
+	s.asked, s.cacheName = true, cacheNameOf(job)
+	if s.cacheName != "" {
+		s.functions = decodeFunctions(t.process.Prober.Load(s.cacheName), t.binary.positionFlags)
+	}
+	if s.functions == nil {
+		t.wanted, t.jobs = append(t.wanted, s), append(t.jobs, job)
 	}
 }
 
@@ -92,8 +104,16 @@ func (t *twins) run() {
 		return
 	}
 	// Without a twin, the frames keep their functions' own lines.
-	_ = t.process.Prober.Run(t.binary.calibration.runtime.Twin(jobs), func(p target.Probed) error { return t.read(p, wanted, jobs) })
+	err := t.process.Prober.Run(t.binary.calibration.runtime.Twin(jobs), func(p target.Probed) error { return t.read(p, wanted, jobs) })
 	t.debt = max(t.debt, start) + share*(t.process.Now()-start)
+	// More would push all else out of the cache.
+	const mostKept = 64
+	for _, s := range wanted {
+		if err == nil && s.cacheName != "" && len(s.functions) > 0 && t.kept < mostKept {
+			t.process.Prober.Store(s.cacheName, encodeFunctions(s.functions))
+			t.kept++
+		}
+	}
 }
 
 func (t *twins) read(p target.Probed, wanted []*twinScript, jobs []calibrate.Job) error {
@@ -115,17 +135,22 @@ func (t *twins) read(p target.Probed, wanted []*twinScript, jobs []calibrate.Job
 		if script == nil {
 			continue
 		}
-		script.functions = map[int32]twinFunction{}
+		failures, found := s.Memory.Failures, map[int32]twinFunction{}
 		functions := c.Field(o, uint64(b.calibration.facts["scriptFunctions"]))
 		for literal := range min(c.Length(functions), mostFunctions) {
 			shared := c.Element(functions, uint64(literal)).Strong()
 			if array := c.bytecodeOf(shared); array != 0 {
 				scope, _ := c.readScope(c.Field(shared, c.sharedName))
-				script.functions[int32(literal)] = twinFunction{
+				found[int32(literal)] = twinFunction{
 					shape: shape{start: scope.start, size: int64(c.Length(array))}, positions: c.positionTable(c.Field(array, c.bytecodePositions)),
 				}
 			}
 		}
+		// It may have been killed at its time limit.
+		if s.Memory.Failures != failures {
+			return errors.New("the twin cannot be read")
+		}
+		script.functions = found
 	}
 	return nil
 }

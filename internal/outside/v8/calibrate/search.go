@@ -61,16 +61,22 @@ func Search(r Runtime, file *objfile.File, prober target.Prober) (Facts, error) 
 		}
 		facts["major"], facts["minor"] = stopped.major, stopped.minor
 		s := &search{Stopped: stopped, file: file, facts: facts}
-		for _, step := range []func(){
-			s.findMaps, s.findFunctions, s.findScopes, s.findBytecode, s.findCode, s.findRegexp, s.findProperties,
-			s.findFrameTypes, s.findScriptFields, s.findScripts, s.findBuiltins, s.findTables, s.findCollections,
-		} {
-			if step(); s.err != nil {
+		for _, stage := range s.stages() {
+			stage()
+			if s.err != nil {
 				break
 			}
 		}
 		return s.err
 	})
+}
+
+// stages each build on those before.
+func (s *search) stages() []func() {
+	return []func(){
+		s.findMaps, s.findFunctions, s.findScopes, s.findBytecode, s.findCode, s.findRegexp, s.findProperties,
+		s.findFrameTypes, s.findScriptFields, s.findScripts, s.findBuiltins, s.findTables, s.findCollections,
+	}
 }
 
 func (s *search) fail(format string, args ...any) {
