@@ -31,11 +31,15 @@ type Awaiters = any
 type Census interface {
 	// Alive reports whether the heap is still there.
 	Alive() bool
-	// Count returns the chains of suspended functions, or false if a collection got in its way. steady must call read while
-	// the thread does not run, and may call it again. After about as long as patience, the rest is read while it runs.
-	Count(steady func(read func()) bool, patience time.Duration) ([]Pending, bool)
-	Timers() []Timer
+	// Count returns the chains of suspended functions, or false if a collection got in its way.
+	// What it has not read of a steady thread after about as long as patience, it reads while that runs.
+	Count(steady Steady, patience time.Duration) ([]Pending, bool)
+	// Timers is like Count.
+	Timers(steady Steady, patience time.Duration) ([]Timer, bool)
 }
+
+// Steady calls read while a thread does not run, perhaps twice, and reports whether it could.
+type Steady = func(read func()) bool
 
 // Pending is a number of equal chains.
 type Pending struct {

@@ -17,12 +17,13 @@ import (
 // census implements [engine.Census].
 type census struct {
 	*inspector
-	isolate *spaces.Isolate
-	finder  *suspended.Finder
-	now     func() time.Duration
+	isolate            *spaces.Isolate
+	now                func() time.Duration
+	generators, timers *suspended.Finder
+	// isTimer is by map.
+	isTimer map[heap.Value]bool
 
-	// The rest is of one count. unread are the generators that it has yet to look at.
-	unread   []heap.Value
+	// The rest is of one count.
 	found    []waiter
 	links    []promises.Link
 	awaiting map[heap.Value]bool
@@ -42,70 +43,81 @@ func (t *thread) NewCensus(memory target.Memory) (engine.Census, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &census{
-		inspector: newInspector(t.binary, t.process.Features, memory, address), isolate: isolate, finder: suspended.New(isolate),
-		now: t.process.Now, awaiting: map[heap.Value]bool{},
-	}, nil
+	c := &census{
+		inspector: newInspector(t.binary, t.process.Features, memory, address), isolate: isolate, now: t.process.Now, awaiting: map[heap.Value]bool{},
+	}
+	c.generators, c.timers = suspended.New(isolate, suspended.Generators(&isolate.Types)), suspended.New(isolate, c.wantsTimer)
+	return c, nil
 }
 
 // Alive implements [engine.Census].
 func (c *census) Alive() bool { return c.isolate.Alive() }
 
-// Count implements [engine.Census]. The heap is searched while the thread runs, and only what is new since then while it stands still.
-func (c *census) Count(steady func(read func()) bool, patience time.Duration) ([]engine.Pending, bool) {
-	if c.finder.Search(false) {
+// Count implements [engine.Census].
+func (c *census) Count(steady engine.Steady, patience time.Duration) ([]engine.Pending, bool) {
+	if c.generators.Search(false) {
 		c.begin()
-		c.finder.Drop(c.thread.HasEnded)
+		c.generators.Drop(c.thread.HasEnded)
 	}
-	// This has only what came during the first to read.
-	if !c.finder.Search(false) && c.isolate.Collections().Running {
-		return nil, false
+	restart := func() {
+		clear(c.awaiting)
+		c.found = c.found[:0]
 	}
-	var searched bool
-	held := steady(func() {
-		if searched = c.finder.Search(true); searched {
-			until := c.now() + patience
-			c.begin()
-			clear(c.awaiting)
-			c.unread, c.found = slices.AppendSeq(c.unread[:0], c.finder.All()), c.found[:0]
-			c.read(func() bool { return c.now() < until })
-		}
-	})
-	if !held || !searched {
-		return nil, false
-	}
-	// These are the oldest, and mostly wait for long.
-	late := len(c.unread) > 0
-	c.read(func() bool { return true })
-	if late && c.isolate.Collections().Major != c.collections {
+	if !c.visit(c.generators, steady, patience, restart, c.addWaiter) {
 		return nil, false
 	}
 	return c.pending(), true
 }
 
-// read follows the chains of the generators that are unread, while it may go on.
-func (c *census) read(goOn func() bool) {
-	t := &c.thread
-	for ; len(c.unread) > 0 && goOn(); c.unread = c.unread[1:] {
-		generator := t.Follow(c.unread[0])
-		if c.awaiting[generator] || !t.IsGenerator(generator) {
-			continue
-		}
-		promise := t.PromiseOf(generator)
-		if !t.IsSuspended(generator) || !t.IsPending(promise) {
-			continue
-		}
-		var whole bool
-		c.links, whole = t.Reader.Awaiters(append(c.links[:0], promises.Link{Generator: generator}), promise)
-		w := waiter{generator: generator, chain: c.chainOf(c.links, whole)}
-		for _, link := range c.links[1:] {
-			c.awaiting[link.Generator] = true
-		}
-		if c.labeller != nil {
-			w.route = c.labeller.routeOf(t.Reader, generator, c.links[1:])
-		}
-		c.found = append(c.found, w)
+// visit reads a finder's objects as they are at one moment, and reports whether it could. The heap
+// is searched while the thread runs, and only what is new since then while it stands still.
+func (c *census) visit(finder *suspended.Finder, steady engine.Steady, patience time.Duration, restart func(), read func(heap.Value)) bool {
+	if !finder.Search(false) && c.isolate.Collections().Running {
+		return false
 	}
+	var searched bool
+	var unread []heap.Value
+	held := steady(func() {
+		if searched = finder.Search(true); !searched {
+			return
+		}
+		c.begin()
+		restart()
+		unread = slices.Collect(finder.All())
+		for until := c.now() + patience; len(unread) > 0 && c.now() < until; unread = unread[1:] {
+			read(c.thread.Follow(unread[0]))
+		}
+	})
+	if !held || !searched {
+		return false
+	}
+	// These are the oldest, and mostly wait for long.
+	for _, o := range unread {
+		read(c.thread.Follow(o))
+	}
+	return len(unread) == 0 || c.isolate.Collections().Major == c.collections
+}
+
+func (c *census) addWaiter(generator heap.Value) {
+	t := &c.thread
+	if c.awaiting[generator] || !t.IsGenerator(generator) || !t.IsSuspended(generator) {
+		return
+	}
+	// An async generator at a yield has no promise.
+	promise := t.PromiseOf(generator)
+	if !t.IsPending(promise) {
+		return
+	}
+	var whole bool
+	c.links, whole = t.Reader.Awaiters(append(c.links[:0], promises.Link{Generator: generator}), promise)
+	w := waiter{generator: generator, chain: c.chainOf(c.links, whole)}
+	for _, link := range c.links[1:] {
+		c.awaiting[link.Generator] = true
+	}
+	if c.labeller != nil {
+		w.route = c.labeller.routeOf(t.Reader, generator, c.links[1:])
+	}
+	c.found = append(c.found, w)
 }
 
 // pending counts equal chains once. A function that awaits another is only in that one's chain.

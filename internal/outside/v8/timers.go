@@ -11,40 +11,48 @@ import (
 )
 
 // Timers implements [engine.Census]. Node.js keeps its timers in lists of its own, behind one of libuv's (lib/internal/timers.js).
-func (c *census) Timers() (timers []engine.Timer) {
-	c.begin()
-	t := &c.thread
-	pages, _ := c.isolate.Pages(spaces.Young, spaces.Old) // the pages before an error are sound
-	isTimer := map[heap.Value]bool{}
-	c.isolate.Walk(pages, func(o *spaces.Object) bool {
-		if o.Type != spaces.PlainObject {
-			return true
+func (c *census) Timers(steady engine.Steady, patience time.Duration) (timers []engine.Timer, ok bool) {
+	c.isTimer = map[heap.Value]bool{}
+	c.timers.Search(false)
+	ok = c.visit(c.timers, steady, patience, func() { timers = nil }, func(o heap.Value) {
+		if timer, pending := c.timer(o); pending {
+			timers = addTimer(timers, timer)
 		}
-		is, known := isTimer[o.Map]
-		if !known {
-			is = t.Property(o.Value(), "_onTimeout") != 0 && t.Property(o.Value(), "_idleTimeout") != 0
-			isTimer[o.Map] = is
-		}
-		if !is {
-			return true
-		}
-		timer, ok := c.timer(o.Value())
-		if !ok {
-			return true
-		}
-		at := slices.IndexFunc(timers, func(other engine.Timer) bool {
+	})
+	return timers, ok
+}
+
+func (c *census) wantsTimer(o *spaces.Object) bool {
+	if o.Type != spaces.PlainObject {
+		return false
+	}
+	is, known := c.isTimer[o.Map]
+	if !known {
+		c.begin()
+		is = c.thread.Property(o.Value(), "_onTimeout") != 0 && c.thread.Property(o.Value(), "_idleTimeout") != 0
+		c.isTimer[o.Map] = is
+	}
+	return is
+}
+
+// addTimer counts equal timers once. Delays that are chosen at random would make a row each, so beyond some they are left out.
+func addTimer(timers []engine.Timer, timer engine.Timer) []engine.Timer {
+	const mostDelays = 50
+	find := func() int {
+		return slices.IndexFunc(timers, func(other engine.Timer) bool {
 			return other.Delay == timer.Delay && other.Repeats == timer.Repeats && other.Unreferenced == timer.Unreferenced &&
 				slices.Equal(other.Awaiters.(chain).awaits, timer.Awaiters.(chain).awaits)
 		})
-		// Delays that are chosen at random would make a row each.
-		const mostKinds = 1000
-		if at >= 0 {
-			timers[at].Count++
-		} else if len(timers) < mostKinds {
-			timers = append(timers, timer)
-		}
-		return true
-	})
+	}
+	at := find()
+	if at < 0 && len(timers) >= mostDelays {
+		timer.Delay = 0
+		at = find()
+	}
+	if at < 0 {
+		return append(timers, timer)
+	}
+	timers[at].Count++
 	return timers
 }
 

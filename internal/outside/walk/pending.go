@@ -22,10 +22,10 @@ func (w *Walker) addPending(t *thread) {
 		w.Batch.Add(site.Event{Identity: t.identity, Marker: &m}, stack...)
 	}
 	if t.census != nil {
-		for _, p := range w.countOnce(t) {
+		for _, p := range outwait(w, t, "async functions", t.census.Count) {
 			add(profile.Marker{Name: profile.AwaitTime.Name, Count: int64(p.Count)}, w.sitesOf(t, p.Awaiters, w.System.Now())...)
 		}
-		for _, timer := range t.census.Timers() {
+		for _, timer := range outwait(w, t, "timers", t.census.Timers) {
 			m := profile.Marker{Name: "timer", Duration: timer.Delay, Count: int64(timer.Count)}
 			if timer.Repeats {
 				m.Name = "interval"
@@ -58,12 +58,12 @@ func (w *Walker) addPending(t *thread) {
 	}
 }
 
-// countOnce outwaits the collections that get in a count's way.
-func (w *Walker) countOnce(t *thread) []engine.Pending {
+// outwait repeats a count for as long as collections get in its way.
+func outwait[T any](w *Walker, t *thread, what string, count func(engine.Steady, time.Duration) ([]T, bool)) []T {
 	const patience, longestStop = 5 * time.Second, 20 * time.Millisecond
 	stopper, steadied := w.Controls.(sampler.Stopper), true
 	for until := w.System.Now() + patience; steadied && w.System.Now() < until && t.census.Alive(); {
-		pending, ok := t.census.Count(func(read func()) bool {
+		pending, ok := count(func(read func()) bool {
 			steadied = stopper.Steady(t.task(), read)
 			return steadied
 		}, longestStop)
@@ -71,7 +71,7 @@ func (w *Walker) countOnce(t *thread) []engine.Pending {
 			return pending
 		}
 	}
-	w.Note(fmt.Sprintf("The async functions of thread %d are missing, since its heap never stood still.", t.identity.TID))
+	w.Note(fmt.Sprintf("The %s of thread %d are missing, since its heap never stood still.", what, t.identity.TID))
 	return nil
 }
 

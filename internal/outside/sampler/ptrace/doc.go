@@ -4,4 +4,6 @@
 // and let go again, so that between samples nothing is traced: signals, debuggers and
 // jsprof's own death find the target as it was. One that is asleep is never stopped,
 // because that would interrupt its system call; its stack is read where it lies.
+//
+// It also stops threads for what can be read only while they stand still: see [sampler.Stopper].
 package ptrace

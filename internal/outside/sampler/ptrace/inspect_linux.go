@@ -68,6 +68,7 @@ func (p *Pair) Inspect(task sampler.Task, inspect func(*sampler.Event)) (err err
 		p.poller, err = start(p.queue, p.period, Mode{})
 	}
 	if err == nil {
+		p.poller.SetPaused(p.paused)
 		err = p.poller.Inspect(task, inspect)
 	}
 	if err == nil {

@@ -16,6 +16,7 @@ type Pair struct {
 	// poller is nil until it has something to do.
 	poller   *Sampler
 	handover handover
+	paused   bool
 }
 
 // NewPair returns a pair that adds its events to the queue which running drains.
@@ -54,6 +55,7 @@ func (p *Pair) WholeStacks(task sampler.Task, on bool) bool {
 
 // SetPaused implements [sampler.Sampler].
 func (p *Pair) SetPaused(paused bool) {
+	p.paused = paused
 	p.Sampler.SetPaused(paused)
 	if p.poller != nil {
 		p.poller.SetPaused(paused)

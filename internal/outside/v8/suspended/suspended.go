@@ -1,4 +1,4 @@
-// Package suspended finds the async functions that are suspended in a V8 heap.
+// Package suspended finds what is suspended in a V8 heap: async functions, or other objects that are made young.
 //
 // Nothing links to all of them, so the heap is searched. Only the pages that have changed
 // since the last search are read again, which keeps the last one, in a stop, short.
@@ -14,9 +14,10 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/v8/spaces"
 )
 
-// Finder keeps the generators of one isolate that may be suspended.
+// Finder keeps the objects of one isolate that are wanted.
 type Finder struct {
 	isolate *spaces.Isolate
+	wanted  func(*spaces.Object) bool
 	walker  *spaces.Walker
 	// counts are the collections after which young and old were searched.
 	counts spaces.Collections
@@ -29,11 +30,13 @@ type Finder struct {
 
 type page struct {
 	spaces.Page
-	generators []heap.Value
+	objects []heap.Value
 }
 
 // New returns a finder that has searched nothing yet.
-func New(isolate *spaces.Isolate) *Finder { return &Finder{isolate: isolate} }
+func New(isolate *spaces.Isolate, wanted func(*spaces.Object) bool) *Finder {
+	return &Finder{isolate: isolate, wanted: wanted}
+}
 
 // Search catches up with the heap, and reports whether no collection got in its way. The thread may be running.
 // A quick search gives up where it would have much of the old space to read.
@@ -46,7 +49,7 @@ func (f *Finder) Search(quick bool) bool {
 	if renew {
 		f.walker, f.old = f.isolate.NewWalker(), map[uint64]page{}
 	}
-	// Generators are made young, so only a collection brings any to the old space.
+	// The objects are made young, so only a collection brings any to the old space.
 	if renew || now != f.counts {
 		f.counts, f.young, f.oldWhole = now, nil, false
 	}
@@ -63,7 +66,7 @@ func (f *Finder) searchOld(quick bool) bool {
 		return false
 	}
 	for _, p := range pages {
-		f.old[p.Start] = page{Page: p, generators: f.search(nil, p)}
+		f.old[p.Start] = page{Page: p, objects: f.search(nil, p)}
 	}
 	return sound
 }
@@ -77,27 +80,40 @@ func (f *Finder) searchYoung() bool {
 		}
 		if known := &f.young[n]; p.End > known.End {
 			p.Start, known.End = known.End, p.End
-			known.generators = f.search(known.generators, p)
+			known.objects = f.search(known.objects, p)
 		}
 	}
 	return err == nil
 }
 
-// search leaves out most of the async functions that have ended. They look like those that run, so only their
-// promises tell, and V8 makes each just ahead of its function.
-func (f *Finder) search(generators []heap.Value, p spaces.Page) []heap.Value {
-	types := &f.isolate.Types
-	var settled heap.Value
+func (f *Finder) search(objects []heap.Value, p spaces.Page) []heap.Value {
 	f.walker.Walk([]spaces.Page{p}, func(o *spaces.Object) bool {
-		switch {
-		case o.Type == types.Promise && promises.IsSettled(field(o, promises.PromiseFlags)):
-			settled = o.Value()
-		case o.Type == types.AsyncGenerator, o.Type == types.AsyncFunction && field(o, promises.GeneratorResult) != settled:
-			generators = append(generators, o.Value())
+		if f.wanted(o) {
+			objects = append(objects, o.Value())
 		}
 		return true
 	})
-	return generators
+	return objects
+}
+
+// Generators wants the async generators and the async functions, but not most of those that have ended. They look
+// like those that run, so only their promises tell, and V8 makes each just ahead of its function.
+func Generators(types *spaces.Types) func(*spaces.Object) bool {
+	var settled heap.Value
+	return func(o *spaces.Object) bool {
+		if o.Type == types.Promise {
+			settled = 0
+			if promises.IsSettled(field(o, promises.PromiseFlags)) {
+				settled = o.Value()
+			}
+		}
+		if o.Type != types.AsyncFunction {
+			return o.Type == types.AsyncGenerator
+		}
+		ended := field(o, promises.GeneratorResult) == settled
+		settled = 0
+		return !ended
+	}
 }
 
 func field(o *spaces.Object, offset uint64) heap.Value {
@@ -111,8 +127,8 @@ func field(o *spaces.Object, offset uint64) heap.Value {
 func (f *Finder) All() iter.Seq[heap.Value] {
 	return func(yield func(heap.Value) bool) {
 		all := func(p page) bool {
-			for _, generator := range slices.Backward(p.generators) {
-				if !yield(generator) {
+			for _, o := range slices.Backward(p.objects) {
+				if !yield(o) {
 					return false
 				}
 			}
@@ -131,19 +147,19 @@ func (f *Finder) All() iter.Seq[heap.Value] {
 	}
 }
 
-// Drop forgets the generators that have ended. That is for good, so the thread may be running.
-func (f *Finder) Drop(ended func(generator heap.Value) bool) {
+// Drop forgets the objects that have ended. That is for good, so the thread may be running.
+func (f *Finder) Drop(ended func(o heap.Value) bool) {
 	over := map[heap.Value]bool{}
-	for generator := range f.All() {
-		if ended(generator) {
-			over[generator] = true
+	for o := range f.All() {
+		if ended(o) {
+			over[o] = true
 		}
 	}
 	if len(over) == 0 || f.isolate.Collections() != f.counts {
 		return
 	}
 	drop := func(p page) page {
-		p.generators = slices.DeleteFunc(p.generators, func(generator heap.Value) bool { return over[generator] })
+		p.objects = slices.DeleteFunc(p.objects, func(o heap.Value) bool { return over[o] })
 		return p
 	}
 	for n, p := range f.young {
