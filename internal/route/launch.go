@@ -52,7 +52,7 @@ func Launch(args []string, opts Options) (Route, error) {
 	}
 	if err := checkReadable(args[0]); err != nil {
 		if outsideOnly {
-			return nil, fmt.Errorf("--sampler %s must read the program's memory, but %w; leave the flag out, or see 'jsprof doctor'", opts.Sampler, err)
+			return nil, fmt.Errorf("these flags need the program's memory to be read, but %w; leave them out, or see 'jsprof doctor'", err)
 		}
 		return insteadOfOutside(engines, err), nil
 	}

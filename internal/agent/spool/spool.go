@@ -149,13 +149,13 @@ func (s *Spool) trim() {
 	// A request that failed may have gone to the back, so the oldest can be anywhere.
 	for len(s.queue) > 0 {
 		oldest := slices.MinFunc(s.queue, func(a, b *Request) int { return a.Start.Compare(b.Start) })
-		if time.Since(oldest.Start) > s.limits.Age {
-			s.drop(oldest, TooOld)
-		} else if s.bytes > s.limits.Bytes {
-			s.drop(oldest, Full)
-		} else {
-			break
+		reason := TooOld
+		if time.Since(oldest.Start) <= s.limits.Age {
+			if reason = Full; s.bytes <= s.limits.Bytes {
+				break
+			}
 		}
+		s.drop(oldest, reason)
 		s.queue = slices.DeleteFunc(s.queue, func(r *Request) bool { return r == oldest })
 	}
 	if s.inMemory > maxInMemory {
