@@ -117,7 +117,8 @@ func TestReadOnlyHomeAndTemporaryFolder(t *testing.T) {
 	const readOnly = `mount --bind "$OUT" "$OUT"; export HOME=/usr; unset XDG_CACHE_HOME XDG_RUNTIME_DIR TMPDIR
 for folder in /tmp /usr /var/cache; do mount --rbind $folder $folder; mount -o remount,bind,ro $folder; done
 mount -t tmpfs -o noexec,`
-	s := staticBuild.of("24")
+	// On Node.js 24, V8's own tables can mix up the two loops of this workload.
+	s := staticBuild.of("22")
 	command := []string{"--", "sh", "-c", `"$@"; true`, "sh", s.node(t), briefInlined(t)}
 	s.recordAfter(t, readOnly+"ro tmpfs /dev/shm", command...).checkInlined(t, "perf")
 	// Docker's --read-only leaves /dev/shm, which is enough for an engine's log.

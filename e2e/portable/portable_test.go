@@ -17,7 +17,8 @@ import (
 
 func TestSharesThroughRecordReportAndConvert(t *testing.T) {
 	p := newProject(t, "main.js", testenv.BriefInlined(t))
-	p.jsprof(0, recordArgs("--", "node", "main.js")...)
+	// In code that was entered in mid-loop, the tables of Node.js 24 can mix up the workload's two loops.
+	p.jsprof(0, recordArgs("--", "node", "--no-use-osr", "main.js")...)
 	p.mustContain(p.jsprof(0, "report", recordingName).Stdout, "heavy", " main.js:7:15")
 	p.jsprof(0, "convert", recordingName, "-o", "out.pb.gz")
 	recording, converted := p.load(recordingName), p.load("out.pb.gz")

@@ -49,3 +49,13 @@ func TestSleepIsNotTakenForASlowTimer(t *testing.T) {
 		}
 	}
 }
+
+func TestAFullMachineIsNotTakenForASlowTimer(t *testing.T) {
+	meter := NewTimed(time.Millisecond)
+	var at time.Duration
+	for i := range 1000 {
+		if at += time.Duration(4+i*7%24) * time.Millisecond; meter.Weigh(at, true) != time.Millisecond {
+			t.Fatalf("the wait for a processor before %v counts as work", at)
+		}
+	}
+}

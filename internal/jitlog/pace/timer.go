@@ -17,8 +17,10 @@ type Timed struct {
 	Strayed bool
 
 	Meter
-	// late counts the busy samples in a row that came late, and latest is the last gap that was taken for the timer's.
+	// late counts the busy samples in a row that came evenly late, the last of them after lateGap.
 	late    int
+	lateGap time.Duration
+	// latest is the last gap that was taken for the timer's.
 	latest  time.Duration
 	started bool
 }
@@ -38,8 +40,12 @@ func (t *Timed) Weigh(at time.Duration, busy bool) time.Duration {
 		return usual
 	case gap < t.longestOnTime():
 		t.late = 0
-	case busy:
-		t.late++
+	case !busy:
+	case t.late < lateInARow && t.lateGap != 0 && (gap-t.lateGap).Abs() > t.lateGap/8:
+		// A timer is even, and the turns of a full machine are not.
+		t.late, t.lateGap = 1, gap
+	default:
+		t.late, t.lateGap = t.late+1, gap
 	}
 	if !t.Coarse && t.late < lateInARow {
 		return usual
