@@ -12,7 +12,7 @@ type counterAnswer struct {
 	Name  string `json:"name"`
 	Unit  string `json:"unit"`
 	Track int    `json:"track"`
-	// Minor counters are hidden at first, with the quiet threads.
+	// Minor counters are hidden at first, so that they do not push the other threads out of sight.
 	Minor bool `json:"minor"`
 	// Values has the highest reading in each equal column of time, and -1 where there is none.
 	Values []int64 `json:"values"`
