@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +11,16 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
+	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
+	"github.com/jsprof/jsprof/internal/heap/heapfile"
+	"github.com/jsprof/jsprof/internal/route"
 	"github.com/jsprof/jsprof/internal/text/jsimport"
 	"github.com/jsprof/jsprof/internal/view/web"
 	"github.com/jsprof/jsprof/internal/view/web/server"
@@ -25,10 +30,11 @@ import (
 func viewCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "view FILE | BEFORE AFTER",
-		Short: "Explore a profile, or compare two, in the browser",
-		Long:  "Explore a profile, or compare two, in the browser.\n\nPrints the page's URL and serves it until Ctrl-C. The profiles in a folder are merged.",
+		Short: "Explore a profile or a heap, or compare two, in the browser",
+		Long:  "Explore a profile or a heap, or compare two, in the browser.\n\nPrints the page's URL and serves it until Ctrl-C. The profiles in a folder are merged.",
 		Example: `  jsprof view app.jsprof
-  jsprof view main.jsprof branch.jsprof`,
+  jsprof view main.jsprof branch.jsprof
+  jsprof view monday.heap friday.heap`,
 		Args: cobra.MatchAll(needFiles, func(_ *cobra.Command, args []string) error {
 			if len(args) > 2 {
 				return fmt.Errorf("name one profile, or two to compare, not %d; to merge several, name their folder or use jsprof convert", len(args))
@@ -48,7 +54,7 @@ func viewCommand() *cobra.Command {
 		}
 		defer s.Close()
 		go web.BuildPage() //nolint:errcheck // Serve gets the same result
-		viewer, err := in.viewer(args)
+		viewer, err := in.anyViewer(command.Context(), args)
 		if err != nil {
 			return err
 		}
@@ -62,6 +68,29 @@ func viewCommand() *cobra.Command {
 		return s.Serve(ctx, viewer)
 	}
 	return command
+}
+
+// anyViewer reads the files as profiles or, if they are none, as heaps.
+func (in *input) anyViewer(ctx context.Context, args []string) (server.Viewer, error) {
+	viewer, err := in.viewer(args)
+	if !errors.Is(err, format.ErrUnknown) || slices.Contains(args, "-") {
+		return viewer, err
+	}
+	var heaps []route.Heap
+	var names []string
+	for _, path := range args {
+		heaps, names = append(heaps, route.HeapOfFile(path, false)), append(names, filepath.Base(path))
+	}
+	result, heapErr := takeCensus(ctx, heaps, "")
+	switch {
+	case errors.Is(heapErr, heapfile.ErrUnknown):
+		return nil, err
+	case heapErr != nil:
+		return nil, heapErr
+	case in.filter.Selects():
+		return nil, usageError("a heap has no samples to filter; leave the filters out")
+	}
+	return &web.HeapViewer{Name: strings.Join(names, " → "), Census: result}, nil
 }
 
 func (in *input) viewer(args []string) (*web.Viewer, error) {

@@ -23,7 +23,7 @@ func WriteHeap(w io.Writer, c *census.Census, top int, style Style) error {
 		when(c.External > 0, ", of which "+byteSize(c.External)+" is outside the heap") +
 		when(c.Stopped > 0, "; the process stood still for "+duration(c.Stopped)))
 	if c.Compared {
-		out.paragraph("The change is " + byteChange(c.UsedChange) + ". " + heapVerdict(c))
+		out.paragraph("The change is " + byteChange(c.UsedChange) + ". " + HeapVerdict(c))
 	}
 	g := newGrid(column{"growth", number}, column{"added", number}, column{"retained", number}, column{"self", optionalNumber}, column{"count", number}, column{"class", code}, column{"held by", code})
 	for i := range rows {
@@ -81,7 +81,8 @@ func foldPath(path string, width int) (lines []string) {
 	return lines
 }
 
-func heapVerdict(c *census.Census) string {
+// HeapVerdict names the likeliest leak of a comparison.
+func HeapVerdict(c *census.Census) string {
 	// Any process moves this much in caches and in requests that are under way.
 	const noise = 64 << 10
 	if len(c.Rows) == 0 || c.Rows[0].RetainedChange < noise {

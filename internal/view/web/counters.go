@@ -37,7 +37,7 @@ func (d *document) counters() (answers []counterAnswer) {
 				held = -1
 			}
 		}
-		a.Minor = !slices.Contains(mainCounters, c.Name)
+		a.Minor = a.Track > 0 || !slices.Contains(mainCounters, c.Name)
 		if slices.Max(a.Values) > 0 {
 			answers = append(answers, a)
 		}

@@ -21,10 +21,12 @@ type Page struct {
 	script, style string
 }
 
-// BuildPage bundles the page's modules.
-var BuildPage = sync.OnceValues(func() (*Page, error) {
+// BuildPage bundles the modules of a profile's page.
+var BuildPage = sync.OnceValues(func() (*Page, error) { return bundle("main.js") })
+
+func bundle(entry string) (*Page, error) {
 	result := api.Build(api.BuildOptions{
-		EntryPoints: []string{"main.js"},
+		EntryPoints: []string{entry},
 		Bundle:      true,
 		Format:      api.FormatESModule,
 		Charset:     api.CharsetUTF8,
@@ -36,7 +38,7 @@ var BuildPage = sync.OnceValues(func() (*Page, error) {
 	}
 	style, err := pageFiles.ReadFile("page/style.css")
 	return &Page{script: string(result.OutputFiles[0].Contents), style: string(style)}, err
-})
+}
 
 func loadEmbedded(build api.PluginBuild) {
 	build.OnResolve(api.OnResolveOptions{Filter: ".*"}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {

@@ -105,8 +105,15 @@ func (v *Viewer) Answer(path string, values url.Values) ([]byte, error) {
 	if answer == nil {
 		return nil, ErrNoAnswer
 	}
+	return marshal(answer)
+}
+
+func marshal(answer any) ([]byte, error) {
 	return json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
 }
+
+// Page returns the page that asks a profile's questions.
+func (v *Viewer) Page() (*Page, error) { return BuildPage() }
 
 // query is the part of the page's state that answers depend on.
 type query struct {

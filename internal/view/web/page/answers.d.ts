@@ -253,8 +253,6 @@ export interface Changes {
 /** Sizes are bytes. */
 export interface HeapClass {
   name: string;
-  file: string;
-  line: number;
   count: number;
   self: number;
   retained: number;
@@ -272,6 +270,7 @@ export interface Heap {
   stopped: number;
   compared: boolean;
   usedChange: number;
+  verdict: string;
   notes: string[];
   rows: HeapClass[];
 }

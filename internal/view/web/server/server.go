@@ -21,6 +21,12 @@ import (
 // ErrNotLoopback is the cause of the error for an address that other machines could reach.
 var ErrNotLoopback = errors.New("the viewer listens on loopback only")
 
+// Viewer is a page and the answers to its questions.
+type Viewer interface {
+	Page() (*web.Page, error)
+	Answer(path string, values url.Values) ([]byte, error)
+}
+
 // Server holds a port and the secrets that open it.
 type Server struct {
 	listener      net.Listener
@@ -62,8 +68,8 @@ func (s *Server) LaunchURL() string { return "http://" + s.listener.Addr().Strin
 func (s *Server) Close() error { return s.listener.Close() }
 
 // Serve answers until ctx is done.
-func (s *Server) Serve(ctx context.Context, viewer *web.Viewer) error {
-	page, err := web.BuildPage()
+func (s *Server) Serve(ctx context.Context, viewer Viewer) error {
+	page, err := viewer.Page()
 	if err != nil {
 		return err
 	}
@@ -79,7 +85,7 @@ func (s *Server) Serve(ctx context.Context, viewer *web.Viewer) error {
 	return nil
 }
 
-func (s *Server) handle(w http.ResponseWriter, r *http.Request, viewer *web.Viewer, html []byte) {
+func (s *Server) handle(w http.ResponseWriter, r *http.Request, viewer Viewer, html []byte) {
 	header := w.Header()
 	header.Set("Cache-Control", "no-store")
 	header.Set("Content-Security-Policy", "frame-ancestors 'none'")
@@ -111,7 +117,7 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, viewer *web.View
 	}
 }
 
-func answer(w http.ResponseWriter, viewer *web.Viewer, question string, values url.Values) {
+func answer(w http.ResponseWriter, viewer Viewer, question string, values url.Values) {
 	switch body, err := viewer.Answer(question, values); {
 	case errors.Is(err, web.ErrNoAnswer):
 		http.Error(w, err.Error(), http.StatusNotFound)
