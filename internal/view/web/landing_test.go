@@ -77,8 +77,8 @@ func svgSearchLands(b tab) {
 func backUndoes(b tab) {
 	theme := "document.documentElement.dataset.theme"
 	b.press("2]")
-	b.doubleClick(canvas, "work")
-	b.press("/work" + kb.Enter + "t")
+	b.click(canvas, "work")
+	b.press(kb.Enter + "/work" + kb.Enter + "t")
 	chosen := b.run(theme)
 	b.back()
 	b.shows(".finder", "Matches")
@@ -108,6 +108,7 @@ func rowsLeadToSource(b tab) {
 }
 
 // mainWays are tried in each browser, with a server and with an exported file.
+// They have no double-click, which Firefox tells from two clicks by the clock.
 func mainWays(t *testing.T, open func(*testing.T, string) tab) {
 	t.Run("search", func(t *testing.T) { searchLands(open(t, serve(t, save(t, deep(), "deep.jsprof")))) })
 	t.Run("search in html", func(t *testing.T) { searchLands(open(t, export(t, deep(), "deep.html"))) })
@@ -148,7 +149,8 @@ func scrollIsKeptAndReset(b tab) {
 	b.shows(canvas, "needle")
 	b.reload("top=")
 	b.shows(canvas, "needle")
-	b.doubleClick(canvas, "needle")
+	b.click(canvas, "needle")
+	b.press(kb.Enter)
 	b.click(".choice button", "Inverted")
 	b.shows(canvas, "emit thread hay")
 	b.back()

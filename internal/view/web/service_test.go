@@ -74,7 +74,7 @@ func TestARouteFiltersEveryView(t *testing.T) {
 func TestTheWeightCanBeSwitched(t *testing.T) {
 	b := view(t, service())
 	b.choose("Weigh by", "alloc")
-	b.shows(".tile", "Allocated 500 MB")
+	b.shows(".tile", "Allocated 500.0 MB")
 	b.shows(card("Hottest functions"), "hash bcrypt/hash.js:4 500.0 MB 100.0%")
 	b.tour()
 	b.choose("Weigh by", "await")

@@ -18,15 +18,15 @@ const retained = (/** @type {HeapClass} */ row) => overBar(bytes(row.retained), 
 
 /** @type {Column<HeapClass>[]} */
 const growth = [
-  { title: 'Growth', width: '76px', numeric: true, initial: true, key: (row) => row.retainedChange, cell: (row) => el('span', row.retainedChange > 0 ? 'worse' : '', signed(row.retainedChange, bytes)) },
+  { title: 'Growth', width: '84px', numeric: true, initial: true, key: (row) => row.retainedChange, cell: (row) => el('span', row.retainedChange > 0 ? 'worse' : '', signed(row.retainedChange, bytes)) },
   { title: 'Added', width: '76px', numeric: true, key: (row) => row.countChange, cell: (row) => signed(row.countChange, count) },
 ];
 
 /** @type {Column<HeapClass>[]} */
 const columns = [
   ...(heap.compared ? growth : []),
-  { title: 'Retained', width: '124px', numeric: true, initial: !heap.compared, key: (row) => row.retained, cell: retained },
-  { title: 'Self', width: '68px', numeric: true, key: (row) => row.self, cell: (row) => bytes(row.self) },
+  { title: 'Retained', width: '130px', numeric: true, initial: !heap.compared, key: (row) => row.retained, cell: retained },
+  { title: 'Self', width: '76px', numeric: true, key: (row) => row.self, cell: (row) => bytes(row.self) },
   { title: 'Count', width: '72px', numeric: true, key: (row) => row.count, cell: (row) => count(row.count) },
   { title: 'Class', width: '1fr', key: (row) => row.name, cell: (row) => el('span', { title: row.name }, row.name) },
 ];

@@ -4,8 +4,6 @@ const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3, minimu
 
 /** @type {[number, string][]} */
 const timeUnits = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs']];
-/** @type {[number, string][]} */
-const byteUnits = [[1e9, 'GB'], [1e6, 'MB'], [1e3, 'kB']];
 
 /**
  * For each unit, from which whole on its parts are divided by what, with how many decimals.
@@ -37,17 +35,6 @@ export function inScale(part, whole, unit) {
   return fixed(part / per, decimals) + suffix;
 }
 
-/**
- * @param {number} value
- * @param {[number, string][]} units
- * @param {string} smallest
- */
-function scaled(value, units, smallest) {
-  const unit = units.find(([size]) => Math.abs(value) >= size * 0.9995);
-  if (unit) return `${digits.format(value / unit[0])} ${unit[1]}`;
-  return value ? `${count(value)} ${smallest}` : '0';
-}
-
 /** @param {number} n */
 export const count = (n) => fixed(n, 0);
 
@@ -71,10 +58,15 @@ function inMinutes(nanoseconds, decimals) {
 }
 
 /** @param {number} nanoseconds */
-export const duration = (nanoseconds) => (nanoseconds >= longTime ? inMinutes(nanoseconds, 0) : scaled(nanoseconds, timeUnits, 'ns'));
+export function duration(nanoseconds) {
+  if (nanoseconds >= longTime) return inMinutes(nanoseconds, 0);
+  const unit = timeUnits.find(([size]) => Math.abs(nanoseconds) >= size * 0.9995);
+  if (unit) return `${digits.format(nanoseconds / unit[0])} ${unit[1]}`;
+  return nanoseconds ? `${count(nanoseconds)} ns` : '0';
+}
 
 /** @param {number} n */
-export const bytes = (n) => scaled(n, byteUnits, 'B');
+export const bytes = (n) => (n >= 1e6 ? `${fixed(n / 1e6, 1)} MB` : n >= 1e3 ? `${fixed(n / 1e3, 1)} kB` : `${count(n)} B`);
 
 /**
  * Writes a single value of any unit.
