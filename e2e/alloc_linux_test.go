@@ -208,6 +208,19 @@ func TestAllocationsAddUpThoughJSProfWasStopped(t *testing.T) {
 	checkAllocations(t, r, "interleaved", truth, 15)
 }
 
+func TestAllocationsWithLittleLockedMemory(t *testing.T) {
+	s := unprivileged.of("24")
+	g := newGated(t, 1)
+	command := s.jsprof(t, append([]string{"record", "--alloc", "-o", g.path, "--"}, allocator(t, s, "interleaved", "1")...)...)
+	command = s.command(t, append([]string{"sh", "-c", `ulimit -l 64 && exec "$@"`, "sh"}, command.Args...)...)
+	if user := command.SysProcAttr.Credential; user != nil {
+		// The kernel's free share is for all of a user's processes together.
+		user.Uid -= 7
+	}
+	g.start(t, command)
+	g.await(t, "ready", 1)
+}
+
 func TestAllocationsAreRefusedWithoutBreakpoints(t *testing.T) {
 	s := withoutPerf.of("22")
 	result := testenv.Run(t, s.jsprof(t, "record", "--alloc", "-o", filepath.Join(scratch(t), "out.jsprof"), "--", s.node(t), "-p", "'it ran'"))

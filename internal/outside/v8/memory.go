@@ -103,7 +103,7 @@ func (t *thread) Counters(add target.Count) {
 	}
 	add(profile.CounterExternal, profile.Bytes, int64(external))
 	add(profile.CounterMajors, profile.Count, int64(before.Major))
-	// What has lived through a collection is still in the heap, though sweeping may find that some of it was counted twice.
+	// What has lived through a collection is still in the heap, so a far larger figure is some other field.
 	if before.Major > 0 && live > 0 && live <= 2*uint64(total) {
 		add(profile.CounterHeapLive, profile.Bytes, int64(live))
 	}

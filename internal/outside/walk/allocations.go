@@ -31,7 +31,7 @@ func (w *Walker) trapAllocations(t *thread) {
 		return
 	}
 	if err := w.Traps.Trap(t.task(), a.Traps()); err != nil {
-		w.Note(fmt.Sprintf("Allocations were not recorded for some threads: no hardware breakpoint could be set (%v).", err))
+		w.Note(fmt.Sprintf("Allocations were not recorded for some threads, whose breakpoints could not be set: %v.", err))
 		return
 	}
 	w.allocating[t] = a

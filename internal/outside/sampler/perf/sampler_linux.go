@@ -22,7 +22,7 @@ type Options struct {
 	AlwaysWatch bool
 	// OwnRings gives each thread in focus a ring, as on a host with many CPUs.
 	OwnRings bool
-	// Traps leaves room for the rings of [sampler.Traps], and empties them in time.
+	// Traps leaves room for the rings of [sampler.Traps], and empties each as it fills.
 	Traps bool
 }
 
@@ -92,6 +92,10 @@ func New(options Options) (*Sampler, error) {
 		period: options.Period, alwaysWatch: options.AlwaysWatch, seesKernel: true,
 		plan: newPlan(planned, options.Period, options.Patience, lockable-forTraps), descriptors: sampler.NewDescriptors(0.75),
 		roots: map[int]*root{}, threads: map[int]*thread{}, trapped: map[int]*trapped{}, forTraps: forTraps, slow: map[uint64]bool{},
+	}
+	if forTraps > 0 && len(cpus)*s.plan.shared > lockable-forTraps {
+		// Even the usual smallest rings would leave nothing for traps.
+		s.plan = s.plan.withShared(s.plan.shared / 2)
 	}
 	// The limit on locked memory is shared among the user's processes, so find it by trying.
 	err = s.descriptors.Shortage()

@@ -13,7 +13,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 )
 
-// This file implements [sampler.Traps]. They have a ring for each thread, so that a burst of hits costs no sample of time.
+// This file implements [sampler.Traps]. Each thread has a ring for them, so that a burst of hits costs no sample of time.
 
 const (
 	// trapFields have the address where others have an id, and then the count of hits.
@@ -76,7 +76,8 @@ func (s *Sampler) openTrapRing(tid int) (*ring, error) {
 		left -= len(t.ring.data)
 	}
 	size := largestTrapRing
-	for size > freeRing && 2*size > left {
+	// Half is left for the threads that are yet to come.
+	for size > freeRing/2 && 2*size > left {
 		size /= 2
 	}
 	r, err := openWakingRing(tid, anyCPU, size, size/4)
@@ -86,6 +87,9 @@ func (s *Sampler) openTrapRing(tid int) (*ring, error) {
 	}
 	if err != nil {
 		s.descriptors.Give(1)
+		if errors.Is(err, ErrLockedMemory) {
+			err = fmt.Errorf("%w; raise ulimit -l", ErrLockedMemory)
+		}
 		return nil, err
 	}
 	r.traps = true
