@@ -28,7 +28,7 @@ import (
 
 var (
 	only    = flag.String("only", "", "measure just the cases that this `pattern` matches, such as koa/node24/traced")
-	samples = flag.Int("samples", 1500, "how many samples of the handlers' work each case takes")
+	samples = flag.Int("samples", 1000, "how many samples of the handlers' work each case takes")
 	work    = flag.String("work", "400000", "how many `steps` of a loop a handler takes when accuracy is measured")
 	service = flag.String("service", "fastify", "the service whose throughput is measured")
 	rounds  = flag.Int("rounds", 7, "how often each profiler's cost is measured")
