@@ -20,14 +20,14 @@ const extras = new WeakMap(), chain = new WeakMap(), firstLink = {}, watched = [
 const sessions = { [secret]: new Session() }; // 1
 const wide = { a: 1 };
 const handlers = many(300, n => function onTicket() { return n; }); // 300
-let worker;
+let workers;
 
 function fill() {
   for (let id = 0; id < 5000; id++) registry.byId.set(id, new Ticket(id)); // 5000
   for (let id = 0; id < 200; id++) extras.set(registry.byId.get(id), new Attached()); // 200
   for (let n = 0, key = firstLink; n < 100; n++) chain.set(key, key = new Link()); // 100
   wide.b = wide.c = wide.d = wide.e = wide.f = 0;
-  wide.later = new Late(); // 1
+  wide.later = [new Proxy(new Late(), {}), Late.bind(null, new Late()), new (class { #hidden = new Late(); peek = () => this.#hidden; })()]; // 3
   for (let n = 0; n < 50; n++) finalizers.register(firstLink, new Holding()); // 50
 }
 
@@ -45,11 +45,11 @@ require('./obey.cjs')({
   async build() {
     fill();
     watched.push(await import('./exports.mjs'), vm.runInNewContext('class Foreign {}; Array.from({ length: 30 }, () => new Foreign())')); // 30
-    worker = new Worker(`
+    workers = many(3, () => new Worker(`
       class Job {}
-      const jobs = Array.from({ length: 700 }, () => new Job()); // 700
-      require('node:worker_threads').parentPort.on('message', () => jobs).postMessage('ready');`, { eval: true });
-    await new Promise(resolve => worker.once('message', resolve));
+      const jobs = Array.from({ length: 700 }, () => new Job()); // 700 in each
+      require('node:worker_threads').parentPort.on('message', () => jobs).postMessage('ready');`, { eval: true }));
+    await Promise.all(workers.map(worker => new Promise(resolve => worker.once('message', resolve))));
   },
   litter,
   // Only the stack holds these, and the program is busy until its parent ends.

@@ -35,7 +35,7 @@ const repeat = (count, leak) => () => {
 
 require('./obey.cjs')({
   cache: repeat(3000, n => cache.set(`key ${n}`, new Entry(n))),
-  listeners: repeat(3000, n => { const state = new Array(20).fill(n); bus.on('change', function onChange() { return state; }); }),
+  listeners: repeat(3000, n => { const state = Array.from({ length: 20 }, () => n); bus.on('change', function onChange() { return state; }); }),
   timer: () => new Promise(resolve => { due = 6000; ticked = resolve; }),
   promises: repeat(3000, n => handle({ n })),
   buffers: repeat(100, () => chunks.push(Buffer.alloc(64 << 10))),

@@ -178,8 +178,10 @@ func (w *ways) holderText(from, label uint32) string {
 	switch {
 	case from == 0:
 		return ""
+	case l.Role == graph.Variable && owner.Kind == graph.Module && owner.Worker > 0:
+		return "a worker's " + graph.ShortFile(owner.File) + ": " + l.Name
 	case l.Role == graph.Variable && owner.Kind == graph.Module:
-		return owner.Name + graph.ShortFile(owner.File) + ": " + l.Name
+		return graph.ShortFile(owner.File) + ": " + l.Name
 	case l.Role == graph.Variable:
 		return l.Name
 	case l.Role == graph.Property && owner.Kind.Visible():

@@ -3,6 +3,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -74,6 +75,8 @@ type Class struct {
 	Private string `json:",omitzero"`
 	File    string `json:",omitzero"`
 	Line    int32  `json:",omitzero"`
+	// Worker numbers the thread that a module was loaded in, and is 0 for the main one.
+	Worker int `json:",omitzero"`
 }
 
 // Title is a class's name, with the place of a function.
@@ -91,7 +94,7 @@ func (c *Class) Title() string {
 	return c.Name
 }
 
-// Names of the classes that are the engine's.
+// Names of the classes that are the engine's, and of a file that has none.
 const (
 	NameScope    = "(variables of closures)"
 	NameLink     = "(links between objects)"
@@ -101,6 +104,7 @@ const (
 	NameShapes   = "(hidden classes)"
 	NameEngine   = "(other engine data)"
 	NameString   = "string"
+	NameEval     = "eval"
 	NameGlobal   = "globalThis"
 )
 
@@ -213,20 +217,17 @@ func (g *Graph) Follow(node, label uint32) uint32 {
 
 // NameModules gives each class of modules the file of a closure that was made in it. A scope does not know its own.
 func (g *Graph) NameModules() {
-	const deepest = 64
-	tried := make([]bool, len(g.Classes))
+	tried, passed := make([]bool, len(g.Classes)), map[uint32]bool{0: true}
 	for node, class := range g.Class {
 		function := &g.Classes[class]
-		if tried[class] || function.Kind != Function || function.File == "" {
+		if tried[class] || function.Kind != Function || function.File == "" || function.File == NameEval {
 			continue
 		}
 		tried[class] = true
-		scope := g.Follow(uint32(node), ToScope)
-		for depth := 0; scope != 0 && depth < deepest; depth, scope = depth+1, g.Follow(scope, ToOuter) {
+		for scope := g.Follow(uint32(node), ToScope); !passed[scope]; scope = g.Follow(scope, ToOuter) {
+			passed[scope] = true
 			if module := &g.Classes[g.Class[scope]]; module.Kind == Module {
-				if module.File == "" {
-					module.File = function.File
-				}
+				module.File = cmp.Or(module.File, function.File)
 				break
 			}
 		}

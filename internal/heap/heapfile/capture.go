@@ -42,14 +42,12 @@ func WriteCapture(w io.Writer, g *graph.Graph) error {
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	out.WriteString(captureMagic)
-	out.WriteByte(captureVersion)
+	ahead := append([]byte(captureMagic), captureVersion)
 	flush := func() error {
-		out.Write(binary.LittleEndian.AppendUint32(binary.AppendUvarint(nil, uint64(len(block))), crc32.ChecksumIEEE(block)))
-		out.Write(block)
-		block = block[:0]
-		return out.Flush()
+		ahead = binary.LittleEndian.AppendUint32(binary.AppendUvarint(ahead, uint64(len(block))), crc32.ChecksumIEEE(block))
+		_, err := w.Write(append(ahead, block...))
+		ahead, block = ahead[:0], block[:0]
+		return err
 	}
 	for node := range uint32(g.Len()) {
 		if node == 0 || len(block) >= blockSize {
@@ -67,7 +65,9 @@ func WriteCapture(w io.Writer, g *graph.Graph) error {
 			block = append(binary.AppendUvarint(block, uint64(len(text))), text...)
 		}
 	}
-	_ = flush() // the error sticks
+	if err := flush(); err != nil {
+		return err
+	}
 	return flush()
 }
 

@@ -269,8 +269,9 @@ func classOfName(nodeType, name string) graph.Class {
 		return graph.Class{Kind: graph.Global, Name: graph.NameGlobal}
 	case strings.HasPrefix(name, "<"), strings.HasPrefix(name, "Detached <"):
 		// A browser names an element with its attributes.
-		tag, _, _ := strings.Cut(strings.TrimSuffix(name[strings.Index(name, "<"):], ">"), " ")
-		return graph.Class{Name: name[:strings.Index(name, "<")] + tag + ">"}
+		state, element, _ := strings.Cut(strings.TrimSuffix(name, ">"), "<")
+		tag, _, _ := strings.Cut(element, " ")
+		return graph.Class{Name: state + "<" + tag + ">"}
 	case nodeType == "object":
 		// A global object is followed by its page's URL.
 		name, _, _ = strings.Cut(name, " / ")
@@ -299,7 +300,7 @@ func (c *converter) classOfClosure(closure uint32, kind graph.Kind, otherwise ui
 	if _, known := c.byNode[key]; !known {
 		class := graph.Class{Kind: kind, Name: cmp.Or(c.nameOf(closure), "(anonymous)")}
 		if script := c.follow(key[0], "script", "script_or_debug_info"); script != 0 && c.typeOf(script) == "code" {
-			class.File, class.Line = "eval", int32(c.line[closure])
+			class.File, class.Line = graph.NameEval, int32(c.line[closure])
 			if name := c.follow(script, "name"); name != 0 && strings.HasSuffix(c.typeOf(name), "string") {
 				class.File = cmp.Or(graph.ScriptName(c.nameOf(name)), class.File)
 			}

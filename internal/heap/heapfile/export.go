@@ -31,6 +31,7 @@ const (
 
 // WriteSnapshot writes a graph as a .heapsnapshot. Strings have their contents only if the graph has.
 func WriteSnapshot(w io.Writer, g *graph.Graph) error {
+	// An error sticks, until Flush reports it.
 	out := bufio.NewWriterSize(w, 1<<20)
 	separator := ""
 	row := func(numbers ...uint64) {
@@ -38,58 +39,67 @@ func WriteSnapshot(w io.Writer, g *graph.Graph) error {
 		for _, n := range numbers {
 			b = append(strconv.AppendUint(b, n, 10), ',')
 		}
-		out.Write(b[:len(b)-1])
+		_, _ = out.Write(b[:len(b)-1])
 		separator = "\n,"
 	}
-	// The strings are the names of the classes, those of the labels, and then the contents of strings.
-	firstLabel, nextText := uint64(len(g.Classes)), uint64(len(g.Classes)+len(g.Labels))
-	types, names := make([]uint64, len(g.Classes)), make([]string, len(g.Classes))
-	for n := range g.Classes {
-		types[n], names[n] = exportClass(&g.Classes[n])
+	// The strings are the names, and then the contents of strings. DevTools needs each name to be there once.
+	var names []string
+	numbers := map[string]uint64{}
+	number := func(name string) uint64 {
+		if _, known := numbers[name]; !known {
+			numbers[name], names = uint64(len(names)), append(names, name)
+		}
+		return numbers[name]
 	}
+	types, ofClass, ofLabel := make([]uint64, len(g.Classes)), make([]uint64, len(g.Classes)), make([]uint64, len(g.Labels))
+	for n := range g.Classes {
+		nodeType, name := exportClass(&g.Classes[n])
+		types[n], ofClass[n] = nodeType, number(name)
+	}
+	for n, label := range g.Labels {
+		if label.Role == graph.Paired {
+			label.Name = "key -> value pair in WeakMap"
+		}
+		ofLabel[n] = number(label.Name)
+	}
+	nextText := uint64(len(names))
 	fmt.Fprintf(out, `{"snapshot":{%s,"node_count":%d,"edge_count":%d,"trace_function_count":0},`+"\n"+`"nodes":[`, snapshotMeta, g.Len(), len(g.To))
 	for node, class := range g.Class {
-		name := uint64(class)
+		name := ofClass[class]
 		if g.Text != nil && types[class] == stringNode {
 			name, nextText = nextText, nextText+1
 		}
 		row(types[class], name, 2*uint64(node)+1, g.SizeOf(uint32(node)), uint64(g.First[node+1]-g.First[node]), 0)
 	}
-	out.WriteString("],\n\"edges\":[")
+	fmt.Fprint(out, "],\n\"edges\":[")
 	separator = ""
 	for node := range g.Class {
 		for edge := g.First[node]; edge < g.First[node+1]; edge++ {
 			kind, named := exportLabel(g.Labels[g.Label[edge]], node == 0)
 			name := uint64(edge - g.First[node])
 			if named {
-				name = firstLabel + uint64(g.Label[edge])
+				name = ofLabel[g.Label[edge]]
 			}
 			row(kind, name, nodeFields*uint64(g.To[edge]))
 		}
 	}
-	out.WriteString("],\n\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n\"locations\":[],\n\"strings\":[")
+	fmt.Fprint(out, "],\n\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n\"locations\":[],\n\"strings\":[")
 	separator = ""
 	text := func(s string) {
 		// Invalid UTF-8 is replaced, which is all that can go wrong.
 		b, _ := jsontext.AppendQuote(append(out.AvailableBuffer(), separator...), s)
-		out.Write(b)
+		_, _ = out.Write(b)
 		separator = ",\n"
 	}
 	for _, name := range names {
 		text(name)
-	}
-	for _, label := range g.Labels {
-		if label.Role == graph.Paired {
-			label.Name = "key -> value pair in WeakMap"
-		}
-		text(label.Name)
 	}
 	for node, class := range g.Class {
 		if g.Text != nil && types[class] == stringNode {
 			text(g.Text(uint32(node)))
 		}
 	}
-	out.WriteString("]}\n")
+	fmt.Fprint(out, "]}\n")
 	return out.Flush()
 }
 

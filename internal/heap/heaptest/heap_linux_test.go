@@ -76,11 +76,11 @@ var known = []class{
 	{name: "Attached", count: 200, path: "known.cjs: registry → Registry.byId → Map → Ticket → (its value in a WeakMap) → Attached"},
 	{name: "Link", count: 100},
 	{name: "Holding", count: 50},
-	{name: "Late", count: 1},
+	{name: "Late", count: 3},
 	{name: "Foreign", count: 30},
 	{name: "Dead"},
 	{name: "Exported", count: 40, path: "exports.mjs: exported → Array → Exported"},
-	{name: "Job", count: 700, path: "a worker's [worker eval]: jobs → Array → Job"},
+	{name: "Job", count: 2100, path: "a worker's [worker eval]: jobs → Array → Job"},
 }
 
 const inSnapshot = 10

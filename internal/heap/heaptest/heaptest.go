@@ -35,7 +35,7 @@ func Start(node []string, program string) (*Subject, error) {
 	s.input, _ = s.StdinPipe()
 	output, _ := s.StdoutPipe()
 	s.answers = bufio.NewReader(output)
-	if err := s.Cmd.Start(); err != nil {
+	if err := s.Start(); err != nil {
 		return nil, err
 	}
 	return s, s.Do("ping")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -88,4 +89,26 @@ func (s *Space) Spool(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	return s.Map(file)
+}
+
+// KeepClean has the space's files, and another mapping, written out again and again until [Space.Close].
+// The kernel can free only clean pages at once, and the first version of control groups does not slow a writer down.
+func (s *Space) KeepClean(other []byte) {
+	s.clean = make(chan []byte)
+	go func(added <-chan []byte) {
+		const pause = 10 * time.Millisecond
+		for mappings := [][]byte{other}; ; {
+			select {
+			case b := <-added:
+				if b == nil {
+					return
+				}
+				mappings = append(mappings, b)
+			case <-time.After(pause):
+				for _, b := range mappings {
+					_ = unix.Msync(b, unix.MS_SYNC)
+				}
+			}
+		}
+	}(s.clean)
 }

@@ -21,6 +21,8 @@ type Space struct {
 	mappings [][]byte
 	lent     map[unsafe.Pointer][]byte
 	spare    [][]byte
+	// clean, if set, is given each new file's mapping.
+	clean chan []byte
 }
 
 // Number is what an array can hold. The garbage collector does not see it, so no pointers.
@@ -62,6 +64,9 @@ func (s *Space) take(size int) (b []byte) {
 		b, err = mapMemory(size)
 	} else {
 		b, err = mapNewFile(s.Dir, size)
+		if err == nil && s.clean != nil {
+			s.clean <- b
+		}
 	}
 	if err != nil {
 		panic(failure{err})
@@ -121,6 +126,11 @@ func Free[T Number](s *Space, arrays ...[]T) {
 
 // Close frees every array.
 func (s *Space) Close() {
+	if s.clean != nil {
+		// This returns once the last write-out has.
+		s.clean <- nil
+		s.clean = nil
+	}
 	for _, b := range s.mappings {
 		Unmap(b)
 	}

@@ -42,7 +42,7 @@ func checkKnown(t *testing.T, g *graph.Graph, err error) {
 	}
 	found := map[string]string{}
 	for _, row := range census.Take(g).Rows {
-		if row.Name == "Ticket" && row.Count == 5000 || row.Name == "Job" && row.Count == 700 || row.Name == "Interface" {
+		if row.Name == "Ticket" && row.Count == 5000 || row.Name == "Job" && row.Count == 2100 || row.Name == "Interface" {
 			found[row.Name] = strings.Join(row.Path, " → ")
 		}
 	}
@@ -53,7 +53,7 @@ func checkKnown(t *testing.T, g *graph.Graph, err error) {
 }
 
 func TestTightRoom(t *testing.T) {
-	copied, err := Take(t.Context(), start(t).Process.Pid, room(t, 40<<20))
+	copied, err := Take(t.Context(), start(t).Process.Pid, room(t, 48<<20))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -220,6 +220,9 @@ func (c *Copy) keepReadOnlySpace() {
 
 // Graph returns the graph of the copy, and can be called once. It must be called within [scratch.Run].
 func (c *Copy) Graph(withValues bool) (*graph.Graph, error) {
+	if c.plan.Tight {
+		c.plan.Space.KeepClean(c.mapped)
+	}
 	g, err := c.heaps.Graph(c.plan.Space, withValues)
 	if err != nil {
 		return nil, err
@@ -236,11 +239,11 @@ func (c *Copy) Graph(withValues bool) (*graph.Graph, error) {
 
 // Close frees the copy, and all that was made in its space.
 func (c *Copy) Close() {
-	if c.mapped != nil {
-		scratch.Unmap(c.mapped)
-	}
 	if c.plan.Space != nil {
 		c.plan.Space.Close()
+	}
+	if c.mapped != nil {
+		scratch.Unmap(c.mapped)
 	}
 	c.file.Close()
 	c.mapped, c.file = nil, nil

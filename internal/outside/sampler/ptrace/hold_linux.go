@@ -93,7 +93,7 @@ func (h *hold) await(tid int) error {
 		event, err := proc.PID(tid).Peek(unix.WEXITED | unix.WALL | unix.WNOHANG)
 		switch {
 		case err != nil, event.PID != 0 && event.Code != proc.ChildTrapped:
-			return nil
+			return nil //nolint:nilerr // the thread has ended
 		case event.PID != 0:
 			if event.Status>>8 == 0 {
 				h.signals[tid] = uintptr(event.Status)

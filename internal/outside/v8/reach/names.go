@@ -28,8 +28,10 @@ const longestName = 200
 // A key can be a program's data, as in sessions[token]. So it is shown only if a script or V8 itself spells it out.
 type names struct {
 	*tracer
-	withValues, inWorker bool
-	source               uint32
+	withValues bool
+	// worker numbers the isolate that is being traced.
+	worker int
+	source uint32
 
 	keys      map[keyUse]uint32
 	variables map[heap.Value]uint32
@@ -79,11 +81,7 @@ func (n *names) fixed(kind graph.Kind, name string) uint32 {
 
 // module returns a class for the top level of one file.
 func (n *names) module() uint32 {
-	class := graph.Class{Kind: graph.Module}
-	if n.inWorker {
-		class.Name = "a worker's "
-	}
-	return n.g.AddClass(class)
+	return n.g.AddClass(graph.Class{Kind: graph.Module, Worker: n.worker})
 }
 
 // key returns the label of a property. The keys of a table are taken for data without a look.
@@ -348,7 +346,7 @@ func (n *names) readScripts(classes map[heap.Value][]placed) {
 				}
 			}
 			class := &n.g.Classes[p.class]
-			if class.File = cmp.Or(file, "eval"); size > 0 {
+			if class.File = cmp.Or(file, graph.NameEval); size > 0 {
 				class.Line = line
 			}
 		}

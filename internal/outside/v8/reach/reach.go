@@ -225,7 +225,7 @@ func (t *tracer) trace(isolates []spaces.Roots) {
 		t.drain()
 	}
 	for n, roots := range isolates {
-		t.names.inWorker = n > 0
+		t.names.worker = n
 		hold(handles, roots.Handles, false)
 		hold(tasks, roots.Tasks, false)
 		hold(stack, roots.Stack, true)

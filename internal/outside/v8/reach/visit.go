@@ -239,6 +239,9 @@ func (t *tracer) scopeOf(context *shape, b []byte) *scope {
 		return sc
 	}
 	parts := t.Scope(bytes)
+	if parts.Size > uint64(len(bytes)) {
+		return sc
+	}
 	sc.labels = append(sc.labels, make([]uint32, parts.FirstLocal+parts.Locals-2)...)
 	t.eachLocal(&parts, bytes, func(n uint64, name heap.Value) { sc.labels[arrayData/8+parts.FirstLocal+n] = t.names.variable(name) })
 	for n := range parts.ModuleCount {

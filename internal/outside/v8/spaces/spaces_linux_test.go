@@ -42,7 +42,7 @@ func checkAgainst(t *testing.T, node string) {
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer command.Wait()
+	defer func() { _ = command.Wait() }()
 	defer input.Close()
 	var truth struct {
 		Used     map[string]float64
