@@ -1,4 +1,4 @@
-// Five leaks, and one that has no objects of its own. Each command also makes garbage, and far more of it.
+// Each command leaks in one way. Most also make garbage, and far more of it.
 const { EventEmitter } = require('node:events');
 
 class Entry { constructor(n) { this.body = `entry ${n}`.padEnd(200, '.'); } }
@@ -40,5 +40,7 @@ require('./obey.cjs')({
   promises: repeat(3000, n => handle({ n })),
   buffers: repeat(100, () => chunks.push(Buffer.alloc(64 << 10))),
   numbers: repeat(50000, n => totals.set(n, n)),
+  // No variable holds these.
+  timers: repeat(1000, n => { const state = Array.from({ length: 100 }, () => n); setInterval(function poll() { return state; }, 1e7); }),
   keep: () => settled,
 });

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/jsprof/jsprof/internal/heap/graph"
 )
 
 // Compare returns what changed between two censuses of a process, the largest growth first.
@@ -40,6 +42,7 @@ func Compare(before, after *Census) *Census {
 		c.Rows = append(c.Rows, row)
 	}
 	c.addHolders(holders)
+	c.dropCallers()
 	slices.SortFunc(c.Rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(b.RetainedChange, a.RetainedChange), cmp.Compare(b.CountChange, a.CountChange), compareNames(&a, &b))
 	})
@@ -71,6 +74,23 @@ func (r *Row) followGrowth(old *Row) (multiplied bool) {
 	return multiplied || linked > 1 && 2*linked >= r.CountChange
 }
 
+// dropCallers leaves out Node's timers if they multiplied with a callback of the program's, which unlike them has a file and a line.
+func (c *Census) dropCallers() {
+	callbacks := map[string]int64{}
+	for _, row := range c.Rows {
+		if last := len(row.Path) - 1; row.Kind == graph.Function && last > 0 && row.File != "" && !strings.HasPrefix(row.File, "node:") {
+			owner, _, _ := strings.Cut(row.Path[last-1], "._")
+			callbacks[owner] = max(callbacks[owner], row.RetainedChange)
+		}
+	}
+	c.Rows = slices.DeleteFunc(c.Rows, func(row Row) bool {
+		return (row.Name == "Timeout" || row.Name == "Immediate") && row.RetainedChange > 0 && explains*callbacks[row.Name] >= row.RetainedChange
+	})
+}
+
+// A row accounts for the growth of one that holds it if it has one part in this many.
+const explains = 5
+
 // addHolders adds those whose growth no other row accounts for, the innermost first.
 func (c *Census) addHolders(holders []Row) {
 	slices.SortFunc(holders, func(a, b Row) int {
@@ -97,7 +117,7 @@ func (c *Census) addHolders(holders []Row) {
 		if 4*row.Self < row.RetainedChange {
 			explained = largest
 		}
-		if 5*explained < row.RetainedChange {
+		if explains*explained < row.RetainedChange {
 			c.Rows = append(c.Rows, row)
 			note(&row)
 		}

@@ -249,7 +249,7 @@ func (g *Graph) HideValues() {
 
 // Validate checks that every number leads somewhere, so that the graph can be used without more checks.
 func (g *Graph) Validate() error {
-	if g.Len() == 0 || len(g.Labels) <= int(ToPrototype) || len(g.To) >= math.MaxUint32 {
+	if g.Len() == 0 || len(g.Labels) <= int(ToPrototype) || int64(len(g.To)) >= math.MaxUint32 {
 		return fmt.Errorf("it has %d objects and %d references", g.Len(), len(g.To))
 	}
 	for _, class := range g.Classes {

@@ -78,6 +78,9 @@ func (s *snapshot) graph(withValues bool) *graph.Graph {
 	for node := range uint32(len(s.nodeType)) {
 		class := c.classOf(node)
 		c.addEdges(node, c.g.Classes[class].Kind)
+		if c.g.Classes[class].Kind == graph.Module {
+			c.addExports(node)
+		}
 		c.g.AddNode(class, s.nodeSize[node])
 	}
 	scratch.Free(space, s.nodeType, s.first, s.edgeName, s.to, s.line)
@@ -142,6 +145,22 @@ func (c *converter) addEdges(node uint32, from graph.Kind) {
 		}
 		if label != graph.WeakMapValue || from.Visible() || from == graph.Link && c.typeOf(node) != "hidden" {
 			c.g.AddEdge(c.to[edge], label)
+		}
+	}
+}
+
+// addExports names what a module exports as its variables. Its table of exports lists each name and then its cell.
+func (c *converter) addExports(context uint32) {
+	module := c.follow(context, "extension")
+	if c.nameOf(module) != "system / SourceTextModule" {
+		return
+	}
+	for _, table := range c.to[c.first[module]:c.first[module+1]] {
+		entries := c.to[c.first[table]:c.first[table+1]]
+		for n := 1; n < len(entries) && c.typeOf(table) == "array"; n++ {
+			if c.typeOf(entries[n-1]) == "string" && c.nameOf(entries[n]) == "system / Cell" {
+				c.g.AddEdge(entries[n], c.labelOf(contextEdge, c.nodeName[entries[n-1]]))
+			}
 		}
 	}
 }

@@ -83,7 +83,7 @@ var known = []class{
 	{name: "Job", count: 2100, path: "a worker's [worker eval]: jobs → Array → Job"},
 }
 
-const inSnapshot = 10
+const inSnapshot = 11
 
 func check(t *testing.T, r *Report, classes []class) {
 	t.Helper()
@@ -159,6 +159,7 @@ func TestLeaksAreNamedFirst(t *testing.T) {
 		{command: "cache", class: class{name: "Entry", count: 3000, path: "leaks.cjs: cache → Map → Entry"}},
 		{command: "listeners", class: class{name: "onChange (leaks.cjs:38)", count: 3000, path: "leaks.cjs: bus → EventEmitter._events → "}},
 		{command: "timer", class: class{name: "Reading", count: 6000, path: "Timeout._onTimeout → tick (leaks.cjs:18) → history → Array → Reading"}},
+		{command: "timers", class: class{name: "poll (leaks.cjs:44)", count: 1000, path: "Timeout._onTimeout → poll"}},
 		{command: "promises", class: class{name: "Promise", count: 6000, path: "leaks.cjs: waiters → Array → Promise"}},
 		{command: "buffers", class: class{name: "Buffer", count: 100, path: "leaks.cjs: chunks → Array → Buffer"}},
 		{command: "numbers", class: class{name: "Map", path: "leaks.cjs: totals → Map"}},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -69,6 +70,14 @@ func Map(file *os.File, size int, writable bool) ([]byte, error) {
 	// Where the file system has large folios, this saves most page faults.
 	_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
 	return b, nil
+}
+
+// FaultIn gives a mapping its pages, without changing its content. A kernel before 5.14 leaves that to the first write.
+func FaultIn(b []byte) {
+	// Each call holds up any other that maps memory.
+	for part := range slices.Chunk(b, 2<<20) {
+		_ = unix.Madvise(part, unix.MADV_POPULATE_WRITE)
+	}
 }
 
 // Unmap undoes [Map].

@@ -20,6 +20,9 @@ func Map(file *os.File, size int, _ bool) ([]byte, error) {
 	return b, err
 }
 
+// FaultIn does nothing here.
+func FaultIn([]byte) {}
+
 // Unmap undoes [Map].
 func Unmap([]byte) {}
 

@@ -5,8 +5,10 @@ package scratch
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"unsafe"
 )
 
@@ -22,7 +24,8 @@ type Space struct {
 	lent     map[unsafe.Pointer][]byte
 	spare    [][]byte
 	// clean, if set, is given each new file's mapping.
-	clean chan []byte
+	clean    chan []byte
+	faulting sync.WaitGroup
 }
 
 // Number is what an array can hold. The garbage collector does not see it, so no pointers.
@@ -72,6 +75,10 @@ func (s *Space) take(size int) (b []byte) {
 		panic(failure{err})
 	}
 	s.mappings = append(s.mappings, b)
+	if s.clean == nil && runtime.GOMAXPROCS(0) > 1 {
+		// Page faults are a quarter of the work, and another processor can take them ahead of need.
+		s.faulting.Go(func() { FaultIn(b) })
+	}
 	return b
 }
 
@@ -131,6 +138,7 @@ func (s *Space) Close() {
 		s.clean <- nil
 		s.clean = nil
 	}
+	s.faulting.Wait()
 	for _, b := range s.mappings {
 		Unmap(b)
 	}

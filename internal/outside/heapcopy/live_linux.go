@@ -116,9 +116,8 @@ func (c *Copy) prepare(all isolates, measure func() scratch.Room) (err error) {
 	if c.mapped, err = scratch.Map(c.file, int(size+spare), true); err != nil || c.plan.Tight {
 		return err
 	}
-	// A kernel before 5.14 lacks this, and the stop then takes longer.
 	return inParallel(int(size/batchSize)+1, func(n int) error {
-		_ = unix.Madvise(c.mapped[n*batchSize:][:batchSize], unix.MADV_POPULATE_WRITE)
+		scratch.FaultIn(c.mapped[n*batchSize:][:batchSize])
 		return nil
 	})
 }

@@ -92,7 +92,7 @@ func (h *Heaps) Graph(space *scratch.Space, withValues bool) (*graph.Graph, erro
 	t.trace(h.Roots)
 	const tolerated = 1000
 	switch {
-	case len(t.g.To) >= math.MaxUint32-len(t.late):
+	case int64(len(t.g.To)+len(t.late)) >= math.MaxUint32:
 		return nil, errors.New("the heap has more than four billion references, which is more than jsprof can count")
 	case t.unsound > t.g.Len()/tolerated || t.g.Len() < tolerated:
 		return nil, fmt.Errorf("the heap is corrupt: %d of its %d references to objects lead to none", t.unsound, t.g.Len())
@@ -124,8 +124,8 @@ func (t *tracer) indexPages(h *Heaps) error {
 		}
 	}
 	t.nodes = scratch.Make[uint32](t.g.Space, int(cells))
-	// Most heaps have fewer objects than this, and memory that is not touched costs nothing.
-	expected := int(cells * cellSize / 40)
+	// Most heaps have fewer objects than this.
+	expected := int(cells * cellSize / 44)
 	t.queue = scratch.Grow(t.g.Space, t.queue, expected)
 	t.g.Reserve(expected, 3*expected)
 	return nil
