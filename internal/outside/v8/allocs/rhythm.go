@@ -14,8 +14,8 @@ import (
 // into the last, so in a loop that always allocates the same, the same few lines open every area.
 //
 // A server whose requests are alike does much the same. While that may be so, a probe waits on a random word ahead of
-// the program, and whoever first writes that word has allocated it. The bytes of the areas that one stack has opened go in equal parts to the
-// probes that fell into such areas. So the areas say how much and when, and the probes say where.
+// the program, and whoever first writes that word has allocated it. The bytes of the areas that one stack has opened go
+// in equal parts to the probes that fell into such areas. So the areas say how much and when, and the probes say where.
 type rhythm struct {
 	*Ledger
 	seed maphash.Seed
@@ -166,7 +166,7 @@ func (r *rhythm) settle(now time.Duration) time.Duration {
 	// Each probe costs the program about three traps. The first ones come faster, for the sake of short runs.
 	const first, firstPause, pause = 4000, 150 * time.Microsecond, time.Millisecond
 	const window, longestWindow, enough = 100 * time.Millisecond, time.Second, 100
-	wanted := r.steady && !r.unable && now-r.openedAt < longPause
+	wanted := r.steady && !r.unable && now-r.openedAt < longPause && r.Young() != nil
 	if age := now - r.heldAt; age > longestWindow || age > window && (!wanted || r.probes-r.released >= enough) {
 		r.release()
 	}
@@ -188,10 +188,10 @@ func (r *rhythm) settle(now time.Duration) time.Duration {
 func (r *rhythm) aim() {
 	// A word in the part of a page that stays empty is never written.
 	const overdue, attempts = 4, 3
-	space := r.Young()
-	if space == nil || r.word != 0 && r.passed < overdue {
+	if r.word != 0 && r.passed < overdue {
 		return
 	}
+	space := r.Young()
 	for range attempts {
 		top := space.YoungTop()
 		start, end := space.NextYoungPage(top)
