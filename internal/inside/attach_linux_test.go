@@ -3,12 +3,8 @@ package inside
 import (
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/jsprof/jsprof/format"
-	"github.com/jsprof/jsprof/internal/testenv"
 )
 
 func TestInspector(t *testing.T) {
@@ -39,29 +35,5 @@ func TestInspector(t *testing.T) {
 				t.Errorf("the program ended with status %d", status)
 			}
 		})
-	}
-}
-
-func TestPIDOfAnUnreadableRuntime(t *testing.T) {
-	for name, runtime := range map[string][]string{"Bun": {"bun"}} {
-		s := newScene(t)
-		target := s.start(s.command(append(runtime, s.write("a.js", "console.log('busy'); for (;;) JSON.parse('[1]');"))...))
-		target.await("busy")
-		pid := strconv.Itoa(target.Process.Pid)
-		refusal := testenv.Run(t, s.recorder("--pid", pid))
-		for _, want := range []string{"is " + name, "jsprof record --'", "--inspect", "--sampler perf"} {
-			if refusal.Status != 1 || !strings.Contains(refusal.Stderr, want) {
-				t.Errorf("status %d and no %q in: %s", refusal.Status, want, refusal.Stderr)
-			}
-		}
-		if name == "Bun" && strings.Contains(refusal.Stderr, "USR1") {
-			t.Errorf("that would kill it: %s", refusal.Stderr)
-		}
-		s.record(0, "--pid", pid, "--sampler", "perf", "--rate", "1000", "--duration", "1s")
-		p, err := format.ReadFile(s.dir + "/out.jsprof")
-		if err != nil || p.Samples.Len() == 0 || len(p.Mappings) < 2 || !target.alive() {
-			t.Errorf("%s: no native frames, or it has ended: %v", name, err)
-		}
-		_ = target.Process.Signal(os.Kill)
 	}
 }

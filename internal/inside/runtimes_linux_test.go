@@ -16,6 +16,7 @@ import (
 func TestInlinedFunctions(t *testing.T) {
 	commands := map[string][]string{
 		"bun":         {"--", "bun"},
+		"bun-engine":  {"--sampler", "engine", "--", "bun"},
 		"jsc":         {"--", "jsc"},
 		"deno":        {"--", "deno", "run"},
 		"deno-engine": {"--sampler", "engine", "--", "deno", "run"},
@@ -124,10 +125,12 @@ work({ seed: 1 });`))
 }
 
 func TestBunHasWasmRegExpsAndBytecodes(t *testing.T) {
-	p, _ := newScene(t).record(0, "--", "bun", testenv.Workload("mixed.js"))
-	requireSampled(t, p, "spin", "RegExp: (a+)+b")
-	if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Flags&profile.HasBytecode != 0 && f.Bytecode > 0 }) {
-		t.Error("no frame has a bytecode index")
+	for _, sampler := range []string{"auto", "engine"} {
+		p, _ := newScene(t).record(0, "--sampler", sampler, "--", "bun", testenv.Workload("mixed.js"))
+		requireSampled(t, p, "spin", "RegExp: (a+)+b")
+		if !slices.ContainsFunc(p.Frames, func(f profile.Frame) bool { return f.Flags&profile.HasBytecode != 0 && f.Bytecode > 0 }) {
+			t.Errorf("%s: no frame has a bytecode index", sampler)
+		}
 	}
 }
 
@@ -281,7 +284,7 @@ func TestWaitingIsLeftOutUnlessAskedFor(t *testing.T) {
 }
 
 func TestCtrlCEndsABusyBun(t *testing.T) {
-	for _, sampler := range []string{"auto", "perf"} {
+	for _, sampler := range []string{"auto", "engine"} {
 		s := newScene(t)
 		r := s.start(s.recorder("--sampler", sampler, "--", "bun", s.write("a.js", burner("stuck")+"for (let i = 0; ; i++) { globalThis.x = stuck(); if (i === 11) console.log('busy'); }")))
 		r.await("busy")
@@ -289,7 +292,7 @@ func TestCtrlCEndsABusyBun(t *testing.T) {
 		if status := r.wait(); status != 128+int(syscall.SIGINT) {
 			t.Errorf("exit status %d", status)
 		}
-		if sampler == "perf" {
+		if sampler == "auto" {
 			requireSampled(t, s.result(), "stuck")
 		} else {
 			r.await("no samples were recorded")
@@ -300,7 +303,7 @@ func TestCtrlCEndsABusyBun(t *testing.T) {
 
 func TestDurationKeepsTheSamplesOfABusyBun(t *testing.T) {
 	s := newScene(t)
-	p, _ := s.record(0, "--duration", "2s", "--", "bun", s.write("a.js", "function busy() { for (const end = Date.now() + 3000; Date.now() < end; ); } busy();"))
+	p, _ := s.record(0, "--sampler", "engine", "--duration", "2s", "--", "bun", s.write("a.js", "function busy() { for (const end = Date.now() + 3000; Date.now() < end; ); } busy();"))
 	if requireSampled(t, p, "busy"); p.Samples.Len() > 0 && slices.Max(p.Samples.Time).Seconds() > 2.9 {
 		t.Errorf("the last sample is at %v", slices.Max(p.Samples.Time))
 	}

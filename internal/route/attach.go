@@ -39,7 +39,9 @@ func (u *unreadable) Error() string {
 	case switches.Node, switches.Deno:
 		problem, other = fmt.Sprint("but ", u.cause), ", or "+openInspector(u.pid)
 	case switches.Bun:
-		other = ", or with --inspect for 'jsprof record --inspect URL'"
+		problem, other = fmt.Sprint("but ", u.cause), ", or with --inspect for 'jsprof record --inspect URL'"
+	case switches.Shell:
+		problem = fmt.Sprint("but ", u.cause)
 	case switches.Chromium:
 		other = ", or with --remote-debugging-port for 'jsprof record --inspect PORT'"
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/jsprof/jsprof/internal/inside/switches"
+	"github.com/jsprof/jsprof/internal/outside/jsc"
 	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 	"github.com/jsprof/jsprof/internal/outside/walk"
@@ -13,7 +14,8 @@ import (
 // lacksEngine reports whether a process could be sampled, but not its JavaScript read.
 func lacksEngine(err error) bool {
 	_, unsupported := errors.AsType[*v8.UnsupportedError](err)
-	return unsupported || errors.Is(err, walk.ErrNoEngine)
+	_, unknown := errors.AsType[*jsc.UnsupportedError](err)
+	return unsupported || unknown || errors.Is(err, walk.ErrNoEngine)
 }
 
 // calibrateAhead finds a layout that is not known yet, so that the time for that is not taken from the recording's.
@@ -26,4 +28,9 @@ func calibrateAhead(pid int) {
 	_, _ = walker.Check(pid) // attaching says what is wrong
 }
 
-func runtimeOf(pid int) switches.Runtime { return switches.ByName(proc.PID(pid).Executable()) }
+func runtimeOf(pid int) switches.Runtime {
+	if runtime := switches.ByName(proc.PID(pid).Executable()); runtime != switches.Other {
+		return runtime
+	}
+	return switches.Recognise(proc.PID(pid).Path("exe"))
+}

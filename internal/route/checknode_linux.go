@@ -19,16 +19,21 @@ func checkReadable(program string) error { return proc.CheckChildReadable(runner
 // checkNode returns why a Node.js cannot be read from outside, if its file shows that.
 func checkNode(program string) error {
 	path, _ := launch.Find(program)
-	file, err := os.Open(engineFile(path))
+	if file := mapProgram(engineFile(path)); file != nil {
+		return v8.CheckVersion(file)
+	}
+	return nil // a version manager's script, or starting it will say what is wrong
+}
+
+// mapProgram returns nil for what is no ELF file.
+func mapProgram(path string) *objfile.File {
+	file, err := os.Open(path)
 	if err != nil {
-		return nil //nolint:nilerr // starting it will say what is wrong
+		return nil
 	}
 	defer file.Close()
-	mapped, err := objfile.Map(file)
-	if err != nil {
-		return nil //nolint:nilerr // a version manager's script
-	}
-	return v8.CheckVersion(mapped)
+	mapped, _ := objfile.Map(file)
+	return mapped
 }
 
 // bootsAlone reports whether a program is Node.js itself, or a script for it. Unlike a

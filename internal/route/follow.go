@@ -45,9 +45,8 @@ type follower struct {
 	samples     int
 	// selfSampled holds the main thread's sampler of each Bun process.
 	selfSampled map[int]*jsc.Sampler
-	// readCode and readDump take the logs of code, whose samples may come from outside.
+	// readCode takes the logs of code, whose samples may come from outside.
 	readCode func(pid int, log *codelog.Log) logdir.Reader
-	readDump func(pid int) logdir.Reader
 }
 
 func newFollower(rec *sink.Recording, opts Options, command *switches.Command) *follower {
@@ -203,9 +202,6 @@ func (f *follower) open(prefix, name string) logdir.Reader {
 			reader.Closed = func() { f.selfSampled[pid] = nil }
 		}
 		return reader
-	}
-	if pid, ok := strings.CutPrefix(name, logdir.JITDump); ok {
-		return f.readDump(int(numbers(pid)[0]))
 	}
 	if strings.HasPrefix(name, switches.ShellLog) {
 		if f.shell == nil {

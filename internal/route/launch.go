@@ -61,6 +61,11 @@ func Launch(args []string, opts Options) (Route, error) {
 			return withNote(engines, fmt.Sprintf("V8's own sampler was used, since %v.", err)), nil
 		}
 	}
+	if kind == switches.Bun && !outsideOnly {
+		if err := checkBun(args[0]); err != nil {
+			return withNote(engines, fmt.Sprintf("JavaScriptCore's own sampler was used, since %v.", err)), nil
+		}
+	}
 	plain := OutsideLaunch(launch.Command{Args: args}, opts)
 	outside := withSwitches(args, opts, func(ctx context.Context, f *follower) error { return f.outside(ctx, kind) })
 	if switches.ChangesUser(args[0]) || kind == switches.Node && !isInstalled("bun", "deno") {
@@ -87,10 +92,10 @@ func insteadOfOutside(engines Route, why error) Route {
 	return withNote(engines, "The engine's own sampler was used, since "+cause+". 'jsprof doctor' says how to allow a better one.")
 }
 
-// samplesItselfBest holds for JavaScriptCore, which alone knows what it has inlined, and for
-// Chromium, where sampling every process from outside costs more and loses samples.
+// samplesItselfBest holds for Chromium, where sampling every process from outside costs more and loses
+// samples, and for jsc, whose layout could be learnt only while its script runs.
 func samplesItselfBest(kind switches.Runtime) bool {
-	return kind == switches.Bun || kind == switches.Shell || kind == switches.Chromium
+	return kind == switches.Shell || kind == switches.Chromium
 }
 
 func isInstalled(programs ...string) bool {
@@ -157,10 +162,14 @@ func (f *follower) outside(ctx context.Context, kind switches.Runtime) (err erro
 	switch c := f.command; kind {
 	case switches.Chromium:
 		f.browser, err = true, c.ChromiumLog(false)
-	case switches.Bun, switches.Shell:
-		c.JITDump()
+	case switches.Shell:
+		c.ExactPositions()
 	default:
-		err = cmp.Or(f.deno(kind, false), c.Bun(false))
+		if err = f.deno(kind, false); err != nil || kind == switches.Bun || mayOnlyStartKnownBun(c.Args) {
+			c.ExactPositions()
+		} else {
+			err = c.Bun(false)
+		}
 	}
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func asEngineReads(text string) string {
 }
 
 // loadEmbedded is loadSource for a program that may hold its own scripts. Their names are relative to where it was built.
-func loadEmbedded(executable *switches.BunExecutable, url string) profile.Source {
+func loadEmbedded(executable switches.BunExecutable, url string) profile.Source {
 	text, ok := executable.Text(url)
 	if !ok {
 		return loadSource(url)

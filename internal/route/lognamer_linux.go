@@ -8,11 +8,8 @@ import (
 
 	"github.com/jsprof/jsprof/internal/inside/logdir"
 	"github.com/jsprof/jsprof/internal/jitlog/codelog"
-	"github.com/jsprof/jsprof/internal/jitlog/jsc"
 	"github.com/jsprof/jsprof/internal/outside/describe"
-	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/site"
-	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -30,7 +27,6 @@ type loggedProcess struct {
 	isolates []*isolateLog
 	// threads are those that have been seen to run an isolate.
 	threads map[int]*isolateLog
-	dump    *jsc.Dump
 	// identities are its threads, with the engine filled in.
 	identities map[*profile.Thread]*profile.Thread
 	ended      bool
@@ -44,10 +40,7 @@ type isolateLog struct {
 
 func newLogNamer(f *follower) *logNamer {
 	n := &logNamer{follower: f, processes: map[int]*loggedProcess{}}
-	f.readCode, f.readDump = n.holdBack, n.takeDump
-	f.command.Spool.Dumps = func(pid int) bool {
-		return pid == f.process.PID || slices.Contains(proc.PID(f.process.PID).Family(), proc.PID(pid))
-	}
+	f.readCode = n.holdBack
 	return n
 }
 
@@ -65,13 +58,6 @@ func (n *logNamer) holdBack(pid int, log *codelog.Log) logdir.Reader {
 		isolate.pending = append(isolate.pending, bytes.Clone(line))
 		return true
 	}}
-}
-
-func (n *logNamer) takeDump(pid int) logdir.Reader {
-	p := n.processOf(pid)
-	p.dump, n.sawLog = &jsc.Dump{}, true
-	n.rec.Builder().Note("JavaScriptCore's frames are named from its jitdump, which has no files, lines, inlined functions or interpreted ones.")
-	return logdir.Reader{PID: pid, Bytes: p.dump.Write, Closed: func() { p.ended = true }}
 }
 
 // Describe reads the logs first, which so hold all the code that the batch's samples ran.
@@ -124,10 +110,6 @@ func (n *logNamer) admit(event *site.Event, stack []*site.Site) bool {
 	if p == nil {
 		return !n.browser
 	}
-	if p.dump != nil {
-		n.nameFromDump(p, event, stack)
-		return true
-	}
 	event.Identity = p.withEngine(event.Identity, profile.V8)
 	isolate := n.nameFromLogs(p, event, stack)
 	if isolate != nil {
@@ -143,26 +125,6 @@ func (p *loggedProcess) withEngine(thread *profile.Thread, engine profile.Engine
 		p.identities[thread] = &as
 	}
 	return p.identities[thread]
-}
-
-func (n *logNamer) nameFromDump(p *loggedProcess, event *site.Event, stack []*site.Site) {
-	b := n.rec.Builder()
-	event.Identity = p.withEngine(event.Identity, profile.JavaScriptCore)
-	for _, s := range stack {
-		for s.Logged != nil && s.Logged.Generated {
-			frame, ok := p.dump.Frame(b, s.Logged.Address, sampler.At(b.Meta.Start)+event.Time)
-			if ok {
-				n.describer.Name(s, []profile.FrameID{frame})
-			}
-			// The engine syncs each record to the disk, and can be this far behind.
-			const lateness = 2 * time.Second
-			if ok || n.exited() || time.Since(b.Meta.Start) > event.Time+lateness {
-				break
-			}
-			time.Sleep(pollInterval / 4)
-			n.poll()
-		}
-	}
 }
 
 // nameFromLogs returns the isolate that the sample's thread runs, if that is known.

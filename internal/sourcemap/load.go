@@ -168,7 +168,9 @@ func (l *loader) loadOriginal(generated *script, m Mapping, depth int) *script {
 	// A bundler that was not told to read its inputs' maps leaves a chain of them.
 	const maxChain = 4
 	if next := directive(s.text.String(), mapDirective); next != "" && depth < maxChain {
-		if location := mapLocation(s.url, next); location != generated.mapURL && s.url != generated.url {
+		// Bun compiles even a bundle again, under its own name.
+		isRecompiled := !isHeld && generated.text != nil && generated.text.String() != s.text.String()
+		if location := mapLocation(s.url, next); location != generated.mapURL && (s.url != generated.url || isRecompiled) {
 			l.attach(s, location, nil)
 		}
 	} else if isHeld && depth < maxChain {

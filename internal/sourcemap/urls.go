@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/text/bunexe"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
@@ -74,6 +75,10 @@ func resolve(base, reference string) string {
 	}
 	if path.IsAbs(reference) || jstext.OnDrive(reference) {
 		return path.Clean(jstext.LocalPath(reference))
+	}
+	// An executable names its files from the folder in which Bun built it.
+	if bunexe.IsEmbedded(base) {
+		return path.Clean(reference)
 	}
 	if jstext.OnDrive(base) {
 		// Some tools write a map's sources as Windows does.

@@ -8,8 +8,9 @@ import (
 
 // Where the pinned Bun and Deno lie, below .tools.
 const (
-	BunPath  = "npm/runtimes/node_modules/@oven/bun-linux-x64/bin/bun"
-	DenoPath = "npm/runtimes/node_modules/@deno/linux-x64-glibc/deno"
+	BunPath        = "npm/runtimes/node_modules/@oven/bun-linux-x64/bin/bun"
+	EarlierBunPath = "npm/bun/node_modules/@oven/bun-linux-x64/bin/bun"
+	DenoPath       = "npm/runtimes/node_modules/@deno/linux-x64-glibc/deno"
 )
 
 // Bun returns the pinned Bun.

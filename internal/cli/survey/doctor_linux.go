@@ -244,6 +244,12 @@ func checkEngine(pid int) Finding {
 	walker := pipeline.NewWalker()
 	walker.Probes = true
 	version, err := walker.Check(pid)
+	if withJSC, err := checkJSC(walker, pid, version, err); withJSC != "" {
+		if f.Works, f.Detail = err == nil, strings.TrimSpace(fmt.Sprintf("JavaScriptCore in %s %s", withJSC, version)); err != nil {
+			f.Detail, f.Fixes = err.Error(), []string{"launch it: jsprof record -- COMMAND"}
+		}
+		return f
+	}
 	_, unsupported := errors.AsType[*v8.UnsupportedError](err)
 	switch {
 	case err == nil:

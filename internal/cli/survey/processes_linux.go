@@ -49,6 +49,8 @@ func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 		runtime = switches.Node
 	}
 	version, err := walker.Check(int(pid))
+	withJSC, err := checkJSC(walker, int(pid), version, err)
+	runtime = cmp.Or(withJSC, runtime)
 	unsupported, isUnsupported := errors.AsType[*v8.UnsupportedError](err)
 	// Listing runs no program, but attaching would calibrate it.
 	if isUnsupported && errors.Is(err, target.ErrNoProbes) {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -60,9 +59,6 @@ func (s *Spool) Poll(open func(prefix, name string) Reader) {
 	var names []string
 	for _, entry := range entries {
 		prefix, name, ours := strings.Cut(entry.Name(), s.token+"-")
-		if pid, dump := jitDumpOwner(entry.Name()); dump && s.Dumps != nil && s.Dumps(pid) {
-			name, ours = JITDump+strconv.Itoa(pid), true
-		}
 		if !ours || s.files[entry.Name()] != nil {
 			continue
 		}
@@ -112,16 +108,6 @@ func (s *Spool) Discard() {
 	for _, f := range s.files {
 		f.Reader = Reader{PID: f.PID, Bytes: discard.Bytes}
 	}
-}
-
-// JITDump, followed by a process id, is the name under which Poll offers that process's jitdump.
-const JITDump = "jit-"
-
-// jitDumpOwner reads the name that JavaScriptCore gives a jitdump, which has no room for a token.
-func jitDumpOwner(name string) (pid int, ok bool) {
-	rest, ok := strings.CutSuffix(name, ".dump")
-	pid, err := strconv.Atoi(rest[strings.LastIndexByte(rest, '-')+1:])
-	return pid, ok && err == nil
 }
 
 // read hands over the whole lines up to the file's present end.

@@ -18,9 +18,6 @@ import (
 
 // Spool is one recording's share of the folder.
 type Spool struct {
-	// Dumps reports whether the jitdump of a process is this recording's. It may be nil.
-	Dumps func(pid int) bool
-
 	logs string
 	// token is in the name of each of this recording's files.
 	token      string
@@ -58,9 +55,6 @@ func (s *Spool) Close() error {
 	for _, entry := range entries {
 		_, rest, _ := strings.Cut(entry.Name(), tokenPrefix)
 		digits, _, _ := strings.Cut(rest, "_")
-		if pid, dump := jitDumpOwner(entry.Name()); dump {
-			digits = strconv.Itoa(pid)
-		}
 		if strings.Contains(entry.Name(), s.token) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.logs, entry.Name())))
 		} else if owner, bad := strconv.Atoi(digits); bad == nil && !isRunning(owner) {

@@ -34,7 +34,7 @@ type Command struct {
 	// Helper is the script that drives JavaScriptCore's sampler, if one was added.
 	Helper string
 	// Executable is set if the command names one that Bun built.
-	Executable *BunExecutable
+	Executable BunExecutable
 }
 
 // NewCommand starts from a command line and jsprof's own environment.

@@ -22,9 +22,21 @@ var (
 	shellPreload string
 )
 
+// ExactOption has JavaScriptCore keep the origin of each instruction that it compiles.
+const ExactOption = "alwaysGeneratePCToCodeOriginMap=1"
+
+// EarlyBunExecutable returns the executable that Bun built, if a command runs one. It may follow a program such as env or taskset.
+func EarlyBunExecutable(args []string) string {
+	const earlyArgs = 8
+	if i := slices.IndexFunc(args[:min(len(args), earlyArgs)], isBunExecutable); i >= 0 {
+		return args[i]
+	}
+	return ""
+}
+
 // samplerOptions are JavaScriptCore's. Without the first, inlined functions get no samples.
 func (c *Command) samplerOptions() []string {
-	return []string{"alwaysGeneratePCToCodeOriginMap=1", fmt.Sprint("sampleInterval=", c.Period.Microseconds())}
+	return []string{ExactOption, fmt.Sprint("sampleInterval=", c.Period.Microseconds())}
 }
 
 // Bun starts the sampler in every Bun process of the tree.
@@ -36,10 +48,8 @@ func (c *Command) Bun(direct bool) (err error) {
 	for _, option := range c.samplerOptions() {
 		options = append(options, "BUN_JSC_"+option)
 	}
-	// It may follow a program such as env or taskset.
-	const earlyArgs = 8
-	if i := slices.IndexFunc(c.Args[:min(len(c.Args), earlyArgs)], isBunExecutable); i >= 0 {
-		c.Executable = ReadBunExecutable(c.Args[i])
+	if program := EarlyBunExecutable(c.Args); program != "" {
+		c.Executable = readBunExecutable(program)
 	}
 	if direct && !c.bunAccepts(options) {
 		return errors.New("this version of Bun refuses the options of JavaScriptCore's sampler; try bun --cpu-prof, and give its file to jsprof report")
@@ -49,13 +59,13 @@ func (c *Command) Bun(direct bool) (err error) {
 
 	var flags []string
 	// Unlike --preload, this variable does not show in the program's execArgv. An executable ignores it.
-	if theirs := os.Getenv("BUN_INSPECT_PRELOAD"); c.Executable == nil && (theirs == "" || theirs == c.Helper) {
+	if theirs := os.Getenv("BUN_INSPECT_PRELOAD"); c.Executable.Program == nil && (theirs == "" || theirs == c.Helper) {
 		c.set("BUN_INSPECT_PRELOAD", c.Helper)
 	} else {
 		flags = append(flags, `"--preload=`+filepath.ToSlash(c.Helper)+`"`)
 	}
 	// `bun run` reads bunfig.toml late, and then replaces all other preloads by the file's.
-	if config, _ := os.ReadFile("bunfig.toml"); c.Executable == nil && bytes.Contains(config, []byte("preload")) {
+	if config, _ := os.ReadFile("bunfig.toml"); c.Executable.Program == nil && bytes.Contains(config, []byte("preload")) {
 		flags = append(flags, "-c")
 	}
 	if flags != nil {
@@ -66,7 +76,7 @@ func (c *Command) Bun(direct bool) (err error) {
 
 // bunAccepts tries options once for each binary, since Bun does not start with one that it does not know.
 func (c *Command) bunAccepts(options []string) bool {
-	if c.Executable != nil {
+	if c.Executable.Program != nil {
 		return true // trying it would run the user's program
 	}
 	path, _ := launch.Find(c.Args[0])
@@ -89,13 +99,8 @@ func (c *Command) bunAccepts(options []string) bool {
 	return true
 }
 
-// JITDump makes JavaScriptCore, in Bun or in its shell, log the code that it compiles.
-func (c *Command) JITDump() {
-	for _, prefix := range []string{"BUN_JSC_", "JSC_"} {
-		c.set(prefix+"useJITDump", 1)
-		c.set(prefix+"jitDumpDirectory", filepath.Dir(c.Spool.Path("")))
-	}
-}
+// ExactPositions spares a JavaScriptCore that is read from outside, in Bun or in its shell, all estimates.
+func (c *Command) ExactPositions() { c.Env = append(c.Env, "BUN_JSC_"+ExactOption, "JSC_"+ExactOption) }
 
 // Shell starts the sampler in the jsc shell, which runs its scripts in turn.
 func (c *Command) Shell() (err error) {

@@ -1,7 +1,6 @@
 package jsc
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"testing"
@@ -54,43 +53,10 @@ func TestSamples(t *testing.T) {
 	}
 }
 
-func loadRecord(at time.Duration, start uint64, name string) []byte {
-	record := make([]byte, 56, 57+len(name))
-	binary.LittleEndian.PutUint32(record[4:], uint32(cap(record)))
-	binary.LittleEndian.PutUint64(record[8:], uint64(at))
-	binary.LittleEndian.PutUint64(record[32:], start)
-	binary.LittleEndian.PutUint64(record[40:], 64)
-	return append(append(record, name...), 0)
-}
-
-func sampleDump() []byte {
-	header := make([]byte, 40)
-	header[8] = 40
-	return slices.Concat(header, loadRecord(10, 0x1000, "JSC-FTL: first#AAAAAA"), loadRecord(20, 0x1000, "JSC-DFG: second#BBBBBB"))
-}
-
-func TestDumpIsReadByTime(t *testing.T) {
-	var d Dump
-	for piece := range slices.Chunk(sampleDump(), 7) {
-		d.Write(piece)
-	}
-	b := profile.NewBuilder(profile.Meta{})
-	for i, want := range []string{"first", "first", "second"} {
-		at := time.Duration(5 + 10*i)
-		if frame, _ := d.Frame(b, 0x1008, at); b.Functions[b.Frames[frame].Function].Name != want {
-			t.Errorf("at %v the code is not %s", at, want)
-		}
-	}
-}
-
 func FuzzEngineOutput(f *testing.F) {
 	f.Add([]byte(sampleBatch))
-	f.Add(sampleDump())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		b, _ := apply(string(data))
-		var d Dump
-		d.Write(data)
-		d.Frame(b, 0x1008, 15)
 		if err := b.Validate(); err != nil {
 			t.Fatal(err)
 		}

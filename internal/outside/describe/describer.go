@@ -126,6 +126,9 @@ func (d *Describer) source(s *site.Script) profile.SourceID {
 	if s.Row.Builder != d.generation {
 		source := s.Source
 		source.Text = d.textOf(s)
+		if s.MakeMap != nil {
+			source.MapURL = s.MakeMap()
+		}
 		s.Row = site.Row[profile.SourceID]{ID: d.rec.AddSource(source, s.Files), Builder: d.generation}
 	}
 	return s.Row.ID

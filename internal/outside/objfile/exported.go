@@ -1,6 +1,9 @@
 package objfile
 
-import "debug/elf"
+import (
+	"bytes"
+	"debug/elf"
+)
 
 // exports is the table in which the dynamic linker looks names up.
 type exports struct {
@@ -45,4 +48,9 @@ func (f *File) Exported(name string) (Symbol, bool) {
 		}
 	}
 	return Symbol{}, false
+}
+
+// LinksName reports whether a name that the dynamic linker sees, of a symbol, a library or a version, starts with prefix.
+func (f *File) LinksName(prefix string) bool {
+	return bytes.Contains(f.exports.names, []byte("\x00"+prefix))
 }

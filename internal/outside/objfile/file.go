@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // File is a 64-bit little-endian ELF file. Addresses are the file's own.
@@ -142,3 +143,14 @@ func (f *File) Int32(address uint64) int32 {
 	}
 	return 0
 }
+
+// FirstAddress returns where the file's first segment starts.
+func (f *File) FirstAddress() (uint64, bool) {
+	if len(f.segments) == 0 {
+		return 0, false
+	}
+	return f.segments[0].Vaddr, true
+}
+
+// Content returns all of the file. It is safe for concurrent use, for as long as the file is kept.
+func (f *File) Content() (io.ReaderAt, int64) { return bytes.NewReader(f.data), int64(len(f.data)) }

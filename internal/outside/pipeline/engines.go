@@ -4,8 +4,9 @@ package pipeline
 
 import (
 	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/jsc"
 	"github.com/jsprof/jsprof/internal/outside/v8"
 )
 
 // Engines returns those that can be read from outside.
-func Engines() []engine.Engine { return []engine.Engine{v8.Engine{}} }
+func Engines() []engine.Engine { return []engine.Engine{v8.Engine{}, jsc.Engine{}} }

@@ -23,6 +23,8 @@ type Script struct {
 	// Source has everything but the text.
 	Source profile.Source
 	Files  target.Files
+	// MakeMap, if set, gives the source its MapURL. That takes too long for the fast stage.
+	MakeMap func() string
 
 	// The rest belongs to the slow stage, which turns Text into Indexed.
 	Text    Text

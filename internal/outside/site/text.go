@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"encoding/binary"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -62,4 +63,13 @@ func isASCII(b []byte) bool {
 		bits |= uint64(c)
 	}
 	return bits&0x8080808080808080 == 0
+}
+
+// Contains reports whether the text holds a word in ASCII.
+func (t Text) Contains(word string) bool {
+	pattern := make([]byte, len(word)*t.Width())
+	for i := range len(word) {
+		pattern[i*t.Width()] = word[i]
+	}
+	return bytes.Contains(t.Bytes, pattern)
 }

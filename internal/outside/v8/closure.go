@@ -1,7 +1,6 @@
 package v8
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 
@@ -14,13 +13,6 @@ import (
 
 // severalNames is no name that a program would give.
 const severalNames = "\x00"
-
-func mentionsDisplayName(text site.Text) bool {
-	if text.Wide {
-		return bytes.Contains(text.Bytes, []byte(".\x00d\x00i\x00s\x00p\x00l\x00a\x00y\x00N\x00"))
-	}
-	return bytes.Contains(text.Bytes, []byte(".displayName"))
-}
 
 // closureName returns a closure's own displayName, else its redefined name, else "". ok is false if the closure has moved on.
 func (c *catalog) closureName(f *function, closure heap.Value) (name string, ok bool) {

@@ -108,7 +108,7 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 	}
 	s := &script{
 		Script: &site.Script{Source: source, Text: text, Files: c.isolate.process.Files},
-		id:     id, eval: origin == c.types.shared, wrapped: origin == c.types.fixedArray, names: mentionsDisplayName(text),
+		id:     id, eval: origin == c.types.shared, wrapped: origin == c.types.fixedArray, names: text.Contains(".displayName"),
 		functions: map[int32]*identity{}, size: len(text.Bytes) + len(source.MapURL),
 	}
 	if c.isolate.twins != nil {

@@ -110,7 +110,7 @@ func (w *Walker) readerOf(t *thread) engine.Thread {
 	w.trapAllocations(t)
 	const notRecorded = "Deoptimizations were not recorded: %v."
 	switch {
-	case w.Controls == nil:
+	case w.Controls == nil, binary.Engine() != profile.V8:
 	case w.NoDeopts:
 		w.Note(fmt.Sprintf(notRecorded, "--deopts is off"))
 	case binary.DeoptEntry() == 0:

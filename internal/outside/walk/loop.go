@@ -41,7 +41,7 @@ func runsNodeLoop(s *site.Site) bool { return strings.Contains(s.Function().Name
 func (w *Walker) findLoop(state *walkState) {
 	t, e := state.thread, state.sample
 	l := &t.loop
-	if l.address != 0 {
+	if l.address != 0 || t.process.hasOtherLoop() {
 		return
 	}
 	// A loop that JavaScript runs, as execSync does, is a temporary one.

@@ -49,9 +49,9 @@ func (w *Walker) Watch() (soon time.Duration) {
 
 func (w *Walker) mayLoop(t *thread) bool {
 	if t.reader != nil || t.loop.address != 0 {
-		return true
+		return !t.process.hasOtherLoop()
 	}
-	return !t.forked && (t.watch.unseen || t.identity.TID == t.identity.PID) && w.findEngine(t.process) == nil
+	return !t.forked && (t.watch.unseen || t.identity.TID == t.identity.PID) && w.findEngine(t.process) == nil && !t.process.hasOtherLoop()
 }
 
 func (w *Walker) watchThread(t *thread, now time.Duration) (soon time.Duration) {

@@ -1,4 +1,4 @@
-package switches
+package bunexe
 
 import (
 	"bytes"
@@ -30,7 +30,7 @@ func bunModules(t testing.TB, rowSize int) (data, table []byte) {
 	return data, table
 }
 
-func readModules(data, table []byte) *BunExecutable {
+func readModules(data, table []byte) *Program {
 	return readBunModules(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), table)
 }
 
