@@ -12,7 +12,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/outside/{capture,describe,engine,image,libuv,site,unwind,walk}/*.go"
-            - "**/internal/outside/v8/**"
+            - "**/internal/outside/{jsc,v8}/**"
             - "!$test"
           deny:
             - { pkg: os, desc: it knows the world only through a target }
@@ -25,6 +25,7 @@ linters:
           files: ["**/internal/outside/{describe,engine,objfile,sampler,site,target,unwind,walk}/**", "!$test"]
           deny:
             - { pkg: github.com/jsprof/jsprof/internal/outside/v8, desc: only the pipeline names an engine }
+            - { pkg: github.com/jsprof/jsprof/internal/outside/jsc, desc: only the pipeline names an engine }
         sampling knows no output:
           list-mode: lax
           files: ["**/internal/{outside,jitlog,sink,system,text}/**", "**/internal/inside/{inspector,logdir,switches}/**", "!$test"]

@@ -1,6 +1,6 @@
-// Jsc measures how truly and how fast Bun is read from outside. bench/engines has the cost of a launch.
+// Jsc measures how truly and how fast Bun is read from outside, for both releases that are pinned.
 //
-//	go run ./bench/jsc [-bun PATH] [-only positions|attached|latency] [-seconds 3]
+//	go run ./bench/jsc [-only REGEXP] [-bun PATH] [-rounds 5]
 package main
 
 import (
@@ -8,32 +8,73 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"slices"
+	"os/exec"
+	"regexp"
 
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
-// unfitted are programs that the rule for estimates was not tried on while it was chosen.
-func programs() []testenv.Program { return testenv.Programs() }
+// bench is what all measurements of one Bun share.
+type bench struct {
+	bun, jsprof, dir string
+	rounds           int
+}
 
-func printPositions(bun string) error {
-	fmt.Printf("%-9s %-16s %-16s %-16s %s\n", "", "whole stacks", "callers' lines", "estimated frames", "estimated lines")
-	for _, program := range programs() {
-		t, err := positions(bun, program)
+func (b *bench) positions() error {
+	for _, program := range testenv.Programs() {
+		t, err := positions(b.bun, program)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-9s %v %v %v %v\n", program.Name, t.whole, t.callers, t.inlined, t.lines)
+		fmt.Printf("%-11s whole stacks %v, callers' lines %v, estimated inlining %v, estimated lines %v\n", program.Name, t.whole, t.callers, t.inlined, t.lines)
+	}
+	return nil
+}
+
+func (b *bench) run(only *regexp.Regexp) error {
+	version, err := exec.Command(b.bun, "--version").Output()
+	if err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	fmt.Printf("Bun %s", version)
+	for _, part := range []struct {
+		name string
+		run  func() error
+	}{{name: "positions", run: b.positions}, {name: "attached", run: b.attached}, {name: "latency", run: b.latency}, {name: "launch", run: b.launch}} {
+		if !only.MatchString(part.name) {
+			continue
+		}
+		if err := part.run(); err != nil {
+			return fmt.Errorf("%s: %w", part.name, err)
+		}
 	}
 	return nil
 }
 
 func main() {
-	bun := flag.String("bun", "", "measure this build (default: both that are pinned)")
+	bun := flag.String("bun", "", "measure only this build")
+	only := flag.String("only", "", "run only these of positions, attached, latency and launch")
+	rounds := flag.Int("rounds", 5, "runs of each command that is timed")
 	flag.Parse()
-	_ = slices.Max[[]int]
-	if err := printPositions(*bun); err != nil {
+	pattern, err := regexp.Compile(*only)
+	if err != nil {
 		log.Fatal(err)
 	}
-	os.Exit(0)
+	jsprof, err := testenv.Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	builds := []string{testenv.Root(".tools", testenv.BunPath), testenv.Root(".tools", testenv.EarlierBunPath)}
+	if *bun != "" {
+		builds = []string{*bun}
+	}
+	for _, build := range builds {
+		if err := (&bench{bun: build, jsprof: jsprof, rounds: max(*rounds, 1)}).run(pattern); err != nil {
+			log.Fatal(err)
+		}
+	}
 }

@@ -31,7 +31,7 @@ func (s *share) add(held bool) {
 }
 
 func (s share) String() string {
-	return fmt.Sprintf("%5.1f%% of %-6d", 100*float64(s.held)/float64(max(s.of, 1)), s.of)
+	return fmt.Sprintf("%.1f%% of %d", 100*float64(s.held)/float64(max(s.of, 1)), s.of)
 }
 
 type tally struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/outside/objfile"
+	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -90,21 +91,31 @@ func TestLaunchedBunGivesTheCalleeItsTime(t *testing.T) {
 	}
 }
 
-// stuckInBun never returns to its event loop. A failed match takes a fraction of a second, and its types move its lines.
+func TestBunNamesAnExpressionThatItCannotCompile(t *testing.T) {
+	s := newScene(t)
+	p, _ := s.record(0, "--", "bun", s.write("a.js", `function validate(text) { return [/^(?<!b)([a-z0-9]+)*\1@$/.test(text)]; }
+while (process.cpuUsage().user < 400_000) validate('a'.repeat(36) + '@!');`))
+	if all, named := count(p, "validate"), count(p, `RegExp: ^(?<!b)([a-z0-9]+)*\1@$`); all < 50 || named < all*8/10 {
+		t.Errorf("%d of %d samples name the expression", named, all)
+	}
+}
+
+// stuckInBun never leaves one match. Its types move its lines.
 const stuckInBun = `interface Form {
   email: string;
 }
 
 function validateEmail(address: string): boolean {
-  const matches = /^([a-z0-9]+)*@example\.com$/.test(address);
+  const matches = /^\w*\w*\w*\w*\w*@$/.test(address);
   return matches && address.length < 100;
 }
 function onRequest(form: Form) {
   JSON.parse('1', function revive() {
-    for (let round = 0; ; round++) if (validateEmail(form.email) || round === 1) console.log('stuck');
+    console.log('stuck', validateEmail(form.email));
   });
 }
-setTimeout(() => void onRequest({ email: 'a'.repeat(36) + '!@example.co' }));`
+console.log('starting');
+setTimeout(() => void onRequest({ email: 'a'.repeat(10_000) + '@!' }));`
 
 func TestDumpAndPSOfAStuckBunExecutable(t *testing.T) {
 	if !testenv.OwnPIDNamespace(t) {
@@ -116,9 +127,14 @@ func TestDumpAndPSOfAStuckBunExecutable(t *testing.T) {
 	}
 	for _, command := range [][]string{{"bun", "app.ts"}, {"./app"}} {
 		target := s.start(s.command(command...))
-		target.await("stuck")
+		target.await("starting")
+		// Only the match takes that much time.
+		pid := proc.PID(target.Process.Pid)
+		for enough := pid.CPUTime() + 300*time.Millisecond; target.alive() && pid.CPUTime() < enough; {
+			time.Sleep(20 * time.Millisecond)
+		}
 		rest := testenv.Run(t, s.command(s.jsprof, "dump", "--pid", strconv.Itoa(target.Process.Pid))).Stdout
-		for _, want := range []string{`RegExp: ^([a-z0-9]+)*@example\.com$`, "validateEmail", "app.ts:6", "revive", "app.ts:11", "parse", "onRequest", "app.ts:10"} {
+		for _, want := range []string{`RegExp: ^\w*\w*\w*\w*\w*@$`, "validateEmail", "app.ts:6", "revive", "app.ts:11", "parse", "onRequest", "app.ts:10"} {
 			_, after, found := strings.Cut(rest, want)
 			if !found {
 				t.Fatalf("%s: no %q in:\n%s", command, want, rest)

@@ -13,8 +13,8 @@ const (
 	exitsPerChunk = 16
 	// A call is all that an exit in the row has.
 	rowStride = 5
-	// This kind of exit has one more number.
-	outOfMemoryKind = 23
+	// An exit of the kind WillThrowOutOfMemoryError has one more number.
+	outOfMemoryKind = 29
 )
 
 // Flags of an exit of the middle tier, which announce optional fields.
