@@ -12,7 +12,9 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/outside/v8/stripped"
+	"github.com/jsprof/jsprof/internal/text/v8names"
 )
 
 // builtinTable stands in for the built-ins' symbols. It is V8's own list of them, by address.
@@ -22,6 +24,7 @@ type tabledBuiltin struct {
 	start, size uint64
 	// name is the address of a C string.
 	name uint64
+	id   int32
 }
 
 // readBuiltinTable takes the pointers to the names from the process, which shows that the layout is this binary's.
@@ -36,6 +39,7 @@ func readBuiltinTable(facts calibrate.Facts, file *objfile.File, host engine.Hos
 		place := fact("builtinPlaces") + n*placeSize
 		table[n] = tabledBuiltin{
 			start: fact("builtinsStart") + uint64(file.Int32(place)), size: uint64(file.Int32(place + 4)), name: le.Uint64(names[n*nameSize:]) - host.Bias,
+			id: int32(n),
 		}
 	}
 	if count == 0 || !file.Holds(table[0].name, []byte(calibrate.FirstBuiltin+"\x00")) {
@@ -69,6 +73,23 @@ func (b *Binary) builtinAt(address uint64) (start uint64, name func() string) {
 		text, _ := b.file.CString(t[n].name)
 		return cmp.Or(text, unnamedBuiltin)
 	}
+}
+
+// fullName returns "JSON.parse" for the shared function of a built-in that calls itself "parse". It has the built-in's number in a data field.
+func (c *catalog) fullName(shared heap.Value, own string) string {
+	if c.calibration == nil {
+		return own
+	}
+	data := []heap.Value{c.Field(shared, sharedData), c.Field(shared, sharedData+8)}
+	for _, b := range c.calibration.table {
+		if slices.Contains(data, heap.Value(b.id)<<32) {
+			name, _ := c.file.CString(b.name)
+			if full, ok := v8names.FullName(name); ok && strings.HasSuffix(full, "."+own) {
+				return full
+			}
+		}
+	}
+	return own
 }
 
 // DescribeNative implements [engine.Framed]. Deno has no call-frame tables, but keeps frame pointers.

@@ -255,6 +255,9 @@ func (c *catalog) publicSite(callee heap.Value) *site.Site {
 		if errors.Is(err, heap.ErrMoved) {
 			return nil
 		}
+		if kind == profile.KindBuiltin {
+			text = c.fullName(callee, text)
+		}
 		if text != "" {
 			s = site.Named(text, kind)
 		}
