@@ -86,6 +86,16 @@ func TestAttachedDenoUnderCodeChurn(t *testing.T) {
 	}
 }
 
+func TestDenoWhoseLoopTurnsHasNoStall(t *testing.T) {
+	const program = `function tick() { JSON.parse('[' + '1,'.repeat(2e4) + '1]'); setTimeout(tick); }
+console.log('up');
+tick();`
+	r := attachUntil(t, startFlagless(t, testenv.DenoPath, "ticks.js", program), "JSON.parse", 300)
+	if stalls := r.markers(profile.MarkerStall); len(stalls) > 0 {
+		t.Errorf("Deno's loop cannot be seen, yet it is said to stall: %+v", stalls)
+	}
+}
+
 func TestDumpOfDeno(t *testing.T) {
 	const program = `interface Order { total: number }
 function price(order: Order): number {

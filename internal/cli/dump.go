@@ -17,7 +17,7 @@ func dumpCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dump --pid PID",
 		Short: "Print each thread's stack, now",
-		Long:  "Print where each thread of a running Node.js process is, innermost frame first.\nA running thread stops for some microseconds, and a waiting one not at all.",
+		Long:  "Print where each thread of a running JavaScript process is, innermost frame first.\nA running thread stops for some microseconds, and a waiting one not at all.",
 		Args:  cobra.NoArgs,
 	}
 	var filter analysis.Filter

@@ -76,7 +76,7 @@ func Launch(args []string, opts Options) (Route, error) {
 		// Node.js is read from outside with no file at all.
 		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Other) {
 			if isInstalled("bun", "deno") {
-				rec.Builder().Note(fmt.Sprintf("Any Bun or Deno has only native frames, since %v.", err))
+				rec.Builder().Note(fmt.Sprintf("Any Bun has only native frames, and any Deno no deoptimizations, since %v.", err))
 			}
 			err = plain(ctx, rec)
 		}

@@ -52,6 +52,10 @@ func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 	withJSC, err := checkJSC(walker, int(pid), version, err)
 	runtime = cmp.Or(withJSC, runtime)
 	unsupported, isUnsupported := errors.AsType[*v8.UnsupportedError](err)
+	// A program that Deno has compiled goes by another name.
+	if runtime == switches.Other && (isUnsupported && unsupported.IsDeno || err == nil && !walker.RunsNode(int(pid))) {
+		runtime = switches.Deno
+	}
 	// Listing runs no program, but attaching would calibrate it.
 	if isUnsupported && errors.Is(err, target.ErrNoProbes) {
 		version, err = unsupported.Version, nil

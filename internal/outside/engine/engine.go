@@ -51,6 +51,11 @@ type Limited interface {
 	Lacks() string
 }
 
+// Hosted is a [Binary] that may be Node.js. Only that one's event loop is libuv's.
+type Hosted interface {
+	IsNode() bool
+}
+
 // Framed is a [Binary] whose native code may have frame pointers in place of call-frame tables.
 type Framed interface {
 	// DescribeNative is like [Logged.Describe]. The site is nil if the code is not of that kind.

@@ -66,6 +66,7 @@ func (b *Binary) DeoptEntry() uint64 { return b.deoptEntry }
 type UnsupportedError struct {
 	Version string
 	Cause   error
+	IsDeno  bool
 	// tooOld is set if no probe could help.
 	tooOld bool
 }
@@ -131,7 +132,7 @@ func (e Engine) Recognise(file *objfile.File, frames *unwind.Table, host engine.
 		b, unsupported.Cause = withoutRow(calibrate.Node, file, frames, host)
 	case err == nil && !e.LeavesDeno && calibrate.IsDeno(file):
 		if b, err = withoutRow(calibrate.Deno, file, frames, host); err != nil {
-			unsupported = &UnsupportedError{Version: calibrate.DenoVersion(file), Cause: err}
+			unsupported = &UnsupportedError{Version: calibrate.DenoVersion(file), Cause: err, IsDeno: true}
 		}
 	default:
 		return nil, err

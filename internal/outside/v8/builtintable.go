@@ -94,7 +94,7 @@ func (c *catalog) fullName(shared heap.Value, own string) string {
 
 // DescribeNative implements [engine.Framed]. Deno has no call-frame tables, but keeps frame pointers.
 func (b *Binary) DescribeNative(pc uint64, interrupted bool, function engine.FunctionAt) (*site.Site, unwind.Exit) {
-	if b.calibration == nil || b.calibration.runtime != calibrate.Deno {
+	if !b.isDeno() {
 		return nil, unwind.Exit{}
 	}
 	return stripped.Frames{}.Describe(b.file, pc, interrupted, function)

@@ -114,6 +114,14 @@ func (b *Binary) Lacks() string {
 	return fmt.Sprintf("V8 %s is read through a calibrated layout, which has only stacks; for more, use %s", b.version, Supported)
 }
 
+// isDeno reports whether the runtime is Deno, and not Node.js.
+func (b *Binary) isDeno() bool {
+	return b.calibration != nil && b.calibration.runtime == calibrate.Deno
+}
+
+// IsNode implements [engine.Hosted].
+func (b *Binary) IsNode() bool { return !b.isDeno() }
+
 // stacksOnly hides all else that a thread can do, since a calibrated layout has none of its offsets.
 type stacksOnly struct{ engine.Thread }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
-	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
 	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -71,7 +70,7 @@ const (
 
 func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
 	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{byID: map[int32]*script{}}, byName: map[string]*site.Site{}}
-	if b.calibration != nil && b.calibration.runtime == calibrate.Deno {
+	if b.isDeno() {
 		i.twins = &twins{binary: b, process: p}
 	}
 	i.current = newCatalog(i)
