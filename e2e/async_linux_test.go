@@ -54,7 +54,7 @@ func (r *recording) checkAwaiters(t *testing.T, printed string) {
 	right := map[string]int{}
 	for _, s := range r.samples {
 		at := slices.IndexFunc(s.frames, func(f frame) bool { return truth[f.name] != "" || f.name == "in_unawaited" || f.name == "in_loser" })
-		if at < 0 || s.weight == 0 || s.has(profile.NameUnknown) {
+		if at < 0 || !s.has("burn") || s.weight == 0 || s.has(profile.NameUnknown) {
 			continue
 		}
 		all.Add(1)

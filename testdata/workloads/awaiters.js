@@ -48,7 +48,7 @@ async function race() {
   await Promise.race([new Promise(() => {}), after(function in_race() { burn(); })()]); // race
 }
 async function any() {
-  await Promise.any([after(function in_any() { burn(); })()]); // any
+  await Promise.any([new Promise(() => {}), after(function in_any() { burn(); })()]); // any
 }
 async function then() {
   await after(function in_then() { burn(); })().then(() => 1).catch(() => 2).finally(() => 3); // then
@@ -68,6 +68,7 @@ async function returnedAtOnce() {
   await (async () => in_returnedAtOnce())(); // returnedAtOnce
 }
 async function thenable() {
+  // oxlint-disable-next-line unicorn/no-thenable
   await { then: function in_thenable(resolve) { burn(); resolve(); } }; // thenable
 }
 async function* yielding() {

@@ -2,6 +2,7 @@ package walk
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
@@ -13,7 +14,7 @@ import (
 
 // considerStops follows a walk. It has a thread stopped for its samples, if the features need that, once it is known to run an engine.
 func (w *Walker) considerStops(t *thread, stack unwind.Stack) {
-	if t.inspected || !w.Features.NeedsStops() || t.reader == nil && t.loop.address == 0 {
+	if t.inspected || !w.Features.NeedsStops() || t.reader == nil && t.loop.address == 0 && !slices.ContainsFunc(w.walk.Sites, runsNodeLoop) {
 		return
 	}
 	reader, canRead := w.readerOf(t).(engine.Inspecting)

@@ -21,6 +21,9 @@ func (w *Walker) addPending(t *thread) {
 	add := func(m profile.Marker, stack ...*site.Site) {
 		w.Batch.Add(site.Event{Identity: t.identity, Marker: &m}, stack...)
 	}
+	if t.reader != nil && !t.inspected {
+		w.Note(fmt.Sprintf("The async functions and timers of thread %d are missing, since its heap was not found.", t.identity.TID))
+	}
 	if t.census != nil {
 		for _, p := range outwait(w, t, "async functions", t.census.Count) {
 			add(profile.Marker{Name: profile.AwaitTime.Name, Count: int64(p.Count)}, w.sitesOf(t, p.Awaiters, w.System.Now())...)
