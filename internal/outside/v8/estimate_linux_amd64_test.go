@@ -38,6 +38,7 @@ func BenchmarkEstimate(b *testing.B) {
 			}
 			probe := s.runtime.Probe(input+"import * as library from './library.mjs';\nimport { MARK, wait } from './wait.mjs';\n"+
 				"for (let n = 0; ; n++) { if (n === 15) wait(MARK); "+program.use+"; }", "--detailed-line-info")
+			probe.Reads = false
 			probe.Files["library.mjs"], probe.Files["input.json"], probe.Limit = program.library, jsonOf(b, read("acorn/dist/acorn.mjs")), 10*time.Minute
 			if err := s.host.Prober.Run(probe, func(p target.Probed) error { return compareEstimates(b, binary, p) }); err != nil {
 				b.Fatal(err)

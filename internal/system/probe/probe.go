@@ -12,6 +12,8 @@ type Probe struct {
 	Args []string
 	// Env is its whole environment, but for HOME and TMPDIR, which are its folder.
 	Env []string
+	// Reads has Stop wait until the main thread is blocked in reading its input, so that it is always stopped in one place.
+	Reads bool
 	// Limit is how long it may live. Zero is ten seconds.
 	Limit time.Duration
 }

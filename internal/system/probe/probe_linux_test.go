@@ -14,11 +14,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/system/proc"
+	"github.com/jsprof/jsprof/internal/testenv"
 )
 
 // shell starts one that waits, as the process whose program is probed.
 func shell(t *testing.T, attr *syscall.SysProcAttr) proc.PID {
 	t.Helper()
+	testenv.Needs(t, "seccomp, and the rights to trace a process")
 	cmd := exec.Command("/bin/sh", "-c", "echo ready; read line")
 	cmd.SysProcAttr, cmd.Dir = attr, "/"
 	input, _ := cmd.StdinPipe()

@@ -23,6 +23,7 @@ import (
 type Process struct {
 	PID proc.PID
 
+	reads    bool
 	deadline time.Time
 	input    *os.File
 	output   *bufio.Scanner
@@ -87,7 +88,7 @@ func Run(like proc.PID, p Probe, look func(*Process) error) error {
 	stdout.Close()
 
 	limit := cmp.Or(p.Limit, 10*time.Second)
-	running := &Process{PID: proc.PID(child.Pid), deadline: time.Now().Add(limit), input: input, output: bufio.NewScanner(output)}
+	running := &Process{PID: proc.PID(child.Pid), reads: p.Reads, deadline: time.Now().Add(limit), input: input, output: bufio.NewScanner(output)}
 	timer := time.AfterFunc(limit, func() { _ = child.Kill() })
 	defer timer.Stop()
 	if err := errors.Join(input.SetDeadline(running.deadline), output.SetDeadline(running.deadline)); err != nil {
@@ -178,6 +179,9 @@ func (p *Process) WriteLine(line string) error {
 
 // Stop stops the probe, and returns where its main thread is and that thread's stack.
 func (p *Process) Stop() (pc, sp uint64, stack []byte, err error) {
+	for p.reads && !p.isReading() && time.Now().Before(p.deadline) {
+		time.Sleep(200 * time.Microsecond)
+	}
 	if err := unix.Kill(int(p.PID), unix.SIGSTOP); err != nil {
 		return 0, 0, nil, err
 	}
@@ -195,6 +199,12 @@ func (p *Process) Stop() (pc, sp uint64, stack []byte, err error) {
 		time.Sleep(time.Millisecond)
 	}
 	return 0, 0, nil, errors.New("the probe's stack cannot be found")
+}
+
+// isReading is also true of a probe that has ended, since nothing is gained by waiting for that.
+func (p *Process) isReading() bool {
+	call, err := os.ReadFile(p.PID.Path("syscall"))
+	return err != nil || strings.HasPrefix(string(call), strconv.Itoa(unix.SYS_READ)+" ") || strings.HasPrefix(p.PID.Status("State"), "Z")
 }
 
 // Resume undoes Stop.

@@ -35,7 +35,7 @@ const ProbeFile = "probe.mjs"
 func (r Runtime) Probe(script string, flags ...string) target.Probe {
 	// A copy of the built-ins in anonymous memory would not be recognised.
 	flags = append(flags, "--allow-natives-syntax", "--no-short-builtin-calls")
-	p := target.Probe{Files: map[string]string{ProbeFile: script, "wait.mjs": waitText}, Args: append(flags, ProbeFile), Limit: 30 * time.Second}
+	p := target.Probe{Files: map[string]string{ProbeFile: script, "wait.mjs": waitText}, Args: append(flags, ProbeFile), Reads: true, Limit: 30 * time.Second}
 	if r == Deno {
 		p.Args = []string{"run", "--no-config", "--no-lock", "--no-remote", "--no-prompt", "--v8-flags=" + strings.Join(flags, ","), ProbeFile}
 		p.Env = []string{"DENO_NO_UPDATE_CHECK=1", "DENO_NO_PACKAGE_JSON=1"}
@@ -108,18 +108,11 @@ func Await(p target.Probed, file *objfile.File) (*Stopped, error) {
 	}
 	s.Memory.Reset(p)
 	s.findFile(file)
-	// It may still be on its way from writing to reading. The time limit ends this loop.
-	for previous := uint64(0); ; time.Sleep(200 * time.Microsecond) {
-		pc, sp, stack, err := p.Stop()
-		if err != nil {
-			return nil, err
-		}
-		if s.Stack = (unwind.Stack{Base: sp, Bytes: stack}); pc == previous {
-			break
-		}
-		previous = pc
-		p.Resume()
+	_, sp, stack, err := p.Stop()
+	if err != nil {
+		return nil, err
 	}
+	s.Stack = unwind.Stack{Base: sp, Bytes: stack}
 	for at := range s.slots {
 		// A copy of the mark among some function's registers has no frame below it.
 		fp := at - firstArgument

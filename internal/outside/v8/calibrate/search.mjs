@@ -12,6 +12,8 @@ function captures(one) {
 }
 function interpreted() {
   if (!armed) return 0;
+  // No collection of V8's own choosing may come between the two waits.
+  globalThis.gc?.();
   const expression = /pro+be/;
   for (let i = 0; i < 3; i++) expression.test('a probe');
   const [arrow, record] = [captures(constant()), { firstKey: 'inside', secondKey: 'beside' }];
