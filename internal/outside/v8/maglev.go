@@ -77,7 +77,7 @@ func (o *optimized) lazyExit(pc uint64) (exit uint64, ok bool) {
 	}
 	if o.safepoints == nil {
 		failures := o.Memory.Failures
-		table, size := tables.ParseSafepoints(o.Memory.Bytes(o.end, tables.SafepointHeader))
+		table, size := tables.ParseSafepoints(o.Memory.Bytes(o.end, tables.SafepointHeader), o.calibration == nil || o.version.major >= 13)
 		table.Entries = o.Memory.Bytes(o.end+tables.SafepointHeader, size)
 		if o.Memory.Failures != failures {
 			return 0, false

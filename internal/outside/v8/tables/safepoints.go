@@ -13,13 +13,16 @@ type Safepoints struct {
 	pcSize, exitSize, entrySize int
 }
 
-// ParseSafepoints reads a table's header, and returns the size of its entries.
-func ParseSafepoints(header []byte) (s Safepoints, size int) {
+// ParseSafepoints reads a table's header, and returns the size of its entries. From V8 13 on, a count of stack slots comes first.
+func ParseSafepoints(header []byte, slotsFirst bool) (s Safepoints, size int) {
 	const mostEntries = 1 << 20
 	if len(header) < SafepointHeader {
 		return s, 0
 	}
-	count, sizes := binary.LittleEndian.Uint32(header[4:]), binary.LittleEndian.Uint32(header[8:])
+	if slotsFirst {
+		header = header[4:]
+	}
+	count, sizes := binary.LittleEndian.Uint32(header), binary.LittleEndian.Uint32(header[4:])
 	registers, pcSize, exitSize := int(sizes>>1&7), int(sizes>>4&7), int(sizes>>7&7)
 	if hasExits := sizes&1 != 0; !hasExits || count > mostEntries || pcSize == 0 {
 		return s, 0

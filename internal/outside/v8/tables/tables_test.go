@@ -66,7 +66,7 @@ func FuzzEncodings(f *testing.F) {
 		BaselineOffset(data, data, bytes.Repeat([]byte{2}, 30), 100)
 		(&Relocation{ScriptOffset: 17, LongJump: 22, WithInt: 0x378000}).DeoptExit(data, 100)
 		UsualOpcodes.TranslatedFrames(indexer(data), len(data)/2)
-		table, _ := ParseSafepoints(data)
+		table, _ := ParseSafepoints(data, len(data)%2 == 0)
 		table.Entries = data
 		table.LazyExit(100)
 	})
