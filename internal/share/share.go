@@ -177,7 +177,7 @@ func (r *Rule) canCheck(f *profile.Function, in *profile.Source, origin profile.
 
 // runtimeThreads matches what runtimes, and libraries that they often load, call their threads. Linux cuts names at 15 bytes.
 var runtimeThreads = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(main|MainThread|node-MainThread|[Ww]orker|WorkerThread|node|deno|bun|\(kernel\)|` +
+	return regexp.MustCompile(`^(main|MainThread|node-MainThread|[Ww]orker|WorkerThread|node|deno|bun|\(kernel\)|\(not sampled\)|` +
 		`V8 ?(Default)?Worker?|node-V8Worker|libuv-worker|DelayedTaskSche|SignalInspector|InspectorIo|TraceEventsAgen|iou-(sqp|wrk)|` +
 		`tokio-(runtime-w|rt-worker)|rayon|rolldown-worker|Bun Pool|HeapHelper|JITWorker|HTTP Client|File Watcher|` +
 		`Cr(Renderer|Browser|Gpu|Utility)Main|(Dedicated|Shared|Service)Worker( thread)?|ThreadPool(Fore|Back|Serv)[A-Za-z]*|Compositor|GeckoMain|DOM Worker)[ #-]*[0-9]{0,7}$`)

@@ -38,7 +38,7 @@ func (r *Readings) KeepLast(length time.Duration) {
 	b := r.builder
 	r.span.From = max(r.span.From, r.span.To-length)
 	held := analysis.HeldAt(b.Profile, r.span.From)
-	b.Markers = append(held, slices.DeleteFunc(b.Markers, func(m profile.Marker) bool { return m.Time+m.Duration < r.span.From })...)
+	b.Markers = slices.Concat(held, slices.DeleteFunc(b.Markers, func(m profile.Marker) bool { return m.Time+m.Duration < r.span.From }))
 }
 
 // Health is nil if no event loop was watched.
