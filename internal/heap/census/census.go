@@ -195,16 +195,16 @@ func (c *Census) fillRows(w *ways, rowOf []int) {
 		if len(numbers) == 0 {
 			continue
 		}
-		slices.SortStableFunc(numbers, func(a, b uint32) int { return cmp.Compare(w.all[b].retained, w.all[a].retained) })
+		slices.SortStableFunc(numbers, func(a, b uint32) int { return cmp.Compare(w.all[b].weight(), w.all[a].weight()) })
 		// The path is that of most of the objects. If no way has most, or those are next to none of the bytes, it is the heaviest.
 		chosen, ofModules := numbers[0], int64(0)
 		for rank, number := range numbers {
 			way := &w.all[number]
 			ofModules += way.ofModules
-			if 2*way.count > row.Count && 10*way.retained >= row.Retained {
+			if 2*way.count > row.Count && 10*way.weight() >= w.all[numbers[0]].weight() {
 				chosen = number
 			}
-			s := share{origin: w.holders[way.origin], holder: w.holders[way.holder], count: way.count, retained: way.retained}
+			s := share{origin: w.holders[way.origin], holder: w.holders[way.holder], count: way.count, retained: way.weight()}
 			if rank == 0 || s.retained >= noticeable {
 				s.path = w.path(number)
 			}

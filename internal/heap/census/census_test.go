@@ -93,7 +93,7 @@ func lists(lengths map[string]int) *Census {
 
 func TestGrowthHasThePathOfWhatGrew(t *testing.T) {
 	before, after := lists(map[string]int{"steady": 200_000, "growing": 20}), lists(map[string]int{"steady": 200_000, "growing": 70})
-	if want := []string{"a.js: steady", "Item"}; !slices.Equal(after.Rows[0].Path, want) {
+	if want := []string{"a.js: steady", "Item.next", "Item"}; !slices.Equal(after.Rows[0].Path, want) {
 		t.Errorf("most are held by %q, want %q", after.Rows[0].Path, want)
 	}
 	first := Compare(before, after).Rows[0]
@@ -102,5 +102,19 @@ func TestGrowthHasThePathOfWhatGrew(t *testing.T) {
 	}
 	if shrunk := Compare(after, before).Rows; len(shrunk) != 1 || shrunk[0].RetainedChange != -5000 {
 		t.Errorf("the other way round, the rows are %+v", shrunk)
+	}
+}
+
+func TestPathIsNotThatOfAModulesHolder(t *testing.T) {
+	g := graph.New(nil)
+	root, array, module := g.AddClass(graph.Class{Kind: graph.Root}), g.AddClass(graph.Class{Name: "Array"}), g.AddClass(graph.Class{Kind: graph.Module, File: "a.js"})
+	labels := []uint32{graph.ToOwner, graph.Item, g.AddLabel(graph.Label{Role: graph.Variable, Name: "all"})}
+	for n, class := range []uint32{root, array, module} {
+		g.AddEdge(uint32(n+1), labels[n])
+		g.AddNode(class, 16)
+	}
+	g.AddNode(array, 1e6)
+	if got, want := Take(g).Rows[0].Path, []string{"a.js: all", "Array"}; !slices.Equal(got, want) {
+		t.Errorf("the path is %q, want %q", got, want)
 	}
 }

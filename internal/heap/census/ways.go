@@ -21,6 +21,10 @@ type way struct {
 	ofModules int64
 }
 
+// weight is the bytes that a way is to blame for. One that happens to dominate a module
+// is credited with all its variables, and with the objects of its own class among them.
+func (w *way) weight() int64 { return max(w.retained-w.ofModules, w.self) }
+
 // wayKey has numbers of classes and of holders. Holder 0 is none.
 type wayKey struct{ class, origin, holder uint32 }
 
