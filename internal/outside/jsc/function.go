@@ -67,5 +67,8 @@ func (t *thread) hostSite(callee uint64) *site.Site {
 	default:
 		return nil
 	}
-	return t.siteNamed(namedKey{name: cmp.Or(name, profile.NameHost), kind: profile.KindHost})
+	if name == "" || name == "anonymous" {
+		name = profile.NameHost
+	}
+	return t.siteNamed(namedKey{name: name, kind: profile.KindHost})
 }

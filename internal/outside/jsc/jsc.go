@@ -149,6 +149,17 @@ func (b *Binary) Builtin(pc uint64, interrupted bool, _ *profile.Mapping) engine
 	return unwind.Exit{Kind: unwind.Framed}
 }
 
+// DescribeNative implements [engine.Framed]. Only an innermost function may have no frame, and the walker then takes a closer look.
+func (b *Binary) DescribeNative(pc uint64, interrupted bool, function engine.FunctionAt) (*site.Site, unwind.Exit) {
+	if !interrupted {
+		pc--
+	} else if unwind.FindExit(b.file.Instruction, pc, unwind.AnyPath).Kind != unwind.Framed {
+		return nil, unwind.Exit{}
+	}
+	f, _ := function(pc, 0)
+	return &site.Site{Frames: []site.Frame{{Function: f, Address: pc}}}, unwind.Exit{Kind: unwind.Framed}
+}
+
 // FindCopy implements [engine.Binary].
 func (*Binary) FindCopy(*target.Cache, uint64) (engine.Copy, bool) { return engine.Copy{}, false }
 

@@ -16,9 +16,10 @@ type thread struct {
 	process *engine.Process
 
 	// round is the one that is being read.
-	round        uint64
-	blocks       map[uint64]*block
-	scripts      map[uint64]*script // by provider
+	round   uint64
+	blocks  map[uint64]*block
+	scripts map[uint64]*script // by provider
+	// scriptsByRow finds the script of a frame.
 	scriptsByRow map[*site.Script]*script
 	named        map[namedKey]*site.Site
 	renamed      map[renamedKey]*site.Site
