@@ -99,7 +99,7 @@ func (t *tally) add(estimated, exact []*site.Site) {
 			if f.Function.Script != nil && isScript(estimated[i-1]) {
 				text := f.Function.Script.Text
 				at := int(f.Offset) * text.Width()
-				t.callers.add(at < len(text.Bytes) && text.Bytes[at] == '(')
+				t.callers.add(at >= 0 && at < len(text.Bytes) && text.Bytes[at] == '(')
 			}
 		}
 	}
@@ -110,7 +110,9 @@ func (t *tally) add(estimated, exact []*site.Site) {
 	if guess[0].Flags&profile.Estimated == 0 || truth[0].Flags&profile.Estimated != 0 || guess[0].Tier < profile.TierMid {
 		return
 	}
-	same := slices.EqualFunc(guess, truth, func(a, b site.Frame) bool { return a.Function.Name == b.Function.Name && a.Function.Start == b.Function.Start })
+	same := slices.EqualFunc(guess, truth, func(a, b site.Frame) bool {
+		return a.Function.Name == b.Function.Name && a.Function.Start == b.Function.Start
+	})
 	t.inlined.add(same)
 	t.lines.add(same && t.line(guess[len(guess)-1]) == t.line(truth[len(truth)-1]))
 }

@@ -142,7 +142,7 @@ func TestDumpAndPSOfAStuckBunExecutable(t *testing.T) {
 			rest = after
 		}
 		listed := testenv.Run(t, s.command(s.jsprof, "ps", "--json")).Stdout
-		if compact := strings.Join(strings.Fields(listed), ""); !strings.Contains(compact, `"runtime":"Bun"`) || !strings.Contains(compact, `"attachable":true`) {
+		if compact := strings.Join(strings.Fields(listed), ""); !strings.Contains(compact, `"runtime":"Bun"`) || !strings.Contains(compact, `"attachable":true`) || strings.Contains(compact, `"engine"`) {
 			t.Errorf("%s is listed as %s", command, listed)
 		}
 		_ = target.Process.Kill()

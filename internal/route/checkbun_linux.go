@@ -27,11 +27,13 @@ func checkBun(program string) error {
 	if err != nil {
 		return fmt.Errorf("this build is not known, and cannot be calibrated: %w", err)
 	}
-	defer model.Release()
-	wait := func() { _, _ = syscall.Wait4(model.Pid, nil, 0, nil) }
-	wait()
-	defer wait()
-	defer syscall.Kill(model.Pid, syscall.SIGKILL) //nolint:errcheck // it is our own child, and has not been reaped
+	defer func() {
+		_ = model.Kill()
+		_, _ = model.Wait()
+	}()
+	if _, err := syscall.Wait4(model.Pid, nil, 0, nil); err != nil {
+		return err
+	}
 	_, err = walk.New(walk.Options{System: live.System{}, Engines: []engine.Engine{jsc.Engine{InFull: true}}, Probes: true}).Check(model.Pid)
 	return err
 }

@@ -50,7 +50,9 @@ func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 	}
 	version, err := walker.Check(int(pid))
 	withJSC, err := checkJSC(walker, int(pid), version, err)
-	runtime = cmp.Or(withJSC, runtime)
+	if withJSC != switches.Other {
+		runtime, version = withJSC, ""
+	}
 	unsupported, isUnsupported := errors.AsType[*v8.UnsupportedError](err)
 	// A program that Deno has compiled goes by another name.
 	if runtime == switches.Other && (isUnsupported && unsupported.IsDeno || err == nil && !walker.RunsNode(int(pid))) {

@@ -45,7 +45,12 @@ func (t *thread) wasBlock(address uint64) bool { return t.byteAt(address, cellTy
 
 // refresh returns what is at an address now, which may be old. It is nil for a dead block that was not read in time.
 func (t *thread) refresh(address uint64, old *block) *block {
-	if !t.wasBlock(address) {
+	if failures := t.Failures; !t.wasBlock(address) {
+		// A process that has ended has nothing left to read, and has not used the address again either.
+		if old != nil && t.Failures != failures {
+			old.round, old.dead = t.round, true
+			return old
+		}
 		return nil
 	}
 	b, alive := old, t.typeOf(address) == t.Types.Block

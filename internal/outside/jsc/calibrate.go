@@ -164,7 +164,7 @@ func (p *probed) findBias() bool {
 func (p *probed) check(l *layout) error {
 	binary := &Binary{layout: l, file: p.file}
 	reader := binary.NewThread(&engine.Process{
-		Memory: &p.cache, Labels: site.NewLabels(), Now: func() time.Duration { return math.MaxInt64 },
+		Bias: p.bias, Memory: &p.cache, Labels: site.NewLabels(), Now: func() time.Duration { return math.MaxInt64 },
 		IsCode: func(uint64, bool) bool { return true },
 	})
 	var w engine.Walk

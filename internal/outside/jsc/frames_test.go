@@ -77,14 +77,15 @@ func (h heap) setFunction(l *layout, name string, created time.Duration) {
 type reading struct {
 	heap
 	engine.Thread
-	cache *target.Cache
-	round uint64
+	memory target.Memory
+	cache  *target.Cache
+	round  uint64
 }
 
 func newReading(l *layout, h heap) *reading {
 	cache := &target.Cache{}
 	process := &engine.Process{Memory: cache, Labels: site.NewLabels(), Now: func() time.Duration { return time.Hour }, IsCode: func(uint64, bool) bool { return true }}
-	return &reading{heap: h, Thread: (&Binary{layout: l}).NewThread(process), cache: cache}
+	return &reading{heap: h, memory: h, Thread: (&Binary{layout: l}).NewThread(process), cache: cache}
 }
 
 // start begins a walk in a new round.
@@ -93,7 +94,7 @@ func (r *reading) start(at time.Duration, interrupted bool) *engine.Walk {
 	var regs unwind.Regs
 	regs[unwind.PC], regs[unwind.FP], regs[unwind.SP] = theInstructions+8, stackBase, stackBase
 	r.round++
-	r.cache.Reset(r.heap)
+	r.cache.Reset(r.memory)
 	w.Reset(&regs, unwind.Stack{Base: stackBase, Bytes: r.heap[stackBase-heapBase:]}, at, r.round)
 	w.Interrupted = interrupted
 	return &w
@@ -119,6 +120,9 @@ func TestBlockThatIsFreedOrUsedAgain(t *testing.T) {
 	h.setFunction(l, "two", 5*time.Second)
 	expect("read after another has taken its place", 4*time.Second, "(unknown)")
 	expect("sampled after that", 6*time.Second, "two")
+	r.memory = heap(nil)
+	expect("once the process has ended", 6*time.Second, "two")
+	r.memory = h
 	h.setFunction(l, "six", 7*time.Second)
 	sweep()
 	expect("swept before it was ever read", 8*time.Second, "(unknown)")

@@ -20,8 +20,8 @@ type layout struct {
 	Callee struct{ RareExecutable, InternalName uint64 }
 	// Executable has its Name in its Unlinked one. Source is a provider, and then where the text starts and ends.
 	Executable struct{ Source, Unlinked, Name, NativeName uint64 }
-	// Provider has its text in another place for each of its classes.
-	Provider struct{ Origin, URL, Directive, FileText, StringText uint64 }
+	// Provider has its text at StringText, unless it is one of Bun's loader. FileClass is the file's address of that vtable.
+	Provider struct{ Origin, URL, Directive, StringText, FileText, FileClass uint64 }
 	// Positions has Info in an unlinked block, and the rest in that.
 	Positions struct {
 		Info, Counts, Words uint64
@@ -94,7 +94,7 @@ const (
 var known embed.FS
 
 // storedName changes with the meaning of a layout's fields.
-const storedName = "jsc1"
+const storedName = "jsc2"
 
 func knownLayout(buildID string) *layout {
 	text, _ := known.ReadFile("layouts/" + buildID + ".json")

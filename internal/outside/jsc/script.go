@@ -35,10 +35,11 @@ type functionKey struct {
 // scriptOf returns the script of a provider that has a function from start to end, or nil.
 func (t *thread) scriptOf(provider, start, end uint64) *script {
 	url := t.name(provider, t.Provider.URL)
-	impl, isFile := t.stringAt(t.field(provider, t.Provider.StringText)), false
-	if impl.length < end {
-		impl, isFile = t.stringAt(t.field(provider, t.Provider.FileText)), true
+	isFile, textAt := t.Provider.FileClass != 0 && t.field(provider, 0)-t.process.Bias == t.Provider.FileClass, t.Provider.StringText
+	if isFile {
+		textAt = t.Provider.FileText
 	}
+	impl := t.stringAt(t.field(provider, textAt))
 	isBuiltin := url == "" && t.field(provider, t.Provider.Origin) == 0
 	if provider == 0 || start > end {
 		return nil

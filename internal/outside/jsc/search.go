@@ -177,6 +177,9 @@ func (s *searcher) findSource() {
 	}, words(&s.Executable.Source, executableSize))
 	l, file := &s.Provider, s.provider(interpreterStage)
 	l.FileText, l.StringText = textAt(interpreterStage, "inInterpreter"), textAt(madeStage, "inMade")
+	if s.isBun {
+		l.FileClass = s.field(file, 0) - s.bias
+	}
 	s.text = s.memory.text(s.stringAt(s.field(file, l.FileText)), 0, longestTable).String()
 	s.need("a script's origin", func() bool { return strings.HasPrefix(s.name(file, l.Origin), "file:") }, words(&l.Origin, l.StringText))
 	s.need("a script's URL", func() bool {

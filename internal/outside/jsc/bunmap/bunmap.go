@@ -134,7 +134,7 @@ func URL(blob []byte, files []File) string {
 }
 
 func encode(blob []byte) []byte {
-	const mostLines = 1 << 24
+	const mostLines = 1 << 22
 	text := make([]byte, 0, 2*len(blob))
 	var last Mapping
 	for m := range Mappings(blob) {

@@ -67,7 +67,7 @@ function wait() {
 
 for (let i = 0; i < 20; i++) pattern.test(`probe${i}`);
 for (let i = 0; inBun && i < 24; i++) require(`./part${i}.js`);
-new Constructed();
+new /** @type {any} */ (Constructed)();
 Constructed.displayName = 'Shown';
 Constructed.later = 1;
 for (const apart of [descend, inTop, inMid, inBaseline]) engine.noInline(apart);
