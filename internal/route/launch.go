@@ -73,10 +73,10 @@ func Launch(args []string, opts Options) (Route, error) {
 	}
 	return func(ctx context.Context, rec *sink.Recording) error {
 		err := outside(ctx, rec)
-		// Node.js is read from outside with no file at all.
-		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Other) {
-			if isInstalled("bun", "deno") {
-				rec.Builder().Note(fmt.Sprintf("Any Bun has only native frames, and any Deno no deoptimizations, since %v.", err))
+		// Node.js and Bun are read from outside with no file at all.
+		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Bun || kind == switches.Other) {
+			if isInstalled("deno") {
+				rec.Builder().Note(fmt.Sprintf("Any Deno has no deoptimizations, since %v.", err))
 			}
 			err = plain(ctx, rec)
 		}
