@@ -131,8 +131,9 @@ checkout();`
 func TestNodeWithoutARowBehindAShell(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", scratch(t))
 	path := filepath.Join(scratch(t), "out.jsprof")
+	// The first two end before any calibration could.
 	shell, _ := exec.LookPath("sh")
-	jsprof := start(t, setting{}.jsprof(t, "record", "-o", path, "--", shell, "-c", `"$0" -e "$1"; :`, testenv.Tool(t, testenv.Node25Path), spinning))
+	jsprof := start(t, setting{}.jsprof(t, "record", "-o", path, "--", shell, "-c", `"$0" -v; "$0" -e 0; "$0" -e "$1"; :`, testenv.Tool(t, testenv.Node25Path), spinning))
 	jsprof.line(t)
 	awaitSamples(t, path, "spin")
 }

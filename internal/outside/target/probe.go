@@ -40,6 +40,9 @@ type Probed interface {
 // ErrNoProbes is what a [Prober] answers that may run nothing.
 var ErrNoProbes = errors.New("only 'jsprof record', 'top' and 'dump' run a program to learn its layout; once one has, the result is kept for this user")
 
+// ErrConfined is what one answers for a process that is more confined than a probe would be.
+var ErrConfined = probe.ErrConfined
+
 // NoProber runs nothing and keeps nothing.
 type NoProber struct{}
 

@@ -53,11 +53,7 @@ func calibrateAndCheck(r calibrate.Runtime, file *objfile.File, frames *unwind.T
 	if err != nil {
 		return nil, fmt.Errorf("its layout was not found: %w", err)
 	}
-	b, err := fromFacts(r, facts, file, frames, host)
-	if err == nil {
-		err = host.Prober.Run(r.CheckProbe(), b.checkOn)
-	}
-	if err != nil {
+	if err := check(r, facts, file, frames, host.Prober); err != nil {
 		return nil, fmt.Errorf("the layout that was found failed its check: %w", err)
 	}
 	return facts, nil

@@ -140,11 +140,7 @@ func TestWrongLayoutFailsItsCheck(t *testing.T) {
 	} {
 		facts := maps.Clone(calibrate.Recall(s.file, target.NoProber{}))
 		facts[name] += change
-		b, err := fromFacts(s.runtime, facts, s.file, s.frames, s.host)
-		if err == nil {
-			err = s.host.Prober.Run(s.runtime.CheckProbe(), b.checkOn)
-		}
-		if err == nil {
+		if check(s.runtime, facts, s.file, s.frames, s.host.Prober) == nil {
 			t.Errorf("a wrong %s passes", name)
 		}
 	}

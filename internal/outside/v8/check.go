@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
@@ -15,12 +16,23 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// checkOn reads the second probe's stack as it would a sample's, and compares it with the truth.
-func (b *Binary) checkOn(probe target.Probed) error {
-	s, err := calibrate.Await(probe, b.file)
-	if err != nil {
-		return err
-	}
+// check runs the second probe. It needs nothing of the target, which may have ended by now.
+func check(r calibrate.Runtime, facts calibrate.Facts, file *objfile.File, frames *unwind.Table, prober target.Prober) error {
+	return prober.Run(r.CheckProbe(), func(p target.Probed) error {
+		s, err := calibrate.Await(p, file)
+		if err != nil {
+			return err
+		}
+		b, err := fromFacts(r, facts, file, frames, engine.Host{Target: p, Bias: s.Bias})
+		if err != nil {
+			return err
+		}
+		return b.checkStack(s)
+	})
+}
+
+// checkStack reads the probe's as it would a sample's, and compares it with the truth.
+func (b *Binary) checkStack(s *calibrate.Stopped) error {
 	isBuiltin := func(address uint64) bool { return b.IsBuiltin(s.InFile(address)) }
 	t := b.NewThread(&engine.Process{
 		Bias: s.Bias, Memory: s.Memory, Labels: site.NewLabels(), Now: func() time.Duration { return 0 }, Prober: target.NoProber{},

@@ -58,7 +58,11 @@ func (w *Walker) findEngine(p *process) error {
 		}
 		if region.image.problem != nil {
 			problem = fmt.Errorf("%s: %w", region.Path, region.image.problem)
-			w.Note(fmt.Sprintf("JavaScript frames are missing for %v.", problem))
+			if region.image.unlucky && p.Executable() == "" {
+				w.Note("A process ended before its engine's layout was known, so it has no JavaScript frames.")
+			} else {
+				w.Note(fmt.Sprintf("JavaScript frames are missing for %v.", problem))
+			}
 		}
 	}
 	return problem

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -24,6 +25,8 @@ type image struct {
 	engines []engine.Engine
 	// problem says why the file, or the engine in it, cannot be read.
 	problem error
+	// unlucky is set if that came from the process, which had ended or could not be probed.
+	unlucky bool
 
 	// pool is libuv's, if the file holds that. It is looked for when it is first needed.
 	pool       *libuv.Pool
@@ -69,8 +72,12 @@ func (w *Walker) loadImage(process target.Target, m target.Mapping) *image {
 			im.engine, im.problem = e.Recognise(im.file, im.frames, host)
 		}
 	}
+	im.unlucky = im.problem != nil && (errors.Is(im.problem, target.ErrConfined) || process.Executable() == "")
 	return im
 }
+
+// isShared is false where another process may have better luck with the same file.
+func (im *image) isShared() bool { return im.file != nil && !im.unlucky }
 
 func (w *Walker) proberOf(process target.Target, m target.Mapping, im *image) target.Prober {
 	if probing, ok := process.(target.Probing); ok {
@@ -88,8 +95,7 @@ func (w *Walker) load(p *process, region *region) {
 	region.image = w.images[key]
 	if region.image == nil {
 		region.image = w.loadImage(p.Target, region.Mapping)
-		// Another process may have better luck with a file that could not be opened.
-		if region.image.file != nil {
+		if region.image.isShared() {
 			w.dropUnusedImages()
 			w.images[key] = region.image
 		}
@@ -114,7 +120,7 @@ func (w *Walker) dropUnusedImages() {
 	clear(w.images)
 	for _, p := range w.processes {
 		for _, region := range p.regions {
-			if region.image != nil && region.image.file != nil {
+			if region.image != nil && region.image.isShared() {
 				w.images[imageKey{device: region.Device, inode: region.Inode, path: region.Path}] = region.image
 			}
 		}

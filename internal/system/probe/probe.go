@@ -2,7 +2,13 @@
 // untrusted, so it gets no right and no reach that the process lacks, and none that it does not need.
 package probe
 
-import "time"
+import (
+	"errors"
+	"time"
+)
+
+// ErrConfined means that a process is held in by something that jsprof cannot put around a probe.
+var ErrConfined = errors.New("its program is not run, since it would be less confined than the process is")
 
 // Probe says how to start the program.
 type Probe struct {

@@ -38,6 +38,15 @@ func shell(t *testing.T, attr *syscall.SysProcAttr) proc.PID {
 	return proc.PID(cmd.Process.Pid)
 }
 
+func run(like proc.PID, p Probe, look func(*Process) error) error {
+	model, err := ModelOf(like)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	return model.Run(p, look)
+}
+
 func TestProbeHasLessThanItsTarget(t *testing.T) {
 	t.Setenv("SECRET", "kept")
 	inherited, err := syscall.Dup(2)
@@ -52,7 +61,7 @@ func TestProbeHasLessThanItsTarget(t *testing.T) {
 	for _, user := range users {
 		target, folder, pid := shell(t, user), "", proc.PID(0)
 		script := Probe{Files: map[string]string{"probe.sh": `read word; echo "$word" *; while :; do :; done`}, Args: []string{"probe.sh"}}
-		err := Run(target, script, func(p *Process) error {
+		err := run(target, script, func(p *Process) error {
 			if err := p.WriteLine("hello"); err != nil {
 				return err
 			}
@@ -95,7 +104,7 @@ func TestProbeHasLessThanItsTarget(t *testing.T) {
 }
 
 func TestTimeLimit(t *testing.T) {
-	err := Run(shell(t, nil), Probe{Args: []string{"-c", "read line"}, Limit: 20 * time.Millisecond}, func(p *Process) error {
+	err := run(shell(t, nil), Probe{Args: []string{"-c", "read line"}, Limit: 20 * time.Millisecond}, func(p *Process) error {
 		_, err := p.ReadLine()
 		return err
 	})
@@ -107,12 +116,12 @@ func TestTimeLimit(t *testing.T) {
 func TestConfinedTargetIsRefused(t *testing.T) {
 	never := func(*Process) error { return errors.New("it ran") }
 	// A probe is itself a process under a filter that jsprof lacks.
-	err := Run(shell(t, nil), Probe{Args: []string{"-c", "read line"}}, func(p *Process) error { return Run(p.PID, Probe{}, never) })
+	err := run(shell(t, nil), Probe{Args: []string{"-c", "read line"}}, func(p *Process) error { return run(p.PID, Probe{}, never) })
 	if !errors.Is(err, ErrConfined) {
 		t.Errorf("a process with a seccomp filter gave %v", err)
 	}
 	if proc.HasCapability(unix.CAP_SYS_ADMIN) {
-		if err := Run(shell(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}), Probe{}, never); !errors.Is(err, ErrConfined) {
+		if err := run(shell(t, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}), Probe{}, never); !errors.Is(err, ErrConfined) {
 			t.Errorf("a process in another namespace gave %v", err)
 		}
 	}

@@ -17,9 +17,6 @@ import (
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
-// ErrConfined means that a process is held in by something that jsprof cannot put around a probe.
-var ErrConfined = errors.New("its program is not run, since it would be less confined than the process is")
-
 func confined(by string) error { return fmt.Errorf("%w (%s)", ErrConfined, by) }
 
 // userLike returns whom a probe must become to have no more rights than a process, or nil if it can stay who jsprof is.

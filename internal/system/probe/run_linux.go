@@ -31,21 +31,38 @@ type Process struct {
 
 var errTooLong = errors.New("the probe ran out of time")
 
-// Run starts the program of a process on a probe, and calls look. Nothing of the probe is left when it returns.
-func Run(like proc.PID, p Probe, look func(*Process) error) error {
+// Model is the program of a process, and the rights that the process had when this was made.
+type Model struct {
+	program *os.File
+	name    string
+	user    *syscall.Credential
+}
+
+// ModelOf fails with [ErrConfined] if a probe would have more rights or reach than a process.
+func ModelOf(pid proc.PID) (*Model, error) {
 	// The process may run exec at any time. If it gains rights by that, they must not be given to the program from before.
-	program, err := os.OpenFile(like.Path("exe"), unix.O_PATH, 0)
+	program, err := os.OpenFile(pid.Path("exe"), unix.O_PATH, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer program.Close()
-	user, err := userLike(like)
+	m := &Model{program: program, name: filepath.Base(pid.Executable())}
+	m.user, err = userLike(pid)
+	if !sameFile(pid.Path("exe"), "/proc/self/fd/"+strconv.Itoa(int(program.Fd()))) {
+		err = errors.New("the process has ended, or replaced its program")
+	}
 	if err != nil {
-		return err
+		m.Close()
+		return nil, err
 	}
-	if !sameFile(like.Path("exe"), "/proc/self/fd/"+strconv.Itoa(int(program.Fd()))) {
-		return errors.New("the process has replaced its program")
-	}
+	return m, nil
+}
+
+// Close lets go of the program's file.
+func (m *Model) Close() { m.program.Close() }
+
+// Run starts the program on a probe, and calls look. Nothing of the probe is left when it returns.
+func (m *Model) Run(p Probe, look func(*Process) error) error {
+	user := m.user
 	folder, err := os.MkdirTemp("", "jsprof-probe-")
 	if err != nil {
 		return err
@@ -74,8 +91,8 @@ func Run(like proc.PID, p Probe, look func(*Process) error) error {
 	defer null.Close()
 
 	// The path may lead to another file by now, so the program is run through its descriptor.
-	files := []*os.File{stdin, stdout, null, program}
-	child, end, err := startConfined("/proc/self/fd/3", append([]string{filepath.Base(like.Executable())}, p.Args...), &os.ProcAttr{
+	files := []*os.File{stdin, stdout, null, m.program}
+	child, end, err := startConfined("/proc/self/fd/3", append([]string{m.name}, p.Args...), &os.ProcAttr{
 		Dir: folder, Env: append([]string{"HOME=" + folder, "TMPDIR=" + folder}, p.Env...), Files: closingOthers(files),
 		// A session of its own keeps it from jsprof's terminal.
 		Sys: &syscall.SysProcAttr{Credential: user, Setsid: true, Pdeathsig: syscall.SIGKILL},
