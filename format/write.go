@@ -81,7 +81,7 @@ func WriteFile(path string, p *profile.Profile, name string, opts Options) error
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, func(w io.Writer) error {
+	return filelock.WriteFile(path, func(w io.Writer) error {
 		var packer io.WriteCloser
 		switch extension := strings.ToLower(filepath.Ext(path)); {
 		case extension == gzipExtension && !c.gzipped:
@@ -95,46 +95,4 @@ func WriteFile(path string, p *profile.Profile, name string, opts Options) error
 		}
 		return errors.Join(Write(packer, p, name, opts), packer.Close())
 	})
-}
-
-func replaceFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		// Renaming would replace the device or pipe itself.
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	// A recorder would go on writing to a file that has no name any more.
-	old, err := lockOld(path)
-	if err != nil {
-		return err
-	}
-	old.Close()
-	file, err := os.CreateTemp(filepath.Dir(path), ".jsprof-*")
-	if err != nil {
-		return fmt.Errorf("cannot create %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Close()); err != nil {
-		return err
-	}
-	if old, err = lockOld(path); err != nil {
-		return err
-	}
-	return filelock.Replace(old, file.Name(), path)
-}
-
-// lockOld keeps recorders off the file that is to be replaced. It returns nil, which can be closed, if there is none.
-func lockOld(path string) (*os.File, error) {
-	old, _ := os.Open(path)
-	if old != nil && !filelock.TryShared(old) {
-		old.Close()
-		return nil, fmt.Errorf("cannot write %s: %w", path, filelock.ErrRecording)
-	}
-	return old, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/jsprof/jsprof/internal/heap/graph"
 	"github.com/jsprof/jsprof/internal/heap/heapfile"
 	"github.com/jsprof/jsprof/internal/route"
+	"github.com/jsprof/jsprof/internal/system/filelock"
 	"github.com/jsprof/jsprof/internal/view/report"
 )
 
@@ -32,7 +34,7 @@ func heapCommand() *cobra.Command {
 	flags := command.Flags()
 	pid := flags.IntP("pid", "p", 0, "read the process with this `PID`")
 	growth := flags.Duration("growth", 0, "read it again after this `time`, and show what grew")
-	path := flags.StringP("output", "o", "", "also write a capture to this new `file`, or a snapshot for Chrome DevTools if it ends in .heapsnapshot")
+	path := flags.StringP("output", "o", "", "also write a capture to this `file`, or a snapshot for Chrome DevTools if it ends in .heapsnapshot")
 	withValues := flags.Bool("with-values", false, "show and write the contents of strings, and keys that may be data")
 	out := addTableFlags(command, 20)
 	command.RunE = func(c *cobra.Command, args []string) error {
@@ -51,6 +53,12 @@ func heapCommand() *cobra.Command {
 		}
 		for _, file := range args {
 			heaps = append(heaps, route.HeapOfFile(file, *withValues))
+		}
+		// A bad name must not cost the process a stop.
+		if *path != "" {
+			if err := cmp.Or(refuseInputAsOutput(args, *path), filelock.CheckWritable(*path)); err != nil {
+				return err
+			}
 		}
 		result, err := takeCensus(c.Context(), heaps, *path)
 		if err != nil {
@@ -77,15 +85,10 @@ func after(wait time.Duration, heap route.Heap) route.Heap {
 
 // takeCensus adds up one heap, or compares two. The last is written to path, if there is one.
 func takeCensus(ctx context.Context, heaps []route.Heap, path string) (result *census.Census, err error) {
-	if path != "" {
-		if err := heapfile.CheckNew(path); err != nil {
-			return nil, err
-		}
-	}
 	for n, heap := range heaps {
 		err := heap(ctx, func(g *graph.Graph) error {
 			if path != "" && n == len(heaps)-1 {
-				if err := heapfile.WriteNew(path, g); err != nil {
+				if err := heapfile.WriteFile(path, g); err != nil {
 					return err
 				}
 				fmt.Fprintln(os.Stderr, "jsprof: wrote", path)

@@ -88,14 +88,14 @@ func TestNoOutputHoldsWhatARealProgramMadeAtRunTime(t *testing.T) {
 	}
 	patterns := []string{"builtPattern", "RegExp: (hidden ", "(?:spelled"}
 	for name, c := range map[string]struct{ command, shown []string }{
-		"node":             {record("--", node), append(patterns, "A spelled-out label", "spelledWasm", "loaded")},
-		"node's sampler":   {record("--sampler=engine", "--", node), append(patterns, "spelledWasm")},
-		"bun":              {record("--", bun), append(patterns, "A spelled-out label", "spelledWasm")},
-		"bun's sampler":    {record("--sampler=engine", "--", bun), append(patterns, "A spelled-out label")},
-		"deno":             {record("--", deno, "run", "-A"), append(patterns, "spelledWasm")},
-		"trace":            {[]string{jsprof, "trace", "-o", "in", "--", node, "secrets.mjs"}, []string{"builtPattern"}},
-		"node --cpu-prof":  {[]string{node, "--cpu-prof", "--cpu-prof-name=in", "secrets.mjs"}, append(patterns, "spelledWasm")},
-		"bun --cpu-prof":   {[]string{bun, "--cpu-prof", "--cpu-prof-name=in", "secrets.mjs"}, patterns},
+		"node":            {record("--", node), append(patterns, "A spelled-out label", "spelledWasm", "loaded")},
+		"node's sampler":  {record("--sampler=engine", "--", node), append(patterns, "spelledWasm")},
+		"bun":             {record("--", bun), append(patterns, "A spelled-out label", "spelledWasm")},
+		"bun's sampler":   {record("--sampler=engine", "--", bun), append(patterns, "A spelled-out label")},
+		"deno":            {record("--", deno, "run", "-A"), append(patterns, "spelledWasm")},
+		"trace":           {[]string{jsprof, "trace", "-o", "in", "--", node, "secrets.mjs"}, []string{"builtPattern"}},
+		"node --cpu-prof": {[]string{node, "--cpu-prof", "--cpu-prof-name=in", "secrets.mjs"}, append(patterns, "spelledWasm")},
+		"bun --cpu-prof":  {[]string{bun, "--cpu-prof", "--cpu-prof-name=in", "secrets.mjs"}, patterns},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folder(t)

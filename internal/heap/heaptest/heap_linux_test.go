@@ -240,7 +240,8 @@ func TestFiles(t *testing.T) {
 		flipped := read("capture")
 		flipped[len(flipped)/2]++
 		for want, args := range map[string][]string{
-			"exists already":             {"--pid", s.PID(), "-o", path("capture")},
+			"is an input":                {path("capture"), "-o", path("capture")},
+			"cannot create":              {"--pid", s.PID(), "-o", path("no/such/folder")},
 			"the capture is cut short":   {write("cut", flipped[:len(flipped)/3])},
 			"the capture is corrupt":     {write("flipped", flipped)},
 			"heap snapshot is cut short": {write("half", read("v8")[:1<<20])},
