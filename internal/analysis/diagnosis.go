@@ -59,7 +59,7 @@ func Diagnose(h *Health, file string) string {
 	}
 	switch h.Matter() {
 	case MatterStarvation:
-		next := "other work takes the machine's CPUs, which 'top' shows"
+		next := "other work takes the machine's CPUs, and 'ps aux --sort=-%cpu' names it"
 		if h.Throttled >= 0.1 {
 			next = "its CPU limit stopped it in " + percent(h.Throttled) + " of the limit's periods, so raise that"
 		}

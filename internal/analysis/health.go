@@ -13,7 +13,8 @@ import (
 type Health struct {
 	Thread  profile.Thread
 	Watched time.Duration
-	// Busy is the loop's utilization. Running, Queued and Blocked divide it: on a CPU, waiting for one, and asleep in a call.
+	// Busy is the loop's utilization. Its thread is Running on a CPU, Queued for one, which may
+	// be while the loop counts as idle, or Blocked in a call.
 	Busy, Running, Queued, Blocked float64
 	// Collecting is the part of Running that went to garbage collection.
 	Collecting float64

@@ -23,7 +23,7 @@ func HealthLines(h *analysis.Health) []string {
 	part := func(share float64, what string) string { return when(share >= 0.005, wholePercent(share)+" "+what) }
 	parts := join(", ", part(h.Running, "on a CPU"), part(h.Queued, "waiting for a CPU"), part(h.Blocked, "blocked"))
 	lines := []string{join("; ",
-		"Event loop: "+wholePercent(h.Busy)+" busy"+when(parts != "", " ("+parts+")"),
+		"Event loop: "+wholePercent(h.Busy)+" busy", when(parts != "", "its thread was "+parts),
 		when(h.WorstDelay > 0, "delay "+when(h.Delay > 0, "mostly up to "+duration(h.Delay)+", ")+"at worst "+duration(h.WorstDelay)),
 		part(h.Throttled, "of a CPU limit's periods throttled"),
 	)}
