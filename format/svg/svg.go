@@ -149,6 +149,9 @@ func writeBox(out *strings.Builder, weights *analysis.Weights, box *analysis.Box
 	if box.Inlined >= 50 {
 		figures, class = figures+"; inlined", ` class="inlined"`
 	}
+	if box.Estimated >= 50 {
+		figures += "; estimated"
+	}
 	if box.Awaiting >= 50 {
 		figures += "; awaiting"
 	}

@@ -21,8 +21,8 @@ type Box struct {
 	// Tier and Category are those with the most weight.
 	Tier     profile.Tier
 	Category profile.Category
-	// Inlined and Awaiting are the percentages of Width in which the function's frame had that flag.
-	Inlined, Awaiting uint8
+	// Inlined, Awaiting and Estimated are the percentages of Width in which the function's frame had that flag.
+	Inlined, Awaiting, Estimated uint8
 	// Rest stands for all the siblings that are too narrow for a box of their own.
 	Rest bool
 }
@@ -287,9 +287,9 @@ func (f *flamer) gather(cursors []cursor) {
 
 // blend weighs the frames that one box stands for.
 type blend struct {
-	tiers                  [profile.TierOptimized + 1]int64
-	categories             [categoryCount]int64
-	all, inlined, awaiting int64
+	tiers                             [profile.TierOptimized + 1]int64
+	categories                        [categoryCount]int64
+	all, inlined, awaiting, estimated int64
 }
 
 const categoryCount = profile.CategoryKernel + 1
@@ -304,12 +304,15 @@ func (b *blend) add(frame *profile.Frame, category profile.Category, weight int6
 	if frame.Flags&profile.Awaiting != 0 {
 		b.awaiting += weight
 	}
+	if frame.Flags&profile.Estimated != 0 {
+		b.estimated += weight
+	}
 }
 
 func (b *blend) describe(box *Box) {
 	box.Tier = profile.Tier(slices.Index(b.tiers[:], slices.Max(b.tiers[:])))
 	box.Category = profile.Category(slices.Index(b.categories[:], slices.Max(b.categories[:])))
-	box.Inlined, box.Awaiting = b.percentage(b.inlined), b.percentage(b.awaiting)
+	box.Inlined, box.Awaiting, box.Estimated = b.percentage(b.inlined), b.percentage(b.awaiting), b.percentage(b.estimated)
 }
 
 func (b *blend) percentage(part int64) uint8 {

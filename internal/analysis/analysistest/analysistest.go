@@ -109,6 +109,8 @@ func (b *Builder) frame(text string) profile.FrameID {
 			function.Kind, function.Internal = profile.KindBuiltin, true
 		case "inlined":
 			frame.Flags |= profile.Inlined
+		case "estimated":
+			frame.Flags |= profile.Estimated
 		case "awaiting":
 			frame.Flags |= profile.Awaiting
 		case "osr":

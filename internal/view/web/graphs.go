@@ -12,23 +12,24 @@ import (
 )
 
 type layoutAnswer struct {
-	Width    int64               `json:"width"`
-	Weight   int64               `json:"weight"`
-	Rows     int32               `json:"rows"`
-	Partial  bool                `json:"partial"`
-	X        []int64             `json:"x"`
-	Size     []int64             `json:"size"`
-	Self     []int64             `json:"self"`
-	Other    []int64             `json:"other"`
-	Depth    []int64             `json:"depth"`
-	Function []int64             `json:"fn"`
-	Tier     []int64             `json:"tier"`
-	Category []int64             `json:"category"`
-	Inlined  []int64             `json:"inlined"`
-	Awaiting []int64             `json:"awaiting"`
-	Growth   []int64             `json:"growth"`
-	Level    []int32             `json:"level,omitempty"`
-	Chains   map[int]chainAnswer `json:"chains"`
+	Width     int64               `json:"width"`
+	Weight    int64               `json:"weight"`
+	Rows      int32               `json:"rows"`
+	Partial   bool                `json:"partial"`
+	X         []int64             `json:"x"`
+	Size      []int64             `json:"size"`
+	Self      []int64             `json:"self"`
+	Other     []int64             `json:"other"`
+	Depth     []int64             `json:"depth"`
+	Function  []int64             `json:"fn"`
+	Tier      []int64             `json:"tier"`
+	Category  []int64             `json:"category"`
+	Inlined   []int64             `json:"inlined"`
+	Awaiting  []int64             `json:"awaiting"`
+	Estimated []int64             `json:"estimated"`
+	Growth    []int64             `json:"growth"`
+	Level     []int32             `json:"level,omitempty"`
+	Chains    map[int]chainAnswer `json:"chains"`
 }
 
 type chainAnswer struct {
@@ -54,6 +55,7 @@ func (q query) layoutOf(layout *analysis.Layout, weight int64) *layoutAnswer {
 		}
 	}
 	a.Awaiting = rareColumn(boxes, func(box analysis.Box) int64 { return int64(box.Awaiting) })
+	a.Estimated = rareColumn(boxes, func(box analysis.Box) int64 { return int64(box.Estimated) })
 	a.Growth = rareColumn(boxes, func(box analysis.Box) int64 { return box.Growth })
 	a.Level, a.Chains = firstOf(layout.Levels, len(boxes)), map[int]chainAnswer{}
 	for _, chain := range layout.Chains {

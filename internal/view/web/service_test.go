@@ -13,7 +13,7 @@ import (
 
 // service has two routes. One takes the time and awaits, and the other allocates.
 func service() *profile.Profile {
-	const orders, login = "showOrder@/app/orders.js:3 awaiting;price@/app/orders.js:9", "login@/app/login.js:1;hash@/app/node_modules/bcrypt/hash.js:4"
+	const orders, login = "showOrder@/app/orders.js:3 awaiting;price@/app/orders.js:9 estimated", "login@/app/login.js:1;hash@/app/node_modules/bcrypt/hash.js:4"
 	b := analysistest.New(profile.CPUTime, profile.AllocBytes, profile.AwaitTime)
 	count := func(name, unit string, value int64) {
 		b.Mark(profile.Marker{Kind: profile.MarkerCounter, Name: name, Detail: unit, Count: value}, "")
@@ -66,7 +66,9 @@ func TestARouteFiltersEveryView(t *testing.T) {
 	b.choose("Route", "GET /orders/:id")
 	b.hover(canvas, "showOrder")
 	b.shows(".tooltip", "awaiting")
-	b.shows(".keys", "awaiting")
+	b.shows(".keys", "awaiting", "estimated")
+	b.hover(canvas, "price")
+	b.shows(".tooltip", "estimated")
 	b.press(kb.Escape)
 	b.shows(canvas, "price", "hash")
 }

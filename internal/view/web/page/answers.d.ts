@@ -143,9 +143,10 @@ export interface Layout {
   fn: number[];
   tier: number[];
   category: number[];
-  /** The percentages that were inlined and awaiting. A column that would hold only zeros may be empty. */
+  /** The percentages that were inlined, awaiting and estimated. A column that would hold only zeros may be empty. */
   inlined: number[];
   awaiting: number[];
+  estimated: number[];
   /** In a comparison, the change that lies in functions which changed by more than noise. */
   growth: number[];
   /** If any box stands for a chain of calls: those by their box, and each box's depth before folding. */

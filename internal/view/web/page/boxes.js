@@ -43,7 +43,7 @@ export function legend(layout) {
     if (layout.size[box] > (found.get(name)?.widest ?? 0)) found.set(name, { tint, widest: layout.size[box] });
   });
   const ordered = [...found].sort(([x, a], [y, b]) => (state.color === 'tier' ? profile.tiers.indexOf(x) - profile.tiers.indexOf(y) : b.widest - a.widest));
-  const marks = Object.entries({ inlined: layout.inlined, awaiting: layout.awaiting }).filter(([, parts]) => parts.some((part) => part >= 50));
+  const marks = Object.entries({ inlined: layout.inlined, awaiting: layout.awaiting, estimated: layout.estimated }).filter(([, parts]) => parts.some((part) => part >= 50));
   const keys = ordered.map(([name, { tint }]) => keyed(tint, name));
   const rest = keys.slice(legendKeys);
   const showAll = () => {
@@ -85,6 +85,7 @@ export function boxTags(layout, box) {
     keyed(...classOf(layout, box, 'category')),
     tag(layout.inlined[box], 'inlined'),
     tag(layout.awaiting[box], 'awaiting'),
+    tag(layout.estimated[box], 'estimated'),
   );
 }
 

@@ -26,7 +26,8 @@ export function drawLabel(context, layout, box, { x, y, width }) {
 }
 
 /**
- * Dashes the top edge of a box that is inlined, doubles the bottom edge of a chain, and hatches a box that is awaiting.
+ * Dashes the top edge of a box that is inlined, doubles the bottom edge of a chain, hatches a box that is awaiting,
+ * and dots the bottom edge of an estimate.
  * @param {CanvasRenderingContext2D} context
  * @param {Layout} layout
  * @param {number} box
@@ -40,6 +41,10 @@ export function markEdge(context, layout, box, { x, y, width, height }) {
   if (layout.chains[box]) {
     context.globalAlpha = 0.3;
     for (const above of [1, 3]) context.fillRect(x, y + height - above, width, 1);
+  }
+  if (layout.estimated[box] >= 50) {
+    context.globalAlpha = 0.6;
+    for (let at = 0; at + 2 <= width; at += 4) context.fillRect(x + at, y + height - 2, 2, 2);
   }
   if (layout.awaiting[box] >= 50) {
     context.globalAlpha = 0.13;
