@@ -17,6 +17,8 @@ type block struct {
 	// round is when it was last looked at, and dead says that it had been swept by then.
 	round uint64
 	dead  bool
+	// young says that it was read so early that another at its address could have the same stamp.
+	young bool
 
 	function  *site.Function
 	script    *script
@@ -26,6 +28,19 @@ type block struct {
 	start, length int32
 	code          code
 	sites         map[siteKey]*site.Site
+}
+
+// longestTick is how far the clock that the engine stamps blocks with can be behind.
+const longestTick = 10 * time.Millisecond
+
+// blockOf returns the block of a frame that was sampled at a time, or nil. One whose stamp is just before that
+// may still have taken the place of the frame's own, so the callee must vouch for it.
+func (t *thread) blockOf(h header, at time.Duration) *block {
+	b := t.blockAt(h.block, at)
+	if b != nil && at-b.created < longestTick && !t.runs(h.callee, b) {
+		return nil
+	}
+	return b
 }
 
 // blockAt returns the block that was at an address at a time, or nil.
@@ -54,7 +69,7 @@ func (t *thread) refresh(address uint64, old *block) *block {
 		return nil
 	}
 	b, alive := old, t.typeOf(address) == t.Types.Block
-	if old == nil || old.stamp != t.field(address, t.Block.Created) || old.executable != t.field(address, t.Block.Executable) {
+	if old == nil || old.young && alive || old.stamp != t.field(address, t.Block.Created) || old.executable != t.field(address, t.Block.Executable) {
 		if delete(t.blocks, address); !alive {
 			return nil
 		}
@@ -62,8 +77,11 @@ func (t *thread) refresh(address uint64, old *block) *block {
 			return nil
 		}
 		// Bun renews the time of a block that is in use.
-		if old != nil && old.function == b.function && old.code.address == b.code.address {
-			old.stamp, old.executable, b = b.stamp, b.executable, old
+		if old != nil && old.function == b.function && (old.code.address == b.code.address || old.stamp == b.stamp && old.code.tier == interpreterTier) {
+			if old.code.address != b.code.address {
+				old.code = b.code
+			}
+			old.stamp, old.executable, old.young, b = b.stamp, b.executable, b.young, old
 		}
 		t.blocks[address] = b
 	} else if alive && b.code.address != t.field(address, t.Block.Code) {
@@ -85,6 +103,7 @@ func (t *thread) readBlock(address uint64) *block {
 	// A process in another namespace of time has another clock.
 	if seconds := math.Float64frombits(b.stamp); seconds >= 0 && seconds < t.process.Now().Seconds() {
 		b.created = time.Duration(seconds * float64(time.Second))
+		b.young = t.process.Now()-b.created < longestTick
 	}
 	if b.code.tier < interpreterTier || b.code.tier > topTier || !t.readFunction(b) {
 		return nil

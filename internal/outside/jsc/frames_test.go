@@ -119,6 +119,7 @@ func TestBlockThatIsFreedOrUsedAgain(t *testing.T) {
 	expect("once it is swept", 4*time.Second, "one")
 	h.setFunction(l, "two", 5*time.Second)
 	expect("read after another has taken its place", 4*time.Second, "(unknown)")
+	expect("sampled so soon after its stamp that only the callee could tell", 5*time.Second+time.Millisecond, "(unknown)")
 	expect("sampled after that", 6*time.Second, "two")
 	r.memory = heap(nil)
 	expect("once the process has ended", 6*time.Second, "two")
