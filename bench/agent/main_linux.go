@@ -9,13 +9,13 @@ package main
 import (
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/internal/system/proc"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
@@ -42,17 +42,10 @@ var (
 	outage   = flag.Duration("outage", 0, "length of the outage")
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
-}
-
 func start(args ...string) *exec.Cmd {
 	command := exec.Command(args[0], args[1:]...)
 	command.Env, command.Stderr = []string{"MODULES=" + testenv.Root(".tools/npm/programs/node_modules")}, os.Stderr
-	return must(command, command.Start())
+	return must.Get(command, command.Start())
 }
 
 func main() {
@@ -60,13 +53,13 @@ func main() {
 	if os.Getpid() != 1 {
 		again := testenv.InPIDNamespace(os.Args...)
 		again.Stdout, again.Stderr = os.Stdout, os.Stderr
-		must(0, again.Run())
+		must.Get(0, again.Run())
 		return
 	}
-	dir := must(os.MkdirTemp("", "bench-agent"))
+	dir := must.Get(os.MkdirTemp("", "bench-agent"))
 	defer os.RemoveAll(dir)
 	node := func(name, text string) *exec.Cmd {
-		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		must.Get(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		return start(testenv.Root(".tools/npm/nodes/node_modules/node24/bin/node"), filepath.Join(dir, name))
 	}
 	var targets []*exec.Cmd
@@ -87,7 +80,7 @@ func main() {
 	if *outage > 0 {
 		server.down.Store(true)
 		time.Sleep(*outage / 2)
-		must(0, agent.Process.Kill())
+		must.Get(0, agent.Process.Kill())
 		startAgent()
 		time.Sleep(*outage / 2)
 		server.down.Store(false)

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -30,7 +31,7 @@ func newServer() *server {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
-		p := must(format.Read(r.Body))
+		p := must.Get(format.Read(r.Body))
 		s.bytes.Add(r.ContentLength)
 		s.mutex.Lock()
 		defer s.mutex.Unlock()

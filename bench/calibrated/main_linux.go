@@ -9,7 +9,6 @@ import (
 	"bufio"
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -32,16 +32,9 @@ var (
 	jsprof, folder string
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Panic(err)
-	}
-	return value
-}
-
 // workload returns one that says when it is up, and runs until it is killed.
 func workload(name string) string {
-	text := string(must(os.ReadFile(testenv.Workload(name))))
+	text := string(must.Get(os.ReadFile(testenv.Workload(name))))
 	return "console.log('up'); " + regexp.MustCompile(`Date\.now\(\) \+ \d+`).ReplaceAllString(text, "Date.now() + 6e5")
 }
 
@@ -60,26 +53,26 @@ for (const end = Date.now() + 6e5; Date.now() < end; ) transpile();`,
 // with runs a program while use looks at it.
 func with(runtime, program string, use func(pid string)) {
 	script := filepath.Join(folder, "main.mjs")
-	must(0, os.WriteFile(script, []byte(program), 0o600))
+	must.Get(0, os.WriteFile(script, []byte(program), 0o600))
 	command := exec.Command(testenv.Root(".tools", runtime), script)
 	if filepath.Base(runtime) == "deno" {
 		command.Args = slices.Insert(command.Args, 1, "run", "-A")
 	}
-	output := must(command.StdoutPipe())
-	must(0, command.Start())
+	output := must.Get(command.StdoutPipe())
+	must.Get(0, command.Start())
 	defer func() {
 		_ = command.Process.Kill()
 		_ = command.Wait()
 	}()
-	must(bufio.NewReader(output).ReadString('\n'))
+	must.Get(bufio.NewReader(output).ReadString('\n'))
 	use(strconv.Itoa(command.Process.Pid))
 }
 
 func record(runtime, program string) (p *profile.Profile) {
 	with(runtime, program, func(pid string) {
 		path := filepath.Join(folder, "out.jsprof")
-		must(0, timing.Command(jsprof, "record", "-o", path, "--pid", pid, "--rate", "1000", "--duration", fmt.Sprint(*seconds, "s"))())
-		p = must(format.ReadFile(path))
+		must.Get(0, timing.Command(jsprof, "record", "-o", path, "--pid", pid, "--rate", "1000", "--duration", fmt.Sprint(*seconds, "s"))())
+		p = must.Get(format.ReadFile(path))
 	})
 	return p
 }
@@ -158,17 +151,17 @@ func dumps(runtime, name, program string) {
 	with(runtime, program, func(pid string) {
 		dump := timing.Command(jsprof, "dump", "--pid", pid)
 		cold := func() error {
-			must(0, os.RemoveAll(filepath.Join(folder, "cache", "jsprof")))
+			must.Get(0, os.RemoveAll(filepath.Join(folder, "cache", "jsprof")))
 			return dump()
 		}
-		times := must(timing.Medians(*runs, cold, dump))
+		times := must.Get(timing.Medians(*runs, cold, dump))
 		fmt.Printf("  dump of %s: %v with an empty cache, then %v\n", name, times[0].Round(time.Millisecond), times[1].Round(time.Millisecond))
 	})
 }
 
 func main() {
 	flag.Parse()
-	jsprof, folder = must(testenv.Build()), must(os.MkdirTemp("", "jsprof-bench"))
+	jsprof, folder = must.Get(testenv.Build()), must.Get(os.MkdirTemp("", "jsprof-bench"))
 	defer os.RemoveAll(folder)
 	os.Setenv("XDG_CACHE_HOME", filepath.Join(folder, "cache"))
 	os.Setenv("DENO_NO_UPDATE_CHECK", "1")

@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"log"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/host"
 	"github.com/jsprof/jsprof/host/gojaprof"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -28,7 +28,7 @@ import (
 type workload struct{ name, text string }
 
 func workloads() []workload {
-	raytracer := string(must(os.ReadFile(testenv.Root("examples", "raytracer.js"))))
+	raytracer := string(must.Get(os.ReadFile(testenv.Root("examples", "raytracer.js"))))
 	const loop = "function loop(x) { for (let i = 0; i < 5e4; i++) x = (Math.imul(x, 1103515245) + 12345) ^ (x >>> 7); return x }"
 	return []workload{
 		{"loop", loop + "function run() { loop(1) }"},
@@ -52,7 +52,7 @@ func session(mode host.Mode) func(*host.Profiler) func() {
 }
 
 func gojasOwn(*host.Profiler) func() {
-	check(goja.StartProfile(io.Discard))
+	must.Succeed(goja.StartProfile(io.Discard))
 	return goja.StopProfile
 }
 
@@ -90,7 +90,7 @@ func main() {
 		}
 	}
 	fmt.Fprintln(out, "\t")
-	check(out.Flush())
+	must.Succeed(out.Flush())
 	if !*tracing {
 		measureLabels()
 	}
@@ -122,13 +122,13 @@ func (v variant) measure(w workload) (elapsed, cpu float64) {
 	vm := goja.New()
 	var rt *gojaprof.Runtime
 	if v.attached {
-		rt = must(gojaprof.Attach(&profiler, vm, host.Options{}))
+		rt = must.Get(gojaprof.Attach(&profiler, vm, host.Options{}))
 		defer rt.Close()
 	}
 	if v.probes != nil {
-		must(rt.RunInstrumented(must(gojaprof.Compile(w.name, w.text, *v.probes))))
+		must.Get(rt.RunInstrumented(must.Get(gojaprof.Compile(w.name, w.text, *v.probes))))
 	} else {
-		must(vm.RunScript(w.name, w.text))
+		must.Get(vm.RunScript(w.name, w.text))
 	}
 	run, _ := goja.AssertFunction(vm.Get("run"))
 	runtime.GC()
@@ -136,13 +136,13 @@ func (v variant) measure(w workload) (elapsed, cpu float64) {
 		defer v.start(&profiler)()
 	}
 	began, used := time.Now(), threadTime()
-	must(run(goja.Undefined()))
+	must.Get(run(goja.Undefined()))
 	return time.Since(began).Seconds(), (threadTime() - used).Seconds()
 }
 
 func measureLabels() {
 	var profiler host.Profiler
-	rt := must(gojaprof.Attach(&profiler, goja.New(), host.Options{}))
+	rt := must.Get(gojaprof.Attach(&profiler, goja.New(), host.Options{}))
 	defer rt.Close()
 	for _, state := range []string{"off", "on"} {
 		result := testing.Benchmark(func(b *testing.B) {
@@ -155,19 +155,8 @@ func measureLabels() {
 	}
 	attach := testing.Benchmark(func(b *testing.B) {
 		for b.Loop() {
-			must(gojaprof.Attach(&host.Profiler{}, goja.New(), host.Options{})).Close()
+			must.Get(gojaprof.Attach(&host.Profiler{}, goja.New(), host.Options{})).Close()
 		}
 	})
 	fmt.Printf("new runtime, attach and close: %v\n", time.Duration(attach.NsPerOp()))
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }

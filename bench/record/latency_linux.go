@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/analysis"
@@ -23,10 +24,10 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 // the command went on after it, and the rest of its output.
 func stamped(args ...string) (before, after float64, rest string) {
 	start := time.Now()
-	out := must(exec.Command(args[0], args[1:]...).Output())
+	out := must.Get(exec.Command(args[0], args[1:]...).Output())
 	end := time.Now()
 	stamp, rest, _ := strings.Cut(string(out), "\n")
-	at := time.Unix(0, must(strconv.ParseInt(stamp, 10, 64)))
+	at := time.Unix(0, must.Get(strconv.ParseInt(stamp, 10, 64)))
 	return milliseconds(at.Sub(start)), milliseconds(end.Sub(at)), rest
 }
 
@@ -50,13 +51,13 @@ func latency() {
 	fmt.Printf("jsprof has printed its table and exited %.1f ms after tsc (%s)\n", timing.Median(ends), memory)
 
 	stuck := exec.Command(node, testenv.Workload("stuck.js"))
-	check(stuck.Start())
+	must.Succeed(stuck.Start())
 	defer stuck.Process.Kill() //nolint:errcheck // it would end by itself
 	time.Sleep(500 * time.Millisecond)
 	for range *rounds {
 		start := time.Now()
-		if out := must(exec.Command(*jsprof, "dump", "--pid", strconv.Itoa(stuck.Process.Pid)).Output()); !bytes.Contains(out, []byte("validateEmail")) {
-			check(fmt.Errorf("dump printed:\n%s", out))
+		if out := must.Get(exec.Command(*jsprof, "dump", "--pid", strconv.Itoa(stuck.Process.Pid)).Output()); !bytes.Contains(out, []byte("validateEmail")) {
+			must.Succeed(fmt.Errorf("dump printed:\n%s", out))
 		}
 		dumps = append(dumps, milliseconds(time.Since(start)))
 	}
@@ -64,7 +65,7 @@ func latency() {
 }
 
 func highRate() {
-	check(exec.Command(*jsprof, "record", "-o", output(), "--rate", "10000", "--", node, testenv.Workload("inlined.js")).Run())
-	totals := analysis.Weigh(must(format.ReadFile(output()))).Totals
+	must.Succeed(exec.Command(*jsprof, "record", "-o", output(), "--rate", "10000", "--", node, testenv.Workload("inlined.js")).Run())
+	totals := analysis.Weigh(must.Get(format.ReadFile(output()))).Totals
 	fmt.Printf("At 10 kHz on one busy thread: %d samples, %+v\n", totals.Samples, totals.Quality)
 }

@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
@@ -29,13 +30,13 @@ func main() {
 	if len(wanted) == 0 {
 		wanted = []string{"overhead", "latency", "server", "rate"}
 	}
-	scratch = must(os.MkdirTemp("", "jsprof-bench"))
+	scratch = must.Get(os.MkdirTemp("", "jsprof-bench"))
 	defer os.RemoveAll(scratch)
 	node = testenv.Root(".tools/npm/nodes/node_modules", "node"+*major, "bin/node")
 	// It would add some 50 ms of reading certificates to every start of Node.js 20.
 	os.Unsetenv("NODE_EXTRA_CA_CERTS")
 	if *jsprof == "" {
-		*jsprof = must(testenv.Build())
+		*jsprof = must.Get(testenv.Build())
 	}
 	for _, name := range wanted {
 		if parts[name] == nil {
@@ -44,15 +45,4 @@ func main() {
 		parts[name]()
 		fmt.Println()
 	}
-}
-
-func check(err error) {
-	if err != nil {
-		log.Panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 	"github.com/jsprof/jsprof/internal/testenv"
@@ -29,7 +30,7 @@ func profilers() []profiler {
 	floor := filepath.Join(scratch, "floor")
 	build := exec.Command("go", "build", "-o", floor, "./bench/record/floor")
 	build.Dir, build.Env, build.Stderr = testenv.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	check(build.Run())
+	must.Succeed(build.Run())
 	all := []profiler{
 		{name: "plain", prefix: []string{node}},
 		{name: "--cpu-prof", prefix: []string{node, "--cpu-prof", "--cpu-prof-dir=" + filepath.Join(scratch, "run")}},
@@ -47,22 +48,22 @@ func profilers() []profiler {
 
 func programs() []testenv.Program {
 	tests := filepath.Join(scratch, "tests")
-	check(os.MkdirAll(tests, 0o755))
+	must.Succeed(os.MkdirAll(tests, 0o755))
 	for i := range 20 {
-		check(os.WriteFile(filepath.Join(tests, fmt.Sprintf("%d.test.js", i)),
+		must.Succeed(os.WriteFile(filepath.Join(tests, fmt.Sprintf("%d.test.js", i)),
 			[]byte(`require('node:test')('sorts', () => { Array.from({ length: 5e4 }, Math.random).sort((a, b) => a - b); });`), 0o644))
 	}
 	causes := testenv.Root(".tools/npm/causes")
 	module := func(path string) string { return filepath.Join(causes, "node_modules", path) }
 	site := filepath.Join(scratch, "site")
-	check(os.MkdirAll(site, 0o755))
+	must.Succeed(os.MkdirAll(site, 0o755))
 	for name, text := range map[string]string{
 		"index.html":       `<script type="module" src="main.js"></script>`,
 		"main.js":          fmt.Sprintf("import _ from %q; console.log(_.sum([1, 2]));", module("lodash/lodash.js")),
 		"eslint.config.js": `module.exports = [{ rules: { "no-unused-vars": "warn", "no-shadow": "warn", eqeqeq: "warn", curly: "warn" } }];`,
-		"linted.js":        string(must(os.ReadFile(testenv.Root(".tools/npm/programs/node_modules/acorn/dist/acorn.js")))),
+		"linted.js":        string(must.Get(os.ReadFile(testenv.Root(".tools/npm/programs/node_modules/acorn/dist/acorn.js")))),
 	} {
-		check(os.WriteFile(filepath.Join(site, name), []byte(text), 0o644))
+		must.Succeed(os.WriteFile(filepath.Join(site, name), []byte(text), 0o644))
 	}
 	return append(testenv.Programs(),
 		testenv.Program{Name: "npm ls", Dir: causes, Args: []string{testenv.Root(".tools/conda/node24/lib/node_modules/npm/bin/npm-cli.js"), "ls", "--all", "--logs-max=0"}},
@@ -79,7 +80,7 @@ func programs() []testenv.Program {
 // timed runs a program with an empty folder for its output, and returns its wall time and CPU time in seconds.
 func timed(tool profiler, program testenv.Program) (wall, cpu float64) {
 	folder := filepath.Join(scratch, "run")
-	check(os.Mkdir(folder, 0o755))
+	must.Succeed(os.Mkdir(folder, 0o755))
 	defer os.RemoveAll(folder)
 	command := exec.Command(tool.prefix[0], slices.Concat(tool.prefix[1:], program.Args)...)
 	command.Dir = cmp.Or(program.Dir, folder)
@@ -89,16 +90,16 @@ func timed(tool profiler, program testenv.Program) (wall, cpu float64) {
 		for began := time.Now(); time.Since(began) < 1200*time.Millisecond; {
 			warmUp := exec.Command(node, program.Args...)
 			warmUp.Dir = command.Dir
-			check(warmUp.Run())
+			must.Succeed(warmUp.Run())
 		}
 	} else {
 		// Any event keeps the kernel's hooks on for a second.
-		s := must(perf.New(perf.Options{Period: time.Second}))
+		s := must.Get(perf.New(perf.Options{Period: time.Second}))
 		s.Close()
 	}
 	start := time.Now()
 	if err := command.Run(); err != nil {
-		check(fmt.Errorf("%s: %w", command, err))
+		must.Succeed(fmt.Errorf("%s: %w", command, err))
 	}
 	return time.Since(start).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 }

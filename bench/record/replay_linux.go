@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/outside/capture"
 	"github.com/jsprof/jsprof/internal/outside/capture/take"
@@ -22,7 +23,7 @@ func replay() {
 	for _, program := range chosenPrograms() {
 		command := exec.Command(node, program.Args...)
 		command.Dir = program.Dir
-		r := capture.NewReplay(must(take.Command(command, time.Millisecond, 5*time.Millisecond, nil)))
+		r := capture.NewReplay(must.Get(take.Command(command, time.Millisecond, 5*time.Millisecond, nil)))
 		var fast, slow []float64
 		var samples, reads int
 		var before, after runtime.MemStats

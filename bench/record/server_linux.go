@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
 	"github.com/jsprof/jsprof/internal/system/proc"
@@ -18,7 +19,7 @@ import (
 )
 
 func startServer() *testenv.Server {
-	return must(testenv.StartServer(exec.Command(node, testenv.Workload("server.js"))))
+	return must.Get(testenv.StartServer(exec.Command(node, testenv.Workload("server.js"))))
 }
 
 func cpuTime(pid int) time.Duration { return proc.PID(pid).CPUTime() }
@@ -27,7 +28,7 @@ func loss(servers []*testenv.Server, sampler string, connections int) string {
 	servers[0].Connections, servers[1].Connections = connections, connections
 	var losses []float64
 	for round := range *rounds {
-		losses = append(losses, must(timing.Loss(servers[round%2], servers[1-round%2], func(s *testenv.Server) func() {
+		losses = append(losses, must.Get(timing.Loss(servers[round%2], servers[1-round%2], func(s *testenv.Server) func() {
 			recorder := attach(s, sampler)
 			return func() { detach(recorder, unix.SIGINT) }
 		})))
@@ -37,24 +38,24 @@ func loss(servers []*testenv.Server, sampler string, connections int) string {
 
 func serverCost() {
 	servers := []*testenv.Server{startServer(), startServer()}
-	defer must(timing.Separate(servers))()
+	defer must.Get(timing.Separate(servers))()
 	for _, s := range servers {
 		defer s.Stop()
-		must(s.Load(3 * time.Second))
+		must.Get(s.Load(3 * time.Second))
 	}
 	for _, way := range narrowed([]string{"perf", "ptrace", "perf, each in a control group"}, func(name string) string { return name }) {
 		sampler, _, grouped := strings.Cut(way, ",")
 		for _, s := range servers {
 			if grouped {
-				defer must(testenv.Isolate(s.PID())).Remove()
+				defer must.Get(testenv.Isolate(s.PID())).Remove()
 			}
 		}
 		waking, saturated := loss(servers, sampler, 1), loss(servers, sampler, 16)
 		const steady = 10 * time.Second
 		recorder := attach(servers[0], sampler)
-		must(servers[0].Load(steady))
+		must.Get(servers[0].Load(steady))
 		before := cpuTime(recorder.Process.Pid)
-		must(servers[0].Load(steady))
+		must.Get(servers[0].Load(steady))
 		fmt.Printf("Attached at 100 Hz with %s: %s of throughput, or %s if the server sleeps after each request; jsprof uses %.2f%% of a core and at most %s\n",
 			way, saturated, waking,
 			100*(cpuTime(recorder.Process.Pid)-before).Seconds()/steady.Seconds(), proc.PID(recorder.Process.Pid).Status("VmHWM"))
@@ -62,10 +63,10 @@ func serverCost() {
 	}
 
 	var stops []float64
-	s := must(ptrace.New(10*time.Millisecond, ptrace.Mode{Running: true}))
+	s := must.Get(ptrace.New(10*time.Millisecond, ptrace.Mode{Running: true}))
 	s.OnStop = func(d time.Duration) { stops = append(stops, 1000*milliseconds(d)) }
-	check(s.Attach(servers[0].PID()))
-	must(servers[0].Load(5 * time.Second))
+	must.Succeed(s.Attach(servers[0].PID()))
+	must.Get(servers[0].Load(5 * time.Second))
 	s.Close()
 	fmt.Printf("From seizing a thread to letting it go takes ptrace %.0f µs (median of %d)\n", timing.Median(stops), len(stops))
 }
@@ -73,12 +74,12 @@ func serverCost() {
 func attach(s *testenv.Server, sampler string) *exec.Cmd {
 	recorder := exec.Command("taskset", "--cpu-list", fmt.Sprint("0-", runtime.NumCPU()-1),
 		*jsprof, "record", "-o", output(), "--sampler", sampler, "--pid", strconv.Itoa(s.PID()))
-	check(recorder.Start())
+	must.Succeed(recorder.Start())
 	return recorder
 }
 
 func detach(recorder *exec.Cmd, signal os.Signal) {
-	check(recorder.Process.Signal(signal))
+	must.Succeed(recorder.Process.Signal(signal))
 	_ = recorder.Wait()
 }
 
@@ -86,7 +87,7 @@ func soak() {
 	const attaches = 1000
 	s := startServer()
 	defer s.Stop()
-	requests := must(s.Harass(attaches, func(args ...string) *exec.Cmd {
+	requests := must.Get(s.Harass(attaches, func(args ...string) *exec.Cmd {
 		return exec.Command(*jsprof, append([]string{"record", "-o", output()}, args...)...)
 	}))
 	fmt.Printf("%d rounds of attaching, detaching and kill -9: %d requests, none failed\n", attaches, requests)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/internal/analysis"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
@@ -22,11 +23,11 @@ type crowd struct {
 
 func crowds() []crowd {
 	workers, tests := testenv.Workload("workers.js"), filepath.Join(scratch, "tests")
-	check(os.MkdirAll(tests, 0o755))
-	text := string(must(os.ReadFile(workers)))
+	must.Succeed(os.MkdirAll(tests, 0o755))
+	text := string(must.Get(os.ReadFile(workers)))
 	functions := text[strings.Index(text, "function major"):strings.Index(text, "if (isMainThread)")]
 	for i := range 16 {
-		check(os.WriteFile(filepath.Join(tests, fmt.Sprint(i, ".test.js")),
+		must.Succeed(os.WriteFile(filepath.Join(tests, fmt.Sprint(i, ".test.js")),
 			[]byte(functions+"test('loops', () => { for (let i = 0; i < 150; i++) { major(3e5); minor(1e5); } }, 1e6);"), 0o644))
 	}
 	return []crowd{
@@ -42,7 +43,7 @@ func crowds() []crowd {
 
 // load needs root, to become another user and to make a control group.
 func load() {
-	quota := must(testenv.Limit(1))
+	quota := must.Get(testenv.Limit(1))
 	defer quota.Remove()
 	for _, c := range crowds() {
 		for _, as := range []struct {
@@ -65,12 +66,12 @@ func measureCrowd(c crowd, setting string, prefix []string) {
 	const wrapper = `"$@" >/dev/null 2>&1; times; grep VmHWM /proc/$PPID/status`
 	var lost, totals, shares, unknown, memory []float64
 	for range scaled(3) {
-		check(os.RemoveAll(filepath.Join(scratch, fmt.Sprint("cache-", os.Getpid()))))
+		must.Succeed(os.RemoveAll(filepath.Join(scratch, fmt.Sprint("cache-", os.Getpid()))))
 		p, out := record(prefix, slices.Concat([]string{"--", "bash", "-c", wrapper, "bash"}, c.command)...)
 		fields := strings.Fields(out)
-		charged := must(time.ParseDuration(fields[2])) + must(time.ParseDuration(fields[3]))
+		charged := must.Get(time.ParseDuration(fields[2])) + must.Get(time.ParseDuration(fields[3]))
 		var kilobytes float64
-		must(fmt.Sscan(fields[5], &kilobytes))
+		must.Get(fmt.Sscan(fields[5], &kilobytes))
 		sum := analysis.Weigh(p).Totals
 		lost = append(lost, 100*float64(sum.Quality.Lost)/float64(sum.Quality.Lost+sum.Samples))
 		totals = append(totals, 100*float64(sum.Weight)/float64(charged)*(1-share(p, "(not sampled)")/100))

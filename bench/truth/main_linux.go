@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
@@ -36,12 +37,12 @@ func main() {
 	if len(wanted) == 0 {
 		wanted = []string{"names", "churn", "wasm", "deopt", "deep", "load"}
 	}
-	scratch = must(os.MkdirTemp("", "jsprof-truth"))
+	scratch = must.Get(os.MkdirTemp("", "jsprof-truth"))
 	defer os.RemoveAll(scratch)
-	check(os.Chmod(scratch, 0o777))
+	must.Succeed(os.Chmod(scratch, 0o777))
 	os.Unsetenv("NODE_EXTRA_CA_CERTS")
 	if *jsprof == "" {
-		*jsprof = must(testenv.Build())
+		*jsprof = must.Get(testenv.Build())
 	}
 	for _, name := range wanted {
 		if parts[name] == nil {
@@ -49,17 +50,6 @@ func main() {
 		}
 		parts[name]()
 	}
-}
-
-func check(err error) {
-	if err != nil {
-		log.Panic(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
 
 func scaled(n int) int { return max(int(float64(n)**scale), 1) }
@@ -81,7 +71,7 @@ func record(prefix []string, args ...string) (*profile.Profile, string) {
 	if err := command.Run(); err != nil {
 		log.Panicf("%s: %v\n%s", command, err, &stderr)
 	}
-	return must(format.ReadFile(path)), stdout.String()
+	return must.Get(format.ReadFile(path)), stdout.String()
 }
 
 // share returns the percentage of the weight whose stacks have a function of one of these names.

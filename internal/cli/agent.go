@@ -34,8 +34,8 @@ func agentCommand() *cobra.Command {
 	var f agentFlags
 	command := &cobra.Command{
 		Use:   "agent (--otlp URL | --pyroscope URL | --dir DIR) [flags]",
-		Short: "Profile all Node.js processes, all the time",
-		Long: `Profile the Node.js processes of a machine or pod as they come and go. Profiles go
+		Short: "Profile all JavaScript processes, all the time",
+		Long: `Profile the Node.js, Bun and Deno processes of a machine or pod. Profiles go
 to an OpenTelemetry Collector or Pyroscope, through a spool on disk that outlasts
 outages and restarts, or into a rolling history that report and view read.
 The standard OTEL_ variables give the endpoint, headers, certificates and labels.`,
