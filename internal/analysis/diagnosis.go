@@ -28,10 +28,11 @@ func (h *Health) Matter() Matter {
 	// A loop that is kept from its CPU makes everything else look slow too.
 	case h.Queued >= notable && h.Queued >= h.Running*3/4 && h.Queued >= h.Blocked && !h.poolIsFull():
 		return MatterStarvation
+	// Beside a full pool, a loop also sleeps on the locks of threads that have lost their CPU.
+	case h.poolIsFull() && h.Running+h.Blocked < half:
+		return MatterPool
 	case h.Blocked > h.Running && (h.Blocked >= notable || stalls):
 		return MatterBlocking
-	case h.poolIsFull() && h.Running < half:
-		return MatterPool
 	case h.Busy < half && !stalls:
 		return MatterAwaiting
 	case h.Collecting >= h.Running/4:

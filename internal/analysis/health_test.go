@@ -36,7 +36,7 @@ func TestEachMatterIsNamed(t *testing.T) {
 		MatterCollection: {map[string][]int64{busy: {100}, running: {100}, profile.CounterCollecting: {40}}, "40%"},
 		MatterStarvation: {map[string][]int64{busy: {100}, running: {3}, queued: {97}, profile.CounterThrottled: {100}}, "CPU limit"},
 		MatterPool: {map[string][]int64{
-			busy: {20}, running: {2}, queued: {18}, profile.CounterPoolThreads: {4}, profile.CounterPoolQueue: {0, 9, 9, 9},
+			busy: {35}, running: {2}, queued: {18}, profile.CounterPoolThreads: {4}, profile.CounterPoolQueue: {0, 9, 9, 9},
 		}, "its 4 threads 75%"},
 	} {
 		// A pool's worker that waits in Atomics.wait is not the one to speak of.
