@@ -185,8 +185,8 @@ func (s *Sampler) run() {
 	close(s.done)
 }
 
-// sleep waits for a period that varies by up to a fifth, so that samples cannot lock
-// onto periodic work. It returns false once the sampler is closed.
+// sleep waits for a period that varies by up to a half. Work with that same period is then met
+// at any phase alike, wherever the last sample met it. It returns false once the sampler is closed.
 func (s *Sampler) sleep() bool {
 	s.busy.Lock()
 	period := s.period
@@ -194,7 +194,7 @@ func (s *Sampler) sleep() bool {
 		period = max(period, 5*time.Millisecond)
 	}
 	s.busy.Unlock()
-	next := s.tickedAt + time.Duration((0.8+0.4*rand.Float64())*float64(period))
+	next := s.tickedAt + time.Duration((0.5+rand.Float64())*float64(period))
 	// A slow round must still leave the target some time.
 	return s.timer.Until(max(next, sampler.Now()+period/4))
 }
