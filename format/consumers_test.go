@@ -122,9 +122,13 @@ func firefoxProfiler(t *testing.T, path string) func(answer any, query ...string
 		_ = daemon.Wait()
 	})
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		result := testenv.Run(t, cli("profile", "info", "--json"))
-		if result.Status == 0 {
-			break
+		// A client that comes before the daemon has written this removes the daemon's socket.
+		var result testenv.Result
+		if _, err := os.Stat(filepath.Join(sessions, "current.txt")); err == nil {
+			result = testenv.Run(t, cli("profile", "info", "--json"))
+			if result.Status == 0 {
+				break
+			}
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("the profile did not load: %s%s", result.Stdout, result.Stderr)
