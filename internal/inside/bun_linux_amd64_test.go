@@ -79,8 +79,7 @@ func TestAttachedJavaScriptCoreHasDeepStacks(t *testing.T) {
 func TestAttachedBunUnderCodeChurn(t *testing.T) {
 	s := newScene(t)
 	work := testenv.EditedWorkload(t, "churn.js", "Date.now() < end", "n < 600")
-	// A block and its executable can both be used again within one tick of the clock, though that has not been seen.
-	if pairs, wrong := testenv.ChurnPairs.Check(s.attach("bun", s.write("churn.js", whenSampled+work))); pairs < 20 || len(wrong) > 1 {
+	if pairs, wrong := testenv.ChurnPairs.Check(s.attach("bun", s.write("churn.js", whenSampled+work))); pairs < 20 || wrong != nil {
 		t.Errorf("of %d pairs, these are wrong: %q", pairs, wrong)
 	}
 }

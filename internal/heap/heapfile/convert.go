@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jsprof/jsprof/internal/heap/graph"
 	"github.com/jsprof/jsprof/internal/heap/scratch"
@@ -173,7 +174,9 @@ func (c *converter) labelOf(kind edgeKind, name uint32) uint32 {
 	return *known - 1
 }
 
-var plainKey = regexp.MustCompile(`^(?:[#_$\pL][_$\pL\pN]{0,63}|<symbol [_$\pL][_$.:\pL\pN]{0,63}>)$`)
+var plainKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[#_$\pL][_$\pL\pN]{0,63}|<symbol [_$\pL][_$.:\pL\pN]{0,63}>)$`)
+})
 
 func (c *converter) newLabel(kind edgeKind, number uint32) uint32 {
 	name := c.strings.at(number)
@@ -192,7 +195,7 @@ func (c *converter) newLabel(kind edgeKind, number uint32) uint32 {
 		// These are shortcuts to the halves of an accessor.
 		return graph.Unnamed
 	}
-	public := kind == propertyEdge && c.uses[number] >= wellKnown && plainKey.MatchString(name)
+	public := kind == propertyEdge && c.uses[number] >= wellKnown && plainKey().MatchString(name)
 	if symbol, ok := strings.CutPrefix(name, "<symbol "); ok {
 		name = "[" + strings.TrimSuffix(symbol, ">") + "]"
 	}
