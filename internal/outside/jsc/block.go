@@ -14,6 +14,10 @@ type block struct {
 	// stamp is its time of creation as it was last read, and created the earliest that it has had.
 	stamp   uint64
 	created time.Duration
+	// certain is the time from which it is known to have been at its address.
+	certain time.Duration
+	// aliveAt is when it was last seen alive.
+	aliveAt time.Duration
 	// round is when it was last looked at, and dead says that it had been swept by then.
 	round uint64
 	dead  bool
@@ -33,11 +37,11 @@ type block struct {
 // longestTick is how far the clock that the engine stamps blocks with can be behind.
 const longestTick = 10 * time.Millisecond
 
-// blockOf returns the block of a frame that was sampled at a time, or nil. One whose stamp is just before that
+// blockOf returns the block of a frame that was sampled at a time, or nil. One whose stamp is just before that, or is of no use,
 // may still have taken the place of the frame's own, so the callee must vouch for it.
 func (t *thread) blockOf(h header, at time.Duration) *block {
 	b := t.blockAt(h.block, at)
-	if b != nil && at-b.created < longestTick && !t.runs(h.callee, b) {
+	if b != nil && at < b.certain && !t.runs(h.callee, b) {
 		return nil
 	}
 	return b
@@ -47,7 +51,7 @@ func (t *thread) blockOf(h header, at time.Duration) *block {
 func (t *thread) blockAt(address uint64, at time.Duration) *block {
 	b := t.blocks[address]
 	if b == nil || b.round != t.round {
-		b = t.refresh(address, b)
+		b = t.refresh(address, b, at)
 	}
 	if b == nil || b.created > at {
 		return nil
@@ -59,17 +63,17 @@ func (t *thread) blockAt(address uint64, at time.Duration) *block {
 func (t *thread) wasBlock(address uint64) bool { return t.byteAt(address, cellType) == t.Types.Block }
 
 // refresh returns what is at an address now, which may be old. It is nil for a dead block that was not read in time.
-func (t *thread) refresh(address uint64, old *block) *block {
+func (t *thread) refresh(address uint64, old *block, at time.Duration) *block {
 	if failures := t.Failures; !t.wasBlock(address) {
-		// A process that has ended has nothing left to read, and has not used the address again either.
-		if old != nil && t.Failures != failures {
+		// A process that has ended has nothing left to read.
+		if old != nil && t.Failures != failures && old.outlasts(min(at, t.process.Now())) {
 			old.round, old.dead = t.round, true
 			return old
 		}
 		return nil
 	}
 	b, alive := old, t.typeOf(address) == t.Types.Block
-	if old == nil || old.young && alive || old.stamp != t.field(address, t.Block.Created) || old.executable != t.field(address, t.Block.Executable) {
+	if old == nil || old.young || old.stamp != t.field(address, t.Block.Created) || old.executable != t.field(address, t.Block.Executable) {
 		if delete(t.blocks, address); !alive {
 			return nil
 		}
@@ -91,7 +95,17 @@ func (t *thread) refresh(address uint64, old *block) *block {
 		}
 	}
 	b.round, b.dead = t.round, !alive
+	if alive {
+		b.aliveAt = t.process.Now()
+	}
 	return b
+}
+
+// outlasts reports whether a block that can no longer be read was all but surely still at its address at a
+// time: it had lived for many times as long as has passed since it was last seen.
+func (b *block) outlasts(at time.Duration) bool {
+	const times = 8
+	return times*(at-b.aliveAt) <= b.aliveAt-b.certain
 }
 
 // readBlock returns nil unless the block lived until all that it leads to had been read.
@@ -100,10 +114,12 @@ func (t *thread) readBlock(address uint64) *block {
 		address: address, executable: t.pointer(address, t.Block.Executable), stamp: t.field(address, t.Block.Created),
 		code: t.readCode(address), positions: t.positions(t.pointer(address, t.Block.Unlinked)), sites: map[siteKey]*site.Site{},
 	}
-	// A process in another namespace of time has another clock.
-	if seconds := math.Float64frombits(b.stamp); seconds >= 0 && seconds < t.process.Now().Seconds() {
+	// A stamp lies ahead if Bun has renewed it, or if the process has a clock of its own. It then tells nothing.
+	now := t.process.Now()
+	b.certain = now
+	if seconds := math.Float64frombits(b.stamp); seconds >= 0 && seconds < now.Seconds() {
 		b.created = time.Duration(seconds * float64(time.Second))
-		b.young = t.process.Now()-b.created < longestTick
+		b.certain, b.young = b.created+longestTick, now-b.created < longestTick
 	}
 	if b.code.tier < interpreterTier || b.code.tier > topTier || !t.readFunction(b) {
 		return nil

@@ -129,7 +129,7 @@ func (t *thread) generated(w *engine.Walk, h header) *site.Site {
 		return s
 	}
 	// A function whose block is gone is unknown. Any other frame is a thunk's, such as the one that links a call.
-	if b == nil && t.wasBlock(h.block) {
+	if b == nil && (t.blocks[h.block] != nil || t.wasBlock(h.block)) {
 		return nil
 	}
 	w.Torn = w.Live

@@ -77,15 +77,16 @@ func (h heap) setFunction(l *layout, name string, created time.Duration) {
 type reading struct {
 	heap
 	engine.Thread
-	memory target.Memory
-	cache  *target.Cache
-	round  uint64
+	memory  target.Memory
+	cache   *target.Cache
+	round   uint64
+	process *engine.Process
 }
 
 func newReading(l *layout, h heap) *reading {
 	cache := &target.Cache{}
 	process := &engine.Process{Memory: cache, Labels: site.NewLabels(), Now: func() time.Duration { return time.Hour }, IsCode: func(uint64, bool) bool { return true }}
-	return &reading{heap: h, memory: h, Thread: (&Binary{layout: l}).NewThread(process), cache: cache}
+	return &reading{heap: h, memory: h, Thread: (&Binary{layout: l}).NewThread(process), cache: cache, process: process}
 }
 
 // start begins a walk in a new round.
@@ -170,4 +171,24 @@ func FuzzFrames(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestBlockThatMayHaveBeenReplacedUnseen(t *testing.T) {
+	l, h := knownLayout(bun150), make(heap, heapSize)
+	r, now := newReading(l, h), time.Second
+	r.process.Now = func() time.Duration { return now }
+	expect := func(when string, sampled time.Duration, want string) {
+		t.Helper()
+		w := r.start(sampled, false)
+		if r.StepGenerated(w); w.Sites[0].Function().Name != want {
+			t.Fatalf("%s, the frame is %s, want %s", when, w.Sites[0].Function().Name, want)
+		}
+	}
+	h.setFunction(l, "one", 40*time.Second)
+	expect("before a block with a renewed stamp was first read", now-time.Millisecond, "(unknown)")
+	now += time.Second
+	expect("after that", now, "one")
+	r.memory, now = heap(nil), 3*time.Second
+	expect("just after it was last seen", 2010*time.Millisecond, "one")
+	expect("long after it was last seen", now, "(unknown)")
 }
