@@ -93,6 +93,10 @@ func accuracy() error {
 			for _, kind := range []string{"plain", "traced"} {
 				// Node.js 20 keeps stores as 22 does, and 26 as 24.
 				name, byDefault := fmt.Sprintf("%s/node%s/%s", s.Name, major, kind), kind == "plain" || n == 1 || n == 2
+				// These two do some of their work outside the spans whose truth is known.
+				if kind == "traced" && (s.Name == "styles" || s.Name == "traps") {
+					continue
+				}
 				if wanted.MatchString(name) && (byDefault || *only != "") {
 					if err := measure(name, s, major, kind == "traced"); err != nil {
 						return fmt.Errorf("%s: %w", name, err)
