@@ -13,7 +13,7 @@ import (
 // Those of a whole process go to its main thread.
 func (w *Walker) Count(interval time.Duration) {
 	now := w.System.Now()
-	if w.Snapshot || now-max(w.countedAt, w.Start) < interval {
+	if w.Snapshot || now-max(w.countedAt, w.Start) < min(w.rarer(interval), 8*interval) {
 		return
 	}
 	since := w.countedAt

@@ -69,6 +69,7 @@ type Walker struct {
 	countedAt time.Duration
 	// watchAt is the earliest time for the next look at the loops, and watchSoon what the last one asked for.
 	watchAt, watchSoon time.Duration
+	loops              int
 	peeked             []byte
 	round              uint64
 	memory             target.Cache

@@ -34,17 +34,24 @@ func (w *Walker) Watch() (soon time.Duration) {
 	if w.Snapshot || w.Logged != nil || now < w.watchAt {
 		return w.watchSoon
 	}
+	w.loops = 0
 	for _, t := range w.threads {
 		if w.mayLoop(t) {
+			w.loops++
 			if need := w.watchThread(t, now); soon == 0 || need != 0 && need < soon {
 				soon = need
 			}
 		}
 	}
-	// With hundreds of loops, the looks get rarer and take no more of the time.
-	const share = 50
-	w.watchAt, w.watchSoon = now+max(shortestWatch*9/10, min(share*(w.System.Now()-now), longTurn)), soon
-	return soon
+	w.watchAt, w.watchSoon = w.System.Now()+w.rarer(shortestWatch*9/10), w.rarer(soon)
+	return w.watchSoon
+}
+
+// rarer stretches an interval for dozens of loops, so that looking at them leaves the time for samples.
+func (w *Walker) rarer(interval time.Duration) time.Duration {
+	const few = 16
+	times := time.Duration(max(w.loops/few, 1))
+	return times * times * interval
 }
 
 func (w *Walker) mayLoop(t *thread) bool {
