@@ -25,7 +25,8 @@ func TestRealProgramsAreResolved(t *testing.T) {
 			t.Logf("%s: %.2f%% of the time in %d samples is flawed", program.Name, r.flawed(), len(r.samples))
 			all.samples, all.Markers = append(all.samples, r.samples...), append(all.Markers, r.Markers...)
 		}
-		all.checkFlawed(t, 0.2)
+		// That is the rate in docs/performance.md. Most of it is in the last milliseconds before an exit.
+		all.checkFlawed(t, 0.4)
 	}, sharedBuild, staticBuild, setting{denied: "perf_event_open"})
 }
 

@@ -80,10 +80,14 @@ func TestSetsOfFlags(t *testing.T) {
 }
 
 func TestTicksThatAnotherProfilerTookAreMissed(t *testing.T) {
-	folder := t.TempDir()
-	path := filepath.Join(folder, "v8.log")
-	testenv.Run(t, exec.Command(testenv.Node(t, "24"), "--prof", "--no-logfile-per-isolate", "--logfile="+path,
-		"--cpu-prof", "--cpu-prof-dir="+folder, "-e", "for (const end = Date.now() + 1000; Date.now() < end; );"))
+	// The log tells of the gap only by a tick after it. --cpu-prof ends so near the exit that there may be none.
+	const program = `const session = new (require('inspector').Session)(), spin = (ms) => { for (const end = Date.now() + ms; Date.now() < end; ); };
+session.connect(); session.post('Profiler.enable'); session.post('Profiler.start');
+spin(1500);
+session.post('Profiler.stop');
+spin(100);`
+	path := filepath.Join(t.TempDir(), "v8.log")
+	testenv.Run(t, exec.Command(testenv.Node(t, "24"), "--prof", "--no-logfile-per-isolate", "--logfile="+path, "-e", program))
 	log, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
