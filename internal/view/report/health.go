@@ -8,8 +8,8 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// health returns nil where a report is about a part of the work, or about no time at all.
-func (c *contents) health() *analysis.Health {
+// findHealth returns nil where a report is about a part of the work, or about no time at all.
+func (c *contents) findHealth() *analysis.Health {
 	if c.Filter.Focus != "" || c.table.Type != profile.CPUTime && c.table.Type != profile.WallTime {
 		return nil
 	}
@@ -35,7 +35,7 @@ func HealthLines(h *analysis.Health) []string {
 }
 
 func (c *contents) loopHealth(out *page) {
-	h := c.health()
+	h := c.health
 	if h == nil {
 		return
 	}
@@ -70,7 +70,7 @@ type jsonPool struct {
 }
 
 func (c *contents) healthJSON() *jsonHealth {
-	h := c.health()
+	h := c.health
 	if h == nil {
 		return nil
 	}

@@ -41,6 +41,8 @@ type contents struct {
 	// focus is nil without one.
 	focus  analysis.FunctionSet
 	digest *analysis.Digest
+	// health is nil if there is none to report.
+	health *analysis.Health
 	// loading has the loads of modules named, if the report has a part for them.
 	loading *analysis.Weights
 	// estimates is set once a module's weight was shown that is one.
@@ -55,6 +57,7 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 	}
 	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
 	c.tabulate()
+	c.health = c.findHealth()
 	c.table.Rows = slices.DeleteFunc(c.table.Rows, func(r analysis.Row) bool { return r.Module != nil && r.Name == analysis.NameNotLoading })
 	c.rows, c.scale = first(c.table.Rows, opts.Top), tableScale(c.table)
 	analysis.NameClasses(p, c.rows)
@@ -160,7 +163,7 @@ func (c *contents) header(out *page) {
 	if line := join("; ", append(details, when(meta.Sampler != "", "from "+clip(meta.Sampler, longestLine)))...); line != "" && !totals.Traced {
 		out.paragraph(line)
 	}
-	if diagnosis := when(c.By == analysis.ByFunction, analysis.Diagnose(c.health(), c.arguments())); diagnosis != "" {
+	if diagnosis := when(c.By == analysis.ByFunction, analysis.Diagnose(c.health, c.arguments())); diagnosis != "" {
 		out.paragraph(diagnosis)
 	}
 	if warning := GrowthWarning(c.memory()); warning != "" {
