@@ -43,7 +43,7 @@ func (u *unreadable) Error() string {
 	case switches.Shell:
 		problem = fmt.Sprint("but ", u.cause)
 	case switches.Chromium:
-		other = ", or with --remote-debugging-port for 'jsprof record --inspect PORT'"
+		problem, other = fmt.Sprint("but ", u.cause), ", or with --remote-debugging-port for 'jsprof record --inspect PORT'"
 	}
 	return fmt.Sprintf("process %d is %s, %s\nRestart it under 'jsprof record --'%s; 'jsprof record --pid %[1]d --sampler perf' gives native frames now",
 		u.pid, u.runtime, problem, other)

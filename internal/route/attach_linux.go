@@ -2,6 +2,7 @@ package route
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/outside/jsc"
@@ -20,7 +21,7 @@ func lacksEngine(err error) bool {
 
 // calibrateAhead finds a layout that is not known yet, so that the time for that is not taken from the recording's.
 func calibrateAhead(pid int) {
-	if runtime := runtimeOf(pid); runtime == switches.Other || runtime == switches.Node && checkNode(proc.PID(pid).Path("exe")) == nil {
+	if runtime := runtimeOf(pid); runtime == switches.Other && !strings.HasPrefix(proc.PID(pid).Name(), "workerd") || runtime == switches.Node && checkNode(proc.PID(pid).Path("exe")) == nil {
 		return
 	}
 	walker := pipeline.NewWalker()

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format"
-	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/sourcemap"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -160,7 +160,7 @@ func (f *follower) appendPages(p *profile.Profile) error {
 		function, parent := p.FunctionOf(id), p.Stacks[id].Parent
 		isScript := function.Kind == profile.KindJS && p.File(function) != ""
 		inScript[id] = inScript[parent] || isScript
-		inPage[id] = inPage[parent] || isScript && !switches.IsBrowsersOwn(p.File(function))
+		inPage[id] = inPage[parent] || isScript && !jstext.IsBrowsersOwn(p.File(function))
 	}
 	first := map[profile.ThreadID]time.Duration{}
 	for i, stack := range slices.Backward(p.Samples.Stack) {

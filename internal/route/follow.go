@@ -18,6 +18,7 @@ import (
 	"github.com/jsprof/jsprof/internal/sink"
 	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/internal/system/launch"
+	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -238,7 +239,7 @@ func (f *follower) newV8Log(pid int, started time.Time) *codelog.Log {
 	}
 	f.isolates[pid]++
 	if f.browser {
-		options.IsHosts = switches.IsBrowsersOwn
+		options.IsHosts = jstext.IsBrowsersOwn
 	}
 	log := codelog.New(options)
 	log.AddSource = f.addSource

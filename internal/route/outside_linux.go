@@ -35,7 +35,7 @@ func (o Options) pipeline(s pipeline.Source, rec *sink.Recording, patience time.
 		options.Logs = newLogNamer(o.logs)
 	}
 	pipe := pipeline.New(s, rec, options)
-	pipe.Walker.NoDeopts, pipe.Walker.Browser = o.Deopts == "off", o.logs != nil && o.logs.browser
+	pipe.Walker.NoDeopts = o.Deopts == "off"
 	pipe.Walker.Probes = true
 	return pipe
 }

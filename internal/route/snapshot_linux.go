@@ -2,12 +2,19 @@ package route
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/outside/pipeline"
 	"github.com/jsprof/jsprof/internal/sink"
+	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
-// Snapshot takes one sample of each thread of a running Node.js process. With async, markers say what they wait for.
+// Snapshot takes one sample of each thread of a running process, or of a browser's renderers. With async, markers say what they wait for.
 func Snapshot(pid int, async bool) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		s, err := pipeline.OpenSnapshot()
@@ -21,8 +28,18 @@ func Snapshot(pid int, async bool) Route {
 		if err := checkTarget(pipe.Walker, pid); err != nil {
 			return err
 		}
-		if err := s.Attach(pid); err != nil {
-			return explain(pid, err)
+		members := []proc.PID{proc.PID(pid)}
+		if runtimeOf(pid) == switches.Chromium && !members[0].IsRenderer() {
+			members = slices.DeleteFunc(members[0].Family(), func(member proc.PID) bool { return !member.IsRenderer() })
+		}
+		if len(members) == 0 {
+			return fmt.Errorf("process %d of Chromium runs no page, and has started none that does; 'jsprof ps' lists those", pid)
+		}
+		for _, member := range members {
+			// A browser's renderers come and go.
+			if err := s.Attach(int(member)); err != nil && (int(member) == pid || !errors.Is(err, unix.ESRCH)) {
+				return explain(int(member), err)
+			}
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		cancel()

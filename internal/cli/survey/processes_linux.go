@@ -54,9 +54,16 @@ func describe(walker *walk.Walker, pid proc.PID) (Process, bool) {
 		runtime, version = withJSC, ""
 	}
 	unsupported, isUnsupported := errors.AsType[*v8.UnsupportedError](err)
-	// A program that Deno has compiled goes by another name.
-	if runtime == switches.Other && (isUnsupported && unsupported.IsDeno || err == nil && !walker.RunsNode(int(pid))) {
-		runtime = switches.Deno
+	// A program that Deno has compiled, for one, goes by another name.
+	if runtime == switches.Other && isUnsupported {
+		runtime = switches.Runtime(unsupported.Runtime.String())
+	} else if runtime == switches.Other && err == nil {
+		if binary, isV8 := walker.BinaryIn(int(pid)).(*v8.Binary); isV8 {
+			runtime = switches.Runtime(binary.Runtime().String())
+		}
+	}
+	if runtime == switches.Chromium && !pid.IsRenderer() {
+		return p, false
 	}
 	// Listing runs no program, but attaching would calibrate it.
 	if isUnsupported && errors.Is(err, target.ErrNoProbes) {

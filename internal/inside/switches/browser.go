@@ -68,14 +68,3 @@ func (c *Command) folder(name string) (string, error) {
 	path := c.Spool.Path(name)
 	return path, os.Mkdir(path, 0o700)
 }
-
-// IsBrowsersOwn reports whether a script belongs to the browser itself, and not to a page or an extension.
-func IsBrowsersOwn(url string) bool {
-	scheme, _, _ := strings.Cut(url, ":")
-	switch scheme {
-	case "", "chrome", "chrome-untrusted", "chrome-search", "chrome-error", "devtools", "edge", "extensions", "v8/LoadTimes",
-		"resource", "self-hosted", "moz-src", "jar", "about", "moz-extension", "debugger eval code":
-		return true
-	}
-	return false
-}

@@ -51,9 +51,12 @@ type Limited interface {
 	Lacks() string
 }
 
-// Hosted is a [Binary] that may be Node.js. Only that one's event loop is libuv's.
+// Hosted is a [Binary] that several runtimes embed.
 type Hosted interface {
+	// IsNode reports whether it is Node.js. Only that one's event loop is libuv's.
 	IsNode() bool
+	// IsBrowser reports whether it is Chromium, whose pages run in processes that are forked and never run exec.
+	IsBrowser() bool
 }
 
 // Framed is a [Binary] whose native code may have frame pointers in place of call-frame tables.

@@ -33,6 +33,7 @@ type Probed interface {
 	ReadLine() (string, error)
 	WriteLine(line string) error
 	// Stop stops all its threads until Resume, and returns where the main one is and its stack from sp on.
+	// If the probe spins, that is any thread that runs, and the Target becomes that one's process.
 	Stop() (pc, sp uint64, stack []byte, err error)
 	Resume()
 }

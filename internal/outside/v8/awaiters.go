@@ -115,7 +115,7 @@ func (c *catalog) startOf(shared heap.Value) *site.Site {
 	if f := c.function(shared); f != nil {
 		return site.Of(f.usual())
 	}
-	data, s := c.Field(shared, sharedData), c.scriptOf(shared)
+	data, s := c.Field(shared, c.sharedData), c.scriptOf(shared)
 	if s == 0 || !slices.Contains(c.types.uncompiled[:], c.TypeOf(data)) || c.script(s) == nil {
 		return c.isolate.process.Labels.Unknown
 	}

@@ -66,7 +66,8 @@ func (b *Binary) DeoptEntry() uint64 { return b.deoptEntry }
 type UnsupportedError struct {
 	Version string
 	Cause   error
-	IsDeno  bool
+	// Runtime is zero for a version that has a row in the table.
+	Runtime calibrate.Runtime
 	// tooOld is set if no probe could help.
 	tooOld bool
 }
@@ -75,7 +76,7 @@ func (e *UnsupportedError) Unwrap() error { return e.Cause }
 
 func (e *UnsupportedError) Error() string {
 	if e.Cause != nil {
-		return fmt.Sprintf("this build of V8 %s cannot be read from outside: %v", e.Version, e.Cause)
+		return fmt.Sprintf("this build of %s cannot be read from outside: %v", strings.TrimSpace("V8 "+e.Version), e.Cause)
 	}
 	return fmt.Sprintf("V8 %s cannot be read from outside; that works for %s", e.Version, Supported)
 }
@@ -121,7 +122,7 @@ func scanSymbols(file *objfile.File) (symbols map[string]objfile.NamedSymbol, de
 	return symbols, debug
 }
 
-// Recognise implements [engine.Engine]. It finds the V8 of Node.js or Deno, or fails with an [UnsupportedError].
+// Recognise implements [engine.Engine]. It finds the V8 of Node.js, Deno, Chromium or workerd, or fails with an [UnsupportedError].
 func (e Engine) Recognise(file *objfile.File, frames *unwind.Table, host engine.Host) (engine.Binary, error) {
 	b, err := inspect(file, frames)
 	unsupported, _ := errors.AsType[*UnsupportedError](err)
@@ -130,9 +131,13 @@ func (e Engine) Recognise(file *objfile.File, frames *unwind.Table, host engine.
 		return b, nil
 	case unsupported != nil && unsupported.Cause == nil && !unsupported.tooOld:
 		b, unsupported.Cause = withoutRow(calibrate.Node, file, frames, host)
-	case err == nil && !e.LeavesDeno && calibrate.IsDeno(file):
-		if b, err = withoutRow(calibrate.Deno, file, frames, host); err != nil {
-			unsupported = &UnsupportedError{Version: calibrate.DenoVersion(file), Cause: err, IsDeno: true}
+	case err == nil:
+		r := calibrate.RuntimeOf(file, host.Executable)
+		if r == 0 || r == calibrate.Deno && e.LeavesDeno {
+			return nil, nil
+		}
+		if b, err = withoutRow(r, file, frames, host); err != nil {
+			unsupported = &UnsupportedError{Version: r.Version(file), Cause: err, Runtime: r}
 		}
 	default:
 		return nil, err
@@ -156,11 +161,11 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 	if symbols[majorSymbol].Address == 0 {
 		found = versionByConstants(debug)
 	}
+	if debug["TaggedSize"] == 4 {
+		return nil, &UnsupportedError{Version: found.String(), Cause: errCompressed}
+	}
 	if layouts[found] == nil {
 		const oldest = 11
-		if debug["TaggedSize"] == 4 {
-			return nil, &UnsupportedError{Version: found.String(), Cause: errCompressed}
-		}
 		return nil, &UnsupportedError{Version: found.String(), tooOld: found.major != 0 && found.major < oldest}
 	}
 	constants, err := readConstants(debug)

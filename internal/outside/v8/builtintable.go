@@ -80,7 +80,7 @@ func (c *catalog) fullName(shared heap.Value, own string) string {
 	if c.calibration == nil {
 		return own
 	}
-	data := []heap.Value{c.Field(shared, sharedData), c.Field(shared, sharedData+8)}
+	data := []heap.Value{c.Field(shared, c.sharedData), c.Field(shared, c.sharedUntrusted)}
 	for _, b := range c.calibration.table {
 		if slices.Contains(data, heap.Value(b.id)<<32) {
 			name, _ := c.file.CString(b.name)
@@ -92,9 +92,9 @@ func (c *catalog) fullName(shared heap.Value, own string) string {
 	return own
 }
 
-// DescribeNative implements [engine.Framed]. Deno has no call-frame tables, but keeps frame pointers.
+// DescribeNative implements [engine.Framed]. Deno and Chromium have no call-frame tables, but keep frame pointers.
 func (b *Binary) DescribeNative(pc uint64, interrupted bool, function engine.FunctionAt) (*site.Site, unwind.Exit) {
-	if !b.isDeno() {
+	if !b.isEmbedded() {
 		return nil, unwind.Exit{}
 	}
 	return stripped.Frames{}.Describe(b.file, pc, interrupted, function)

@@ -24,16 +24,16 @@ type bytecode struct {
 
 // bytecodeOf returns the array that a shared function runs, or zero.
 func (c *catalog) bytecodeOf(shared heap.Value) heap.Value {
-	data := c.Field(c.As(shared, c.types.shared), sharedData)
+	data := c.Trusted(c.As(shared, c.types.shared), c.sharedData)
 	if c.TypeOf(data) == c.types.code {
-		data = c.Field(data, c.codeData)
+		data = c.Protected(data, c.codeData)
 	}
 	return c.unwrapBytecode(data)
 }
 
 func (c *catalog) unwrapBytecode(data heap.Value) heap.Value {
 	if c.TypeOf(data) == c.types.interpreterData {
-		data = c.Field(data, wrapped)
+		data = c.Protected(data, c.TrustedHeader())
 	}
 	return c.As(data, c.types.bytecode)
 }
@@ -52,7 +52,7 @@ func (c *catalog) bytecode(f *function, array heap.Value) *bytecode {
 		return b
 	}
 	failures := c.Memory.Failures
-	b := &bytecode{function: f, size: int64(c.Length(array)), positions: c.positionTable(c.Field(array, c.bytecodePositions))}
+	b := &bytecode{function: f, size: c.bytecodeSize(array), positions: c.positionsOf(array)}
 	if c.Memory.Failures != failures {
 		return nil
 	}
@@ -62,6 +62,14 @@ func (c *catalog) bytecode(f *function, array heap.Value) *bytecode {
 	c.bytecodes[array] = b
 	c.isolate.learnt(func() { delete(c.bytecodes, array) })
 	return b
+}
+
+func (c *catalog) bytecodeSize(array heap.Value) int64 {
+	return int64(c.SmiLength(array, c.TrustedHeader()))
+}
+
+func (c *catalog) positionsOf(array heap.Value) tables.PositionTable {
+	return c.positionTable(c.Protected(array, c.bytecodePositions))
 }
 
 func (c *catalog) positionTable(o heap.Value) tables.PositionTable {
@@ -74,8 +82,8 @@ func (c *catalog) owns(shared, array heap.Value) bool {
 	if own == 0 || own == array {
 		return own != 0
 	}
-	positions := c.Field(array, c.bytecodePositions)
-	return c.As(array, c.types.bytecode) != 0 && c.Length(positions) > 0 && positions == c.Field(own, c.bytecodePositions)
+	positions := c.Protected(array, c.bytecodePositions)
+	return c.As(array, c.types.bytecode) != 0 && c.Length(positions) > 0 && positions == c.Protected(own, c.bytecodePositions)
 }
 
 // frameAt describes an offset, where -1 is the function's entry.

@@ -110,13 +110,30 @@ func (b *Binary) Lacks() string {
 	return fmt.Sprintf("V8 %s is read through a calibrated layout, which has only stacks; for more, use %s", b.version, Supported)
 }
 
-// isDeno reports whether the runtime is Deno, and not Node.js.
-func (b *Binary) isDeno() bool {
-	return b.calibration != nil && b.calibration.runtime == calibrate.Deno
+// isEmbedded reports whether the runtime is another than Node.js, which alone has V8 keep positions.
+func (b *Binary) isEmbedded() bool { return b.Runtime() != calibrate.Node }
+
+// heapOf returns the layout of the heap of the isolate that has a root.
+func (b *Binary) heapOf(memory *target.Cache, root uint64) heap.Layout {
+	if b.calibration == nil || root == 0 {
+		return b.heap
+	}
+	return b.calibration.facts.InIsolate(b.heap, memory, root-rootBias)
 }
 
 // IsNode implements [engine.Hosted].
-func (b *Binary) IsNode() bool { return !b.isDeno() }
+func (b *Binary) IsNode() bool { return !b.isEmbedded() }
+
+// IsBrowser implements [engine.Hosted].
+func (b *Binary) IsBrowser() bool { return b.Runtime() == calibrate.Chromium }
+
+// Runtime returns the one that embeds this V8.
+func (b *Binary) Runtime() calibrate.Runtime {
+	if b.calibration == nil {
+		return calibrate.Node
+	}
+	return b.calibration.runtime
+}
 
 // stacksOnly hides all else that a thread can do, since a calibrated layout has none of its offsets.
 type stacksOnly struct{ engine.Thread }

@@ -50,7 +50,12 @@ func startSubject(t testing.TB, r calibrate.Runtime, program string) subject {
 	if _, err := bufio.NewReader(output).ReadString('\n'); err != nil {
 		t.Fatal(err)
 	}
-	process := live.System{}.Process(command.Process.Pid)
+	return subjectOf(t, r, command.Process.Pid)
+}
+
+func subjectOf(t testing.TB, r calibrate.Runtime, pid int) subject {
+	t.Helper()
+	process := live.System{}.Process(pid)
 	for _, m := range process.Mappings() {
 		if m.Path != process.Executable() || m.End-m.Start < 8<<20 {
 			continue

@@ -30,7 +30,7 @@ type catalog struct {
 
 func newCatalog(i *isolate) *catalog {
 	c := &catalog{
-		Heap: heap.New(i.heap, i.process.Memory), Binary: i.Binary, isolate: i,
+		Heap: heap.New(i.heapLayout, i.process.Memory), Binary: i.Binary, isolate: i,
 		functions: map[heap.Value]*function{}, bytecodes: map[heap.Value]*bytecode{}, locations: map[uint64]*location{},
 		named: map[heap.Value]*site.Site{}, realms: map[heap.Value]uint32{}, plainMaps: map[heap.Value]bool{},
 		wasm: wasm.Finder{Layout: &i.wasmLayout, Memory: i.process.Memory, Library: &i.wasm},

@@ -79,11 +79,15 @@ func (c *catalog) codeAt(pc uint64) *code {
 		if header == nil {
 			return nil
 		}
-		m, o := heap.Value(le.Uint64(header)), heap.Value(le.Uint64(header[streamCode:]))
-		if c.streamMap != 0 && m != c.streamMap || m&7 != 1 || o&7 != 1 || m>>47 != 0 {
+		m := heap.Value(le.Uint64(header))
+		if c.TaggedSize != 8 {
+			m = heap.Value(c.CageBase + uint64(uint32(m)))
+		}
+		if c.streamMap != 0 && m != c.streamMap || uint64(m)&(c.TaggedSize-1) != 1 || m>>47 != 0 {
 			continue
 		}
-		if uint64(c.Field(o, c.codeStart)) != start || c.TypeOfMap(m) != c.types.stream || c.TypeOf(o) != c.types.code {
+		o := c.Protected(heap.Value(start-c.streamHeader+1), c.streamCode)
+		if uint64(o)&(c.TaggedSize-1) != 1 || c.Word(o, c.codeStart) != start || c.TypeOfMap(m) != c.types.stream || c.TypeOf(o) != c.types.code {
 			continue
 		}
 		c.streamMap = m
@@ -107,7 +111,7 @@ func (c *catalog) readCode(o heap.Value, start uint64) *code {
 	case c.regexpKind:
 		found.regexp = &compiledRegexp{}
 	case uint32(c.baselineKind):
-		found.baseline = &baseline{array: c.unwrapBytecode(c.Field(o, c.codeData)), offsets: c.byteArray(c.Field(o, c.codePositions))}
+		found.baseline = &baseline{array: c.unwrapBytecode(c.Protected(o, c.codeData)), offsets: c.byteArray(c.Protected(o, c.codePositions))}
 	case uint32(c.baselineKind) + 1, uint32(c.baselineKind) + 2:
 		found.optimized = c.readOptimized(found, profile.TierMid+profile.Tier(kind-uint32(c.baselineKind)-1))
 		if found.optimized == nil {

@@ -20,6 +20,7 @@ type constants struct {
 	baselineKind                                       uint64
 
 	places
+	fields
 	heap     heap.Layout
 	promises promises.Layout
 	requests request.Layout
@@ -71,27 +72,26 @@ func readConstants(debug map[string]int32) (constants, error) {
 		}
 		return value
 	}
-	if need("TaggedSize") != 8 && missing == nil {
-		return constants{}, errCompressed
-	}
+	size := need("TaggedSize")
 	const functionTypes = 16
 	return constants{
 		places:                 usualPlaces,
+		fields:                 fieldsOf(size),
 		functionShared:         need("class_JSFunction.shared"),
 		sharedName:             need("class_SharedFunctionInfo.name_or_scope_info"),
 		sharedScript:           need("class_SharedFunctionInfo.script", "class_SharedFunctionInfo.script_or_debug_info"),
 		sharedFlags:            need("class_SharedFunctionInfo.flags"),
 		bytecodeData:           need("class_BytecodeArray.data"),
 		streamHeader:           need("class_InstructionStream.instruction_start"),
-		scopeLocalCount:        8 + 8*need("scopeinfo_idx_ncontextlocals"),
-		scopeVariables:         8 + 8*need("scopeinfo_idx_first_vars"),
+		scopeLocalCount:        size + size*need("scopeinfo_idx_ncontextlocals"),
+		scopeVariables:         size + size*need("scopeinfo_idx_first_vars"),
 		contextEmbedder:        need("native_context_embedder_data_offset"),
 		deoptLiterals:          need("DeoptimizationDataLiteralArrayIndex"),
 		deoptShared:            need("DeoptimizationDataWrappedSharedFunctionInfoIndex", "DeoptimizationDataSharedFunctionInfoIndex", "DeoptimizationDataSharedFunctionInfoWrapperIndex"),
 		deoptInliningPositions: need("DeoptimizationDataInliningPositionsIndex"),
 		baselineKind:           need("CodeKindBaseline"),
 		heap: heap.Layout{
-			TaggedSize: need("TaggedSize"), MapType: heap.Type(need("type_Map")), OddballType: heap.Type(need("type_Oddball")),
+			TaggedSize: size, MapType: heap.Type(need("type_Map")), OddballType: heap.Type(need("type_Oddball")),
 			DescriptorHeader: need("class_DescriptorArray.header_size"),
 		},
 		promises: promises.Layout{

@@ -199,7 +199,7 @@ func (t *thread) addInterpreted(w *engine.Walk, afterHandler bool) {
 		return
 	}
 	// The frame's offset is saved only ahead of a call.
-	offset, live := int64(slot(w, frame.Offset).Smi())-t.binary.offsetBias(), int64(w.Regs[frame.OffsetRegister])-t.binary.offsetBias()
+	offset, live := int64(t.binary.heap.SmiInFrame(w.Slot(frame.Offset)))-t.binary.offsetBias(), int64(w.Regs[frame.OffsetRegister])-t.binary.offsetBias()
 	if afterHandler && w.Regs[frame.BytecodeRegister] == w.Slot(frame.Bytecode) && live >= 0 && live < b.size {
 		offset = live
 	}

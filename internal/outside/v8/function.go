@@ -134,7 +134,8 @@ type scopeLocals struct {
 }
 
 func (c *catalog) scopeLocals(o heap.Value) scopeLocals {
-	const flagsField, typeMask = 8, 15
+	const typeMask = 15
+	flagsField := c.TaggedSize
 	l := scopeLocals{flags: uint32(c.Field(o, flagsField).Smi()), count: uint64(uint32(c.Field(o, c.scopeLocalCount).Smi())), names: c.scopeVariables}
 	if c.scopeStart != 0 {
 		l.flags = c.Uint32(o, flagsField)
@@ -142,8 +143,8 @@ func (c *catalog) scopeLocals(o heap.Value) scopeLocals {
 	if l.module = l.flags&typeMask == c.moduleScope; l.module {
 		l.names += c.moduleSlot
 	}
-	if l.properties = l.names + 8; l.count < inlinedLocals {
-		l.properties = l.names + 8*l.count
+	if l.properties = l.names + c.TaggedSize; l.count < inlinedLocals {
+		l.properties = l.names + c.TaggedSize*l.count
 	}
 	return l
 }
@@ -155,10 +156,10 @@ func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
 		return scope, false
 	}
 	locals := c.scopeLocals(o)
-	flags, at := locals.flags, locals.properties+8*locals.count
+	flags, at := locals.flags, locals.properties+c.TaggedSize*locals.count
 	scope.module = locals.module
 	if flags&savedClass != 0 {
-		at += 8
+		at += c.TaggedSize
 	}
 	ok = true
 	readName := func() {
@@ -171,11 +172,11 @@ func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
 	}
 	if flags&scopeHasName != 0 {
 		readName()
-		at += 16
+		at += 2 * c.TaggedSize
 	}
 	if flags&hasInferredName != 0 {
 		readName()
-		at += 8
+		at += c.TaggedSize
 	}
 	if c.scopeStart != 0 {
 		at = c.scopeStart
@@ -277,7 +278,7 @@ func (c *catalog) sharedOfTemplate(template heap.Value) heap.Value {
 	const fields = 11
 	for n := uint64(1); n <= fields && c.TypeOf(template) == c.types.template; n++ {
 		// The template may be smaller, so the shared function must lead back to it.
-		if shared := c.As(c.Field(template, 8*n), c.types.shared); shared != 0 && (c.Field(shared, sharedData) == template || c.Field(shared, sharedData+8) == template) {
+		if shared := c.As(c.Field(template, c.TaggedSize*n), c.types.shared); shared != 0 && (c.Field(shared, c.sharedData) == template || c.Field(shared, c.sharedUntrusted) == template) {
 			return shared
 		}
 	}
@@ -286,5 +287,5 @@ func (c *catalog) sharedOfTemplate(template heap.Value) heap.Value {
 
 // isCallback looks at both data fields, since later versions keep a template in the second.
 func (c *catalog) isCallback(shared heap.Value) bool {
-	return c.TypeOf(c.Field(shared, sharedData)) == c.types.template || c.TypeOf(c.Field(shared, sharedData+8)) == c.types.template
+	return c.TypeOf(c.Field(shared, c.sharedData)) == c.types.template || c.TypeOf(c.Field(shared, c.sharedUntrusted)) == c.types.template
 }

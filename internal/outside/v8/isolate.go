@@ -6,6 +6,7 @@ import (
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -21,6 +22,8 @@ type isolate struct {
 	process *engine.Process
 	// root is the value of the root register.
 	root uint64
+	// heapLayout is the binary's, with this isolate's cages and tables.
+	heapLayout heap.Layout
 
 	current *catalog
 	// previous is the catalog from before the collection while in doubt. It can read nothing.
@@ -70,7 +73,8 @@ const (
 
 func newIsolate(b *Binary, p *engine.Process, root uint64) *isolate {
 	i := &isolate{Binary: b, process: p, root: root, state: unwatched, scripts: scripts{byID: map[int32]*script{}}, byName: map[string]*site.Site{}}
-	if b.isDeno() {
+	i.heapLayout = b.heapOf(p.Memory, root)
+	if b.isEmbedded() {
 		i.twins = &twins{binary: b, process: p}
 	}
 	i.current = newCatalog(i)

@@ -211,9 +211,9 @@ func (c *labeller) isOwn(script heap.Value) bool {
 	if known || script == 0 {
 		return own
 	}
-	name, _ := c.Name(c.Field(script, scriptName))
+	name, _ := c.Name(c.Field(script, c.scriptName))
 	if own = name != "" && !strings.HasPrefix(name, "node:") && !strings.Contains(name, "/node_modules/"); own {
-		text, _ := c.Text(script.Slot(scriptSource), longest)
+		text, _ := c.Text(script.Slot(c.scriptSource), longest)
 		c.program.Paths.Learn(text.String())
 	}
 	if len(c.ownScripts) > plenty {

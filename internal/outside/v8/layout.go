@@ -7,30 +7,34 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/v8/wasm"
 )
 
-// Offsets that are the same in every supported version, in bytes from an object's untagged address.
+// Offsets in bytes from an object's untagged address, which are needed only for the versions in the table.
 const (
-	// src/objects/shared-function-info.tq
-	sharedData = 8
-	// wrapped is the content of a SharedFunctionInfoWrapper, and the bytecode of an InterpreterData.
-	wrapped = 8
 	// src/objects/debug-objects.tq
 	debugInfoScript = 24
-
-	// src/objects/script.tq
-	scriptSource       = 8
-	scriptName         = 16
-	scriptLineOffset   = 24
-	scriptColumnOffset = 32
-
 	// src/objects/instruction-stream.h
-	streamCode       = 8
 	streamRelocation = 16
 	// src/objects/code.h
 	codeWrapper = 24
-
-	// src/objects/js-regexp.tq
-	regexpData = 24
 )
+
+// fields are the offsets that depend only on the size of a field.
+type fields struct {
+	// sharedData has the bytecode, and sharedUntrusted what later versions keep apart from it (src/objects/shared-function-info.tq).
+	sharedData, sharedUntrusted uint64
+	// wrapped is the content of a SharedFunctionInfoWrapper.
+	wrapped uint64
+	// src/objects/script.tq
+	scriptSource, scriptName, scriptLineOffset, scriptColumnOffset uint64
+	// src/objects/instruction-stream.h and js-regexp.tq
+	streamCode, regexpData uint64
+}
+
+func fieldsOf(size uint64) fields {
+	return fields{
+		sharedData: size, sharedUntrusted: 2 * size, wrapped: size, streamCode: size, regexpData: 3 * size,
+		scriptSource: size, scriptName: 2 * size, scriptLineOffset: 3 * size, scriptColumnOffset: 4 * size,
+	}
+}
 
 // places are the offsets that all versions in the table share, and that a calibrated one may not.
 type places struct {

@@ -112,7 +112,7 @@ func (o *optimized) exitAt(address uint64, isReturn bool) (exit uint64, ok bool)
 
 // exitSite returns the frames that an exit would rebuild, or nil.
 func (o *optimized) exitSite(exit uint64) *site.Site {
-	array := o.Element(o.data, 0)
+	array := o.ProtectedElement(o.data, 0)
 	index := o.Element(o.data, o.deoptInliningPositions+deoptFirstEntry+deoptEntrySize*exit+1)
 	size := o.Length(array)
 	var line []byte

@@ -44,10 +44,10 @@ const (
 )
 
 func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
-	data := c.Field(code.object, c.codeData)
-	shared := c.Element(data, c.deoptShared)
+	data := c.Protected(code.object, c.codeData)
+	shared := c.ProtectedElement(data, c.deoptShared)
 	if c.TypeOf(shared) == c.types.sharedWrapper {
-		shared = c.Field(shared, wrapped)
+		shared = c.Field(shared, c.wrapped)
 	}
 	f := c.function(shared)
 	if f == nil {
@@ -63,11 +63,11 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 	}
 	return &optimized{
 		catalog: c, start: code.start, end: code.end, function: f, tier: tier, data: data,
-		literals: c.Element(data, c.deoptLiterals),
+		literals: c.ProtectedElement(data, c.deoptLiterals),
 		// The bytecode at which the code is entered follows the literals.
 		osr:        c.Element(data, c.deoptLiterals+1).Smi() >= 0,
-		positions:  c.positionTable(c.Field(code.object, c.codePositions)),
-		inlinings:  c.byteArray(c.Element(data, c.deoptInliningPositions)),
+		positions:  c.positionTable(c.Protected(code.object, c.codePositions)),
+		inlinings:  c.byteArray(c.ProtectedElement(data, c.deoptInliningPositions)),
 		relocation: c.byteArray(c.Load(relocation)),
 	}
 }

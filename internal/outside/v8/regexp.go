@@ -16,7 +16,7 @@ const regexpPrefix = "RegExp: "
 func (c *catalog) regexpSite(o heap.Value) *site.Site {
 	o = c.Follow(o)
 	if c.regexpSource == 0 && c.TypeOf(o) == c.types.regexp {
-		o = c.Field(o, regexpData)
+		o = c.Trusted(o, c.regexpData)
 	}
 	t := c.TypeOf(o)
 	var source heap.Slot
@@ -56,7 +56,7 @@ func (c *catalog) mayRun(argument heap.Value, code *code) bool {
 		return true
 	}
 	const latin1Code, wideCode = 3, 4
-	data := c.Field(argument, regexpData)
+	data := c.Field(argument, c.regexpData)
 	runs := func(index uint64) bool {
 		held := c.Element(data, index)
 		return held != 0 && (held == code.object || held == c.Field(code.object, codeWrapper))

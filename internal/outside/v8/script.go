@@ -88,7 +88,7 @@ func (c *catalog) script(o heap.Value) *script {
 func (c *catalog) readScript(o heap.Value, id int32) *script {
 	failures := c.Memory.Failures
 	origin := c.TypeOf(c.Field(o, c.scriptOrigin))
-	source := profile.Source{LineOffset: c.Field(o, scriptLineOffset).Smi(), ColumnOffset: c.Field(o, scriptColumnOffset).Smi()}
+	source := profile.Source{LineOffset: c.Field(o, c.scriptLineOffset).Smi(), ColumnOffset: c.Field(o, c.scriptColumnOffset).Smi()}
 	sound := c.Memory.Failures == failures && id != 0
 	read := func(field uint64, limit int) site.Text {
 		if !sound {
@@ -100,9 +100,9 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 	}
 	// An inline source map is a URL.
 	const longest = 256 << 20
-	source.URL = scriptURL(read(scriptName, heap.MaxName).String(), read(c.scriptSourceURL, heap.MaxName).String())
+	source.URL = scriptURL(read(c.scriptName, heap.MaxName).String(), read(c.scriptSourceURL, heap.MaxName).String())
 	source.MapURL = read(c.scriptMapURL, longest).String()
-	text := read(scriptSource, longest)
+	text := read(c.scriptSource, longest)
 	if !sound || c.Field(o, c.scriptID).Smi() != id {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 		functions: map[int32]*identity{}, size: len(text.Bytes) + len(source.MapURL),
 	}
 	if c.isolate.twins != nil {
-		s.twin = c.twinOf(c.Field(o, c.scriptOrigin), s)
+		s.twin = c.twinOf(o, s)
 	}
 	return s
 }

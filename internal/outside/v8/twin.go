@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/v8/tables"
 )
 
-// Deno's V8 keeps no positions for bytecode until a stack trace needs them. A twin is a second process of the same
+// Except in Node.js, V8 keeps no positions for bytecode until a stack trace needs them. A twin is a second process of the same
 // binary that compiles the same text with positions, and runs none of it. All that is here runs in the slow stage.
 
 // twins starts them for one isolate.
@@ -75,14 +76,19 @@ func (u *unplaced) Offset(bytecode uint32) (int32, bool) {
 	u.script.twins.run()
 	f := u.script.functions[u.literal]
 	offset := f.positions.At(int64(bytecode)).Offset()
-	return offset, f.shape == u.shape && offset >= 0
+	// A browser's twin declares one more variable after the last statement of a classic script.
+	appended := u.literal == 0 && u.script.twins.binary.IsBrowser() && !u.script.job.Module
+	return offset, offset >= 0 && f.start == u.start && (f.size == u.size || appended && f.size > u.size)
 }
 
-// twinOf describes a script in the target, in the fast stage. origin has the parameters of one that is wrapped.
-func (c *catalog) twinOf(origin heap.Value, s *script) *twinScript {
+// twinOf describes a script in the target, in the fast stage.
+func (c *catalog) twinOf(o heap.Value, s *script) *twinScript {
 	const mostParameters = 64
-	job := calibrate.Job{MayBeModule: !s.eval}
-	if s.wrapped {
+	// A module holds on to its top-level function, which other scripts may have lost.
+	top := c.Element(c.Field(o, uint64(c.calibration.facts["scriptFunctions"])), 0)
+	scope := c.As(c.Field(c.As(top, c.types.shared), c.sharedName), c.types.scopeInfo)
+	job := calibrate.Job{Eval: s.eval, Module: scope != 0 && c.scopeLocals(scope).module}
+	if origin := c.Field(o, c.scriptOrigin); s.wrapped {
 		job.Parameters = []string{}
 		for n := range min(c.Length(origin), mostParameters) {
 			name, _ := c.TextName(c.ElementSlot(origin, uint64(n)))
@@ -127,11 +133,12 @@ func (t *twins) read(p target.Probed, wanted []*twinScript, jobs []calibrate.Job
 	for n, job := range jobs {
 		byName[job.Name] = wanted[n]
 	}
-	c := catalog{Heap: heap.New(b.heap, s.Memory), Binary: b}
+	c := catalog{Heap: heap.New(b.heapOf(s.Memory, s.Isolate+rootBias), s.Memory), Binary: b}
 	list := heap.Value(s.Memory.Word(s.Isolate + uint64(b.calibration.facts["scriptList"])))
 	for o := range calibrate.WeakList(c.Heap, list, mostScripts) {
-		name, _ := c.Name(c.Field(o, scriptName))
-		script := byName[name]
+		name, _ := c.Name(c.Field(o, c.scriptName))
+		sourceURL, _ := c.Name(c.Field(o, c.scriptSourceURL))
+		script := cmp.Or(byName[name], byName[sourceURL])
 		if script == nil {
 			continue
 		}
@@ -142,7 +149,7 @@ func (t *twins) read(p target.Probed, wanted []*twinScript, jobs []calibrate.Job
 			if array := c.bytecodeOf(shared); array != 0 {
 				scope, _ := c.readScope(c.Field(shared, c.sharedName))
 				found[int32(literal)] = twinFunction{
-					shape: shape{start: scope.start, size: int64(c.Length(array))}, positions: c.positionTable(c.Field(array, c.bytecodePositions)),
+					shape: shape{start: scope.start, size: c.bytecodeSize(array)}, positions: c.positionsOf(array),
 				}
 			}
 		}

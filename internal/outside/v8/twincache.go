@@ -14,11 +14,11 @@ import (
 
 // cacheNameOf is "" for code from eval, which is seldom seen again.
 func cacheNameOf(job calibrate.Job) string {
-	if !job.MayBeModule {
+	if job.Eval {
 		return ""
 	}
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%t %q", job.Parameters == nil, job.Parameters)
+	fmt.Fprintf(sum, "%t %t %q", job.Module, job.Parameters == nil, job.Parameters)
 	_, _ = io.WriteString(sum, job.Text)
 	return fmt.Sprintf("v8-positions-1-%x", sum.Sum(nil)[:16])
 }

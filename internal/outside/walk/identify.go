@@ -5,20 +5,21 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// EngineIn returns which engine a running process has, if that can be read.
-func (w *Walker) EngineIn(pid int) (engine profile.Engine) {
+// BinaryIn returns the engine of a running process, or nil if that cannot be read.
+func (w *Walker) BinaryIn(pid int) engine.Binary {
 	p := w.newProcess(pid, "")
-	if p.reread(); w.findEngine(p) == nil {
-		engine = p.engineRegion.image.engine.Engine()
+	if p.reread(); w.findEngine(p) != nil {
+		return nil
 	}
-	return engine
+	return p.engineRegion.image.engine
 }
 
-// RunsNode reports whether a running process is a Node.js that can be read.
-func (w *Walker) RunsNode(pid int) bool {
-	p := w.newProcess(pid, "")
-	p.reread()
-	return w.findEngine(p) == nil && !p.hasOtherLoop()
+// EngineIn returns which engine a running process has, if that can be read.
+func (w *Walker) EngineIn(pid int) (engine profile.Engine) {
+	if binary := w.BinaryIn(pid); binary != nil {
+		engine = binary.Engine()
+	}
+	return engine
 }
 
 // hasOtherLoop reports whether a process's event loop is not libuv's, so that nothing can be said of its turns.

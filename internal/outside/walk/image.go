@@ -72,6 +72,7 @@ func (w *Walker) loadImage(process target.Target, m target.Mapping) *image {
 			im.engine, im.problem = e.Recognise(im.file, im.frames, host)
 		}
 	}
+	w.sawBrowser = w.sawBrowser || im.isBrowser()
 	im.unlucky = im.problem != nil && (errors.Is(im.problem, target.ErrConfined) || process.Executable() == "")
 	return im
 }

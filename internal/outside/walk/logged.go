@@ -1,8 +1,6 @@
 package walk
 
 import (
-	"slices"
-
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
@@ -59,8 +57,4 @@ func (w *Walker) stepLogged(t *thread, region *region) (outcome unwind.Outcome, 
 		at.stripped.site, at.stripped.exit = w.Logged.Describe(im.file, pc, walk.Interrupted, im.functionAt)
 	}
 	return w.Logged.Step(walk, at.stripped.site, false, at.stripped.exit, isCode), true
-}
-
-func (p *process) generatesCode() bool {
-	return slices.ContainsFunc(p.regions, func(r *region) bool { return r.Path == "" })
 }

@@ -25,6 +25,8 @@ type process struct {
 	engineRegion, builtins *region
 	// searched is set while no region has come since an engine was last looked for.
 	searched bool
+	// shown is set once a browser's process has run a page's script.
+	shown bool
 	// stale is set when reports of mappings may have been lost.
 	stale bool
 	// rereadDebt is when the time spent on reading mappings will have been made up for.

@@ -28,8 +28,6 @@ type Options struct {
 	Traps sampler.Traps
 	// Start is when the recording began.
 	Start time.Duration
-	// Browser leaves out the processes that compile no code. The rest are forked, and never run exec.
-	Browser bool
 	// Snapshot keeps the samples of helper threads that wait for work.
 	Snapshot bool
 	// NoDeopts sets no breakpoint.
@@ -64,6 +62,9 @@ type Walker struct {
 	// stopping are the threads that have spare samples.
 	stopping   map[*thread]bool
 	allocating map[*thread]*allocating
+
+	// sawBrowser is set once any file turned out to be a browser.
+	sawBrowser bool
 
 	lastExec  time.Duration
 	countedAt time.Duration
@@ -198,7 +199,7 @@ var (
 
 func (w *Walker) sample(e *sampler.Event) {
 	t := w.thread(e.Task)
-	if w.Browser && !t.process.generatesCode() {
+	if w.sawBrowser && !w.Snapshot && !t.process.generatesCode() && w.isBrowser(t.process) {
 		return
 	}
 	w.read(t.process)
@@ -213,6 +214,9 @@ func (w *Walker) sample(e *sampler.Event) {
 		end = w.walkStack(t, e)
 		w.addAwaiters(t, e)
 	})
+	if w.hides(t) {
+		return
+	}
 	defer w.considerStops(t, e.Stack)
 	if !e.Waiting {
 		w.considerFocus(t)

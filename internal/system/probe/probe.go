@@ -20,6 +20,13 @@ type Probe struct {
 	Env []string
 	// Reads has Stop wait until the main thread is blocked in reading its input, so that it is always stopped in one place.
 	Reads bool
+	// Spins is for a program that cannot read its input. Stop takes some thread that runs, so it may need several tries.
+	Spins bool
+	// SandboxArgs replace Args for a process that its own program has confined, and have the probe confine its script in
+	// the same way. The probe then has the rights of the process that did so. Without them such a process is refused.
+	SandboxArgs []string
+	// Listens lets it make local stream sockets. It can still connect to none.
+	Listens bool
 	// Limit is how long it may live. Zero is ten seconds.
 	Limit time.Duration
 }

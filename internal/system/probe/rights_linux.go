@@ -67,7 +67,7 @@ func sameFile(a, b string) bool {
 
 // confineThread takes from the calling thread, and so from its children, the network, all capabilities and
 // every way to gain some. To change its user a child keeps two, which that change then clears.
-func confineThread(changesUser bool) error {
+func confineThread(changesUser, listens bool) error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
@@ -79,28 +79,39 @@ func confineThread(changesUser bool) error {
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
 		return err
 	}
-	return denySockets()
+	return denySockets(listens)
 }
 
-// denySockets leaves only socketpair, which leads nowhere. A control group may limit the process's network in ways that cannot be seen.
-func denySockets() error {
+// denySockets leaves only socketpair and, for one that listens, local streams: these lead nowhere without connect.
+// A control group may limit the process's network in ways that cannot be seen.
+func denySockets(listens bool) error {
 	const (
 		load, ifEqual, ifAtLeast, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JGE, unix.BPF_RET
 		// These are offsets in seccomp_data, and the bit that marks a call of the x32 interface.
-		number, architecture, x32 = 0, 4, 1 << 30
+		number, architecture, domain, kind, x32 = 0, 4, 16, 24, 1 << 30
+		kindMask                                = 15
 	)
 	native := uint32(unix.AUDIT_ARCH_X86_64)
 	if runtime.GOARCH == "arm64" {
 		native = unix.AUDIT_ARCH_AARCH64
 	}
+	allowedDomain := ^uint32(0)
+	if listens {
+		allowedDomain = unix.AF_UNIX
+	}
 	filter := []unix.SockFilter{
 		{Code: load, K: architecture},
-		{Code: ifEqual, K: native, Jf: 6},
+		{Code: ifEqual, K: native, Jf: 11},
 		{Code: load, K: number},
-		{Code: ifAtLeast, K: x32, Jt: 4},
-		{Code: ifEqual, K: unix.SYS_SOCKET, Jt: 3},
-		{Code: ifEqual, K: unix.SYS_CONNECT, Jt: 2},
-		{Code: ifEqual, K: unix.SYS_IO_URING_SETUP, Jt: 1},
+		{Code: ifAtLeast, K: x32, Jt: 9},
+		{Code: ifEqual, K: unix.SYS_CONNECT, Jt: 8},
+		{Code: ifEqual, K: unix.SYS_IO_URING_SETUP, Jt: 7},
+		{Code: ifEqual, K: unix.SYS_SOCKET, Jf: 5},
+		{Code: load, K: domain},
+		{Code: ifEqual, K: allowedDomain, Jf: 4},
+		{Code: load, K: kind},
+		{Code: unix.BPF_ALU | unix.BPF_AND, K: kindMask},
+		{Code: ifEqual, K: unix.SOCK_STREAM, Jf: 1},
 		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
 		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
 	}

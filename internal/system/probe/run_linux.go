@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -21,12 +20,16 @@ import (
 
 // Process is a probe that runs.
 type Process struct {
-	PID proc.PID
+	// PID is the process that Stop last showed, and shown its handle. At first it is leader, the one that was started.
+	PID    proc.PID
+	shown  *os.Process
+	leader proc.PID
 
-	reads    bool
-	deadline time.Time
-	input    *os.File
-	output   *bufio.Scanner
+	probe     Probe
+	sandboxed bool
+	deadline  time.Time
+	input     *os.File
+	output    *bufio.Scanner
 }
 
 var errTooLong = errors.New("the probe ran out of time")
@@ -36,9 +39,11 @@ type Model struct {
 	program *os.File
 	name    string
 	user    *syscall.Credential
+	// sandbox is set if the rights are those of an ancestor that runs the same file, and says how the process is more confined.
+	sandbox error
 }
 
-// ModelOf fails with [ErrConfined] if a probe would have more rights or reach than a process.
+// ModelOf fails with [ErrConfined] if a probe would have more rights or reach than a process, and than its program had in its ancestors.
 func ModelOf(pid proc.PID) (*Model, error) {
 	// The process may run exec at any time. If it gains rights by that, they must not be given to the program from before.
 	program, err := os.OpenFile(pid.Path("exe"), unix.O_PATH, 0)
@@ -46,8 +51,17 @@ func ModelOf(pid proc.PID) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{program: program, name: filepath.Base(pid.Executable())}
+	runsIt := func(pid proc.PID) bool {
+		return sameFile(pid.Path("exe"), "/proc/self/fd/"+strconv.Itoa(int(program.Fd())))
+	}
 	m.user, err = userLike(pid)
-	if !sameFile(pid.Path("exe"), "/proc/self/fd/"+strconv.Itoa(int(program.Fd()))) {
+	for ancestor, why := parentOf(pid), err; err != nil && runsIt(ancestor); ancestor = parentOf(ancestor) {
+		user, failure := userLike(ancestor)
+		if failure == nil && ancestor.Status("Uid") == pid.Status("Uid") && runsIt(ancestor) {
+			m.user, m.sandbox, err = user, why, nil
+		}
+	}
+	if !runsIt(pid) {
 		err = errors.New("the process has ended, or replaced its program")
 	}
 	if err != nil {
@@ -57,12 +71,22 @@ func ModelOf(pid proc.PID) (*Model, error) {
 	return m, nil
 }
 
+func parentOf(pid proc.PID) proc.PID {
+	_, parent, _ := pid.Lineage()
+	return proc.PID(parent)
+}
+
 // Close lets go of the program's file.
 func (m *Model) Close() { m.program.Close() }
 
 // Run starts the program on a probe, and calls look. Nothing of the probe is left when it returns.
 func (m *Model) Run(p Probe, look func(*Process) error) error {
 	user := m.user
+	if m.sandbox != nil {
+		if p.Args = p.SandboxArgs; p.Args == nil {
+			return m.sandbox
+		}
+	}
 	folder, err := os.MkdirTemp("", "jsprof-probe-")
 	if err != nil {
 		return err
@@ -92,7 +116,7 @@ func (m *Model) Run(p Probe, look func(*Process) error) error {
 
 	// The path may lead to another file by now, so the program is run through its descriptor.
 	files := []*os.File{stdin, stdout, null, m.program}
-	child, end, err := startConfined("/proc/self/fd/3", append([]string{m.name}, p.Args...), &os.ProcAttr{
+	child, end, err := startConfined("/proc/self/fd/3", append([]string{m.name}, p.Args...), p.Listens, &os.ProcAttr{
 		Dir: folder, Env: append([]string{"HOME=" + folder, "TMPDIR=" + folder}, p.Env...), Files: closingOthers(files),
 		// A session of its own keeps it from jsprof's terminal.
 		Sys: &syscall.SysProcAttr{Credential: user, Setsid: true, Pdeathsig: syscall.SIGKILL},
@@ -105,7 +129,14 @@ func (m *Model) Run(p Probe, look func(*Process) error) error {
 	stdout.Close()
 
 	limit := cmp.Or(p.Limit, 10*time.Second)
-	running := &Process{PID: proc.PID(child.Pid), reads: p.Reads, deadline: time.Now().Add(limit), input: input, output: bufio.NewScanner(output)}
+	running := &Process{
+		PID: proc.PID(child.Pid), leader: proc.PID(child.Pid), probe: p, sandboxed: m.sandbox != nil,
+		deadline: time.Now().Add(limit), input: input, output: bufio.NewScanner(output),
+	}
+	if running.shown, err = os.FindProcess(child.Pid); err != nil {
+		return err
+	}
+	defer func() { _ = running.shown.Release() }()
 	timer := time.AfterFunc(limit, func() { _ = child.Kill() })
 	defer timer.Stop()
 	if err := errors.Join(input.SetDeadline(running.deadline), output.SetDeadline(running.deadline)); err != nil {
@@ -144,7 +175,7 @@ func closingOthers(files []*os.File) []*os.File {
 }
 
 // startConfined starts a child from a thread that has given up its rights. end kills the child's process group, and ends that thread.
-func startConfined(path string, args []string, attr *os.ProcAttr) (child *os.Process, end func(), err error) {
+func startConfined(path string, args []string, listens bool, attr *os.ProcAttr) (child *os.Process, end func(), err error) {
 	started, done := make(chan struct{}), make(chan struct{})
 	var start func()
 	start = func() {
@@ -156,7 +187,7 @@ func startConfined(path string, args []string, attr *os.ProcAttr) (child *os.Pro
 			runtime.UnlockOSThread()
 			return
 		}
-		err = confineThread(attr.Sys.Credential != nil)
+		err = confineThread(attr.Sys.Credential != nil, listens)
 		if err == nil {
 			child, err = os.StartProcess(path, args, attr)
 		}
@@ -193,36 +224,3 @@ func (p *Process) WriteLine(line string) error {
 	_, err := io.WriteString(p.input, line+"\n")
 	return err
 }
-
-// Stop stops the probe, and returns where its main thread is and that thread's stack.
-func (p *Process) Stop() (pc, sp uint64, stack []byte, err error) {
-	for p.reads && !p.isReading() && time.Now().Before(p.deadline) {
-		time.Sleep(200 * time.Microsecond)
-	}
-	if err := unix.Kill(int(p.PID), unix.SIGSTOP); err != nil {
-		return 0, 0, nil, err
-	}
-	// The kill at the time limit ends this wait too.
-	if event, err := p.PID.Peek(unix.WSTOPPED | unix.WEXITED); err != nil || event.Code != proc.ChildStopped {
-		return 0, 0, nil, errors.New("the probe ended early")
-	}
-	// A thread reports its stop a moment before it leaves its CPU.
-	for strings.HasPrefix(p.PID.Status("State"), "T") && time.Now().Before(p.deadline) {
-		if sp, pc, asleep := p.PID.Sleep(); asleep {
-			const deepest = 1 << 20
-			stack = make([]byte, min(max(p.PID.MappingEnd(sp), sp)-sp, deepest))
-			return pc, sp, stack[:p.PID.ReadAt(stack, sp)], nil
-		}
-		time.Sleep(time.Millisecond)
-	}
-	return 0, 0, nil, errors.New("the probe's stack cannot be found")
-}
-
-// isReading is also true of a probe that has ended, since nothing is gained by waiting for that.
-func (p *Process) isReading() bool {
-	call, err := os.ReadFile(p.PID.Path("syscall"))
-	return err != nil || strings.HasPrefix(string(call), strconv.Itoa(unix.SYS_READ)+" ") || strings.HasPrefix(p.PID.Status("State"), "Z")
-}
-
-// Resume undoes Stop.
-func (p *Process) Resume() { _ = unix.Kill(int(p.PID), unix.SIGCONT) }

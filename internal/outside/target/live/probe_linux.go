@@ -40,6 +40,13 @@ type probed struct {
 	*probe.Process
 }
 
+// Stop may turn to another of the probe's processes.
+func (p *probed) Stop() (pc, sp uint64, stack []byte, err error) {
+	pc, sp, stack, err = p.Process.Stop()
+	p.Target = process{PID: p.PID}
+	return pc, sp, stack, err
+}
+
 func (p *prober) Run(what target.Probe, look func(target.Probed) error) error {
 	if !p.mayRun {
 		return target.ErrNoProbes
@@ -58,7 +65,7 @@ func (p *prober) Run(what target.Probe, look func(target.Probed) error) error {
 		return err
 	}
 	return p.model.Run(what, func(running *probe.Process) error {
-		return look(probed{Target: process{PID: running.PID}, Process: running})
+		return look(&probed{Target: process{PID: running.PID}, Process: running})
 	})
 }
 

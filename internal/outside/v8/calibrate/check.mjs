@@ -8,7 +8,7 @@ class Leaf {
     if (armed) {
       // Where positions are collected lazily, this collects those of the stack.
       Error.stackTraceLimit = 20;
-      if (new Error().stack) wait(MARK);
+      while (new Error().stack) wait(MARK);
     }
     return n;
   }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/objfile"
@@ -30,18 +29,6 @@ var (
 
 // ProbeFile is the name of a probe's script.
 const ProbeFile = "probe.mjs"
-
-// Probe returns how to run a script that may import wait.mjs, with more flags for V8.
-func (r Runtime) Probe(script string, flags ...string) target.Probe {
-	// A copy of the built-ins in anonymous memory would not be recognised.
-	flags = append(flags, "--allow-natives-syntax", "--no-short-builtin-calls")
-	p := target.Probe{Files: map[string]string{ProbeFile: script, "wait.mjs": waitText}, Args: append(flags, ProbeFile), Reads: true, Limit: 30 * time.Second}
-	if r == Deno {
-		p.Args = []string{"run", "--no-config", "--no-lock", "--no-remote", "--no-prompt", "--v8-flags=" + strings.Join(flags, ","), ProbeFile}
-		p.Env = []string{"DENO_NO_UPDATE_CHECK=1", "DENO_NO_PACKAGE_JSON=1"}
-	}
-	return p
-}
 
 // CheckProbe returns the second probe, whose stack the reader must get right with what the first has told.
 func (r Runtime) CheckProbe() target.Probe { return r.Probe(checkText, "--sparkplug") }
@@ -84,10 +71,11 @@ type Stopped struct {
 
 	code         []fileRange
 	major, minor int32
+	taggedSize   uint64
 }
 
-// mark is the Smi that wait.mjs passes first.
-const mark = 0x1badcafe << 32
+// mark is the number that wait.mjs passes first.
+const mark = 0x1badcafe
 
 // lowestAddress is above all small numbers, which are not worth a read.
 const lowestAddress = 1 << 20
@@ -98,35 +86,62 @@ const firstArgument = 24
 // Await lets a probe run until it next waits, and stops it there.
 func Await(p target.Probed, file *objfile.File) (*Stopped, error) {
 	s := &Stopped{Probed: p, Memory: &target.Cache{}}
-	// V8 may have something to say first.
-	for s.major == 0 {
-		line, err := p.ReadLine()
+	// One that spins may be caught elsewhere, or on another thread.
+	const tries = 200
+	for try := range tries {
+		// V8 may have something to say first.
+		for ready := try > 0; !ready; {
+			line, err := p.ReadLine()
+			if err != nil {
+				return nil, err
+			}
+			n, _ := fmt.Sscanf(line, "ready %d.%d", &s.major, &s.minor)
+			ready = n == 2
+		}
+		_, sp, stack, err := p.Stop()
 		if err != nil {
 			return nil, err
 		}
-		_, _ = fmt.Sscanf(line, "ready %d.%d", &s.major, &s.minor)
+		s.Memory.Reset(p)
+		s.Stack = unwind.Stack{Base: sp, Bytes: stack}
+		if s.findWait() && s.findIsolate() {
+			s.findFile(file)
+			return s, nil
+		}
+		p.Resume()
+		time.Sleep(time.Duration(try+1) * time.Millisecond / 2)
 	}
-	s.Memory.Reset(p)
-	s.findFile(file)
-	_, sp, stack, err := p.Stop()
-	if err != nil {
-		return nil, err
-	}
-	s.Stack = unwind.Stack{Base: sp, Bytes: stack}
+	return nil, errors.New("the probe's frames were not found")
+}
+
+// findWait finds the frame by its mark, whose form tells whether pointers are compressed. Only such runtimes spin.
+func (s *Stopped) findWait() bool {
 	for at := range s.slots {
+		word := s.Stack.Word(at)
+		switch {
+		case word == mark<<32:
+			s.taggedSize = 8
+		case uint32(word) == (mark+1)<<1:
+			s.taggedSize = 4
+		default:
+			continue
+		}
 		// A copy of the mark among some function's registers has no frame below it.
-		fp := at - firstArgument
-		if caller := s.Stack.Word(fp); s.FP == 0 && s.Stack.Word(at) == mark && caller > at && caller < s.Stack.End() && heap.Value(s.Stack.Word(fp-frame.Function)).IsPointer() {
-			s.FP = fp
-		}
-		if word := s.Stack.Word(at); s.Isolate == 0 && word >= lowestAddress && (word < s.Stack.Base || word > s.Stack.End()) && s.selfPointer(word) != 0 {
-			s.Isolate = word
+		s.FP = at - firstArgument
+		if caller := s.Stack.Word(s.FP); caller > at && caller < s.Stack.End() && heap.Value(s.Stack.Word(s.FP-frame.Function)).IsPointer() {
+			return true
 		}
 	}
-	if s.FP == 0 || s.Isolate == 0 {
-		return nil, errors.New("the probe's frames were not found; builds with pointer compression cannot be read")
+	return false
+}
+
+func (s *Stopped) findIsolate() bool {
+	for at := range s.slots {
+		if s.Isolate = s.Stack.Word(at); s.Isolate >= lowestAddress && (s.Isolate < s.Stack.Base || s.Isolate > s.Stack.End()) && s.selfPointer(s.Isolate) != 0 {
+			return true
+		}
 	}
-	return s, nil
+	return false
 }
 
 // fileRange is where the probe has some of the binary's code.

@@ -1,7 +1,9 @@
 package calibrate
 
 import (
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -48,16 +50,23 @@ const (
 	shownUndefined
 	shownEvaluated
 	shownEvaluatedNext
+	shownRound
 )
+
+// padding makes the probe's text long enough for Chromium to keep it as it keeps that of a real script.
+const padding = 32 << 10
 
 // Search runs the first probe, and returns what it tells.
 func Search(r Runtime, file *objfile.File, prober target.Prober) (Facts, error) {
-	facts := Facts{"TaggedSize": 8}
-	probe := r.Probe(searchText, "--expose-gc", "--sparkplug", "--no-enable-lazy-source-positions", "--detailed-line-info", "--no-regexp-tier-up")
+	facts := Facts{}
+	probe := r.Probe(searchText+strings.Repeat(" ", padding), "--expose-gc", "--sparkplug", "--no-enable-lazy-source-positions", "--detailed-line-info", "--no-regexp-tier-up", "--no-flush-bytecode")
 	return facts, prober.Run(probe, func(p target.Probed) error {
 		stopped, err := Await(p, file)
 		if err != nil {
 			return err
+		}
+		if stopped.major == 0 {
+			_, _ = fmt.Sscanf(r.Version(file), "%d.%d", &stopped.major, &stopped.minor)
 		}
 		facts["major"], facts["minor"] = stopped.major, stopped.minor
 		s := &search{Stopped: stopped, file: file, facts: facts}
@@ -74,7 +83,7 @@ func Search(r Runtime, file *objfile.File, prober target.Prober) (Facts, error) 
 // stages each build on those before.
 func (s *search) stages() []func() {
 	return []func(){
-		s.findMaps, s.findFunctions, s.findScopes, s.findBytecode, s.findCode, s.findRegexp, s.findProperties,
+		s.findMaps, s.findFunctions, s.findScopes, s.findTrusted, s.findExternal, s.findBytecode, s.findCode, s.findRegexp, s.findProperties,
 		s.findFrameTypes, s.findScriptFields, s.findScripts, s.findBuiltins, s.findTables, s.findCollections,
 	}
 }
@@ -144,25 +153,21 @@ func anyOf(candidates iter.Seq[uint64], fits func(uint64) bool) bool {
 }
 
 // variableSize is enough for the header of an object whose size varies, and for a few more fields.
-const variableSize = 96
+func (s *search) variableSize() uint64 { return 12 * s.TaggedSize }
 
 func (s *search) size(o heap.Value) uint64 {
-	const instanceSize = 8
 	if s.TypeOf(o) == heap.NoType {
 		return 0
 	}
-	if words := uint64(s.Uint32(s.Map(o), instanceSize) & 0xff); words != 0 {
-		return 8 * words
+	if words := uint64(s.Uint32(s.Map(o), s.TaggedSize) & 0xff); words != 0 {
+		return s.TaggedSize * words
 	}
-	return variableSize
+	return s.variableSize()
 }
 
-// fields yields the offsets of an object's words, but for its map.
-func (s *search) fields(o heap.Value) iter.Seq[uint64] { return steps(8, s.size(o), 8) }
-
-// points reports whether any field of an object has a value.
-func (s *search) points(o, to heap.Value) bool {
-	return anyOf(s.fields(o), func(at uint64) bool { return s.Field(o, at) == to })
+// fields yields the offsets of an object's fields, but for its map.
+func (s *search) fields(o heap.Value) iter.Seq[uint64] {
+	return steps(s.TaggedSize, s.size(o), s.TaggedSize)
 }
 
 func (s *search) says(o heap.Value, text string) bool {
@@ -175,17 +180,21 @@ func (s *search) slot(f stackFrame, below uint64) heap.Value {
 }
 
 func (s *search) findMaps() {
-	const instanceType = 12
-	s.Heap = heap.New(heap.Layout{TaggedSize: 8}, s.Stopped.Memory)
+	size := s.set("TaggedSize", s.taggedSize)
+	instanceType := size + 4
+	s.Heap = heap.New(heap.Layout{TaggedSize: size}, s.Stopped.Memory)
+	s.findCage()
 	s.MapType = heap.Type(uint16(s.Uint32(s.Map(s.Map(s.Argument(shownUndefined))), instanceType)))
 	s.set("type_Map", uint64(s.MapType))
 	s.setType("Oddball", s.Argument(shownUndefined))
 	s.OddballType = s.TypeOf(s.Argument(shownUndefined))
 
-	const elements, count = 16, 3
-	array := s.Field(s.Argument(shownArray), elements)
+	const elements, count = 2, 3
+	array := s.Field(s.Argument(shownArray), elements*size)
 	s.setType("FixedArray", array)
-	s.find("plainLengths", steps(0, 2, 1), func(plain uint64) bool { return s.Field(array, 8) == count<<(32-32*plain) })
+	s.find("plainLengths", steps(0, 2, 1), func(plain uint64) bool {
+		return plain == 0 && s.Field(array, size) == smi(count) || plain == 1 && s.Uint32(array, size) == count
+	})
 	s.PlainLengths = s.get("plainLengths") == 1
 }
 
@@ -196,8 +205,9 @@ func span(name string) (start, end int32) {
 	return int32(from), int32(from + strings.Index(text[from:], "\n}") + len("\n}"))
 }
 
+func (s *search) sourceOf(script heap.Value) heap.Value { return s.Field(script, s.TaggedSize) }
+
 func (s *search) findFunctions() {
-	const scriptSource = 8
 	frames := s.callers()
 	if len(frames) < 3 {
 		s.fail("the probe's stack is cut short")
@@ -208,16 +218,16 @@ func (s *search) findFunctions() {
 	// Some versions have a type for functions without a prototype, ahead of the others.
 	s.set("type_JSFunction", uint64(min(s.TypeOf(closure), s.TypeOf(s.Argument(shownArrow)))))
 
-	isScript := func(o heap.Value) bool {
-		text, _ := s.Text(o.Slot(scriptSource), 2*len(searchText))
-		return strings.HasPrefix(text.String(), searchText)
-	}
+	// The text of this one is in the heap, whereas an embedder may keep that of a file to itself.
+	evaluated := s.Argument(shownEvaluatedNext)
 	hasScript := func(o heap.Value) func(uint64) bool {
-		return func(at uint64) bool { return s.TypeOf(s.Field(o, at)) != heap.NoType && isScript(s.Field(o, at)) }
+		return func(at uint64) bool {
+			return s.TypeOf(s.Field(o, at)) != heap.NoType && s.says(s.sourceOf(s.Field(o, at)), "() => 2")
+		}
 	}
-	at := s.find("class_JSFunction.shared", s.fields(closure), func(at uint64) bool {
-		o := s.Field(closure, at)
-		return o != s.Field(s.Argument(shownCaptures), at) && anyOf(s.fields(o), hasScript(o))
+	at := s.find("class_JSFunction.shared", s.fields(evaluated), func(at uint64) bool {
+		o := s.Field(evaluated, at)
+		return anyOf(s.fields(o), hasScript(o))
 	})
 	s.functions = map[string]heap.Value{}
 	for name, closure := range map[string]heap.Value{
@@ -229,7 +239,7 @@ func (s *search) findFunctions() {
 	}
 	shared := s.functions["constant"]
 	s.setType("SharedFunctionInfo", shared)
-	s.script = s.Field(shared, s.find("class_SharedFunctionInfo.script", s.fields(shared), hasScript(shared)))
+	s.script = s.Field(shared, s.find("class_SharedFunctionInfo.script", s.fields(shared), hasScript(s.Field(evaluated, at))))
 	s.setType("Script", s.script)
 }
 
@@ -268,7 +278,7 @@ func (s *search) findScripts() {
 	})
 	s.findIfAny("scriptList", steps(0, mostRoots, 8), func(at uint64) bool {
 		list := heap.Value(s.Heap.Memory.Word(s.Isolate + at))
-		if s.size(list) != variableSize {
+		if s.size(list) != s.variableSize() {
 			return false
 		}
 		for o := range WeakList(s.Heap, list, mostScripts) {
@@ -286,13 +296,14 @@ func (s *search) findScripts() {
 // WeakList yields what a WeakArrayList still holds. It has a capacity and a length, in one word or in two.
 func WeakList(h *heap.Heap, list heap.Value, most uint64) iter.Seq[heap.Value] {
 	return func(yield func(heap.Value) bool) {
-		length, first := uint64(h.Field(list, 16).Smi()), uint64(24)
+		size := h.TaggedSize
+		length, first := uint64(h.Field(list, 2*size).Smi()), 3*size
 		if h.PlainLengths {
-			length, first = uint64(h.Uint32(list, 12)), 16
+			length, first = uint64(h.Uint32(list, size+4)), size+8
 		}
 		const cleared = 3
 		for n := range min(length, most) {
-			if o := h.Field(list, first+8*n); uint32(o) != cleared && !yield(o.Strong()) {
+			if o := h.Field(list, first+size*n); uint32(o) != cleared && !yield(o.Strong()) {
 				return
 			}
 		}
@@ -300,12 +311,13 @@ func WeakList(h *heap.Heap, list heap.Value, most uint64) iter.Seq[heap.Value] {
 }
 
 func (s *search) findScopes() {
-	const flagsField, typeMask = 8, 15
+	const typeMask = 15
+	size := s.TaggedSize
 	shared := s.functions["constant"]
 	name := s.find("class_SharedFunctionInfo.name_or_scope_info", s.fields(shared), func(at uint64) bool {
 		o := s.Field(shared, at)
 		start, end := span("constant")
-		return anyOf(s.fields(o), func(at uint64) bool { return s.Field(o, at) == smi(start) && s.Field(o, at+8) == smi(end) }) &&
+		return anyOf(s.fields(o), func(at uint64) bool { return s.Field(o, at) == smi(start) && s.Field(o, at+size) == smi(end) }) &&
 			anyOf(s.fields(o), func(at uint64) bool { return s.says(s.Field(o, at), "constant") })
 	})
 	plain, capturing := s.Field(shared, name), s.Field(s.functions["captures"], name)
@@ -317,23 +329,23 @@ func (s *search) findScopes() {
 	})
 	// Debug constants count these from the first field.
 	s.find("scopeinfo_idx_ncontextlocals", steps(0, 8, 1), func(n uint64) bool {
-		return s.Field(plain, 8+8*n) == 0 && s.Field(capturing, 8+8*n) == smi(3)
+		return s.Field(plain, size+size*n) == 0 && s.Field(capturing, size+size*n) == smi(3)
 	})
-	variables := 8 + 8*s.find("scopeinfo_idx_first_vars", steps(0, 8, 1), func(n uint64) bool { return s.says(s.Field(capturing, 8+8*n), "first") })
+	variables := size + size*s.find("scopeinfo_idx_first_vars", steps(0, 8, 1), func(n uint64) bool { return s.says(s.Field(capturing, size+size*n), "first") })
 
 	// The functions' context is the module's, and its first element is the module's scope.
-	module := s.Element(s.slot(s.baseline, frame.Context), 0)
+	module := s.Field(s.slot(s.baseline, frame.Context), 2*size)
 	if !s.is(module, "ScopeInfo") {
 		s.fail("the module's scope was not found")
 	}
-	flags := uint32(s.Field(module, flagsField).Smi())
+	flags := uint32(s.Field(module, size).Smi())
 	if s.get("scopeStart") != 0 {
-		flags = s.Uint32(module, flagsField)
+		flags = s.Uint32(module, size)
 	}
 	s.set("moduleScope", uint64(flags&typeMask))
 	s.set("moduleSlot", 0)
 	if !s.Field(module, variables).IsPointer() {
-		s.set("moduleSlot", 8)
+		s.set("moduleSlot", size)
 	}
 }
 
@@ -341,7 +353,7 @@ func smi(n int32) heap.Value { return heap.Value(n) << 32 }
 
 // findProperties notes where descriptors begin, if the way in which they tell a property's place is the known one.
 func (s *search) findProperties() {
-	s.findIfAny("class_DescriptorArray.header_size", steps(16, 48, 8), func(size uint64) bool {
+	s.findIfAny("class_DescriptorArray.header_size", steps(2*s.TaggedSize, 48, s.TaggedSize), func(size uint64) bool {
 		h := heap.New(s.Layout, s.Heap.Memory)
 		h.DescriptorHeader = size
 		has := func(o heap.Value, key, text string) bool { return s.says(h.Load(h.Property(o, key)), text) }
@@ -357,18 +369,24 @@ func (s *search) findCollections() {
 		isolate := make([]byte, reach)
 		return isolate[:s.ReadAt(isolate, s.Isolate)]
 	}
+	roundOf := func(stopped *Stopped) uint32 { return uint32(s.SmiInFrame(uint64(stopped.Argument(shownRound)))) }
 	before := read()
-	err := s.Continue()
-	if err == nil {
-		_, err = Await(s.Probed, s.file)
-	}
-	if err != nil {
-		s.fail("%w", err)
-		return
+	// A probe that spins goes on by itself, so any number of its rounds may have passed.
+	var rounds uint32
+	for try, later := 0, s.Stopped; rounds == 0; try++ {
+		err := later.Continue()
+		if err == nil {
+			later, err = Await(s.Probed, s.file)
+		}
+		if err != nil || try > 1000 {
+			s.fail("%w", cmp.Or(err, errors.New("the probe does not go on")))
+			return
+		}
+		rounds = roundOf(later) - roundOf(s.Stopped)
 	}
 	after := read()
 	grew := func(at uint64) uint32 { return le.Uint32(after[at:]) - le.Uint32(before[at:]) }
 	s.find("collections", steps(0, uint64(max(min(len(before), len(after))-8, 0)), 4), func(at uint64) bool {
-		return grew(at) == major && grew(at+4) == major+minor
+		return grew(at) == rounds*major && grew(at+4) == rounds*(major+minor)
 	})
 }

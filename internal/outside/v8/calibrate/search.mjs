@@ -1,5 +1,5 @@
 // The probe that a layout is searched in. search.go knows its names, its order and its numbers.
-import { MARK, compile, tell, wait } from './wait.mjs';
+import { MARK, SPINS, compile, tell, wait } from './wait.mjs';
 
 let armed = false;
 function constant() {
@@ -12,18 +12,19 @@ function captures(one) {
 }
 function interpreted() {
   if (!armed) return 0;
-  // No collection of V8's own choosing may come between the two waits.
+  // No collection of V8's own choosing may come between two waits.
   globalThis.gc?.();
   const expression = /pro+be/;
-  for (let i = 0; i < 3; i++) expression.test('a probe');
   const [arrow, record] = [captures(constant()), { firstKey: 'inside', secondKey: 'beside' }];
   Object.assign(arrow, { displayName: 'outside' });
   const evaluated = (0, eval)('() => 1\n//# source' + 'URL=first.js\n//# source' + 'MappingURL=first.map');
   const evaluatedNext = (0, eval)('() => 2');
-  wait(MARK, constant, captures, outerInlined, innerInlined, arrow, expression, JSON.stringify, record, [record, record, record], undefined, evaluated, evaluatedNext);
-  for (let i = 0; i < 7; i++) globalThis.gc?.();
-  for (let i = 0; i < 4; i++) globalThis.gc?.({ type: 'minor' });
-  wait(MARK);
+  for (let round = 0; round < 1000; round++) {
+    for (let i = 0; i < 3; i++) expression.test('a probe');
+    wait(MARK, constant, captures, outerInlined, innerInlined, arrow, expression, JSON.stringify, record, [record, record, record], undefined, evaluated, evaluatedNext, round);
+    for (let i = 0; i < 7; i++) globalThis.gc?.();
+    for (let i = 0; i < 4; i++) globalThis.gc?.({ type: 'minor' });
+  }
   return 0;
 }
 /** @param {number} n */
@@ -54,4 +55,7 @@ const WASM = 'AGFzbQEAAAABBAFgAAACBwEBbQFmAAADAwIAAAcFAQFnAAIKCwIEABAACwQAEAEL';
 const code = new WebAssembly.Module(Uint8Array.from(atob(WASM), (c) => c.charCodeAt(0)));
 const { g } = new WebAssembly.Instance(code, { m: { f: () => turbofan(1) + 0 } }).exports;
 armed = true;
-JSON.stringify({ toJSON: () => /** @type {Function} */ (g)() });
+const enter = () => JSON.stringify({ toJSON: () => /** @type {Function} */ (g)() });
+// One of the embedder's functions must be on the stack, and a wait that spins calls none.
+if (SPINS) structuredClone(Object.defineProperty({}, 'key', { get: enter, enumerable: true }));
+else enter();

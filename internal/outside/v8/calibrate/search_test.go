@@ -56,7 +56,7 @@ func newImpostor() *impostor {
 		le.PutUint64(p.stack[at:], objects)
 	}
 	le.PutUint64(p.stack, heapBase)
-	le.PutUint64(p.stack[first+firstArgument:], mark)
+	le.PutUint64(p.stack[first+firstArgument:], mark<<32)
 	for fp := first; fp+192 < len(p.stack); fp += 192 {
 		le.PutUint64(p.stack[fp:], uint64(stackBase+fp+192))
 	}

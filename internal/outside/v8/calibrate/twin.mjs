@@ -4,15 +4,10 @@ import vm from 'node:vm';
 import jobs from './jobs.json' with { type: 'json' };
 import { MARK, wait } from './wait.mjs';
 
-/** @param {{name: string, text: string, parameters: string[] | null, mayBeModule: boolean}} job */
-function compileOnly({ name, text, parameters, mayBeModule }) {
+/** @param {{name: string, text: string, parameters: string[] | null, module: boolean}} job */
+function compileOnly({ name, text, parameters, module }) {
   if (parameters) return vm.compileFunction(text, parameters, { filename: name });
-  try {
-    if (mayBeModule) return new vm.SourceTextModule(text, { identifier: name });
-  } catch {
-    // Then it is a classic script.
-  }
-  return new vm.Script(text, { filename: name });
+  return module ? new vm.SourceTextModule(text, { identifier: name }) : new vm.Script(text, { filename: name });
 }
 
 const kept = [];

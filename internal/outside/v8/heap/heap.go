@@ -47,7 +47,9 @@ type Layout struct {
 	// TaggedSize is 8, or 4 with pointer compression.
 	TaggedSize uint64
 	// CageBase is what compressed pointers count from.
-	CageBase             uint64
+	CageBase uint64
+	// Sandbox is nil without one.
+	Sandbox              *Sandbox
 	MapType, OddballType Type
 	// DescriptorHeader is the size of a DescriptorArray ahead of its entries.
 	DescriptorHeader uint64
@@ -97,10 +99,15 @@ func (h *Heap) Uint32(o Value, offset uint64) uint32 {
 
 // Follow returns where an object is now. A collection leaves the new address in place of the old copy's map.
 func (h *Heap) Follow(o Value) Value {
-	if forward := h.Field(o, 0); h.TaggedSize == 8 && forward != 0 && forward%8 == 0 {
+	switch forward := h.Field(o, 0); {
+	case forward == 0 || forward%8 != 0:
+		return o
+	case h.TaggedSize == 8:
 		return forward + 1
+	default:
+		// With compression that is a Smi, which counts the fields from here to there (src/objects/map-word.h).
+		return o + Value(forward.Smi())*Value(h.TaggedSize)
 	}
-	return o
 }
 
 // A FixedArray and a ByteArray have a map, a length and their content (src/objects/fixed-array.h).
@@ -110,8 +117,12 @@ func (h *Heap) Length(array Value) int {
 	if h.PlainLengths && h.Uint32(array, h.TaggedSize) != 0 {
 		return max(int(int32(h.Uint32(array, h.TaggedSize))), 0)
 	}
-	// Bytecode and contexts have a Smi in every version, and its lower half is zero.
-	if length := h.Field(array, h.TaggedSize); uint32(length) == 0 && length.Smi() > 0 {
+	return h.SmiLength(array, h.TaggedSize)
+}
+
+// SmiLength returns a length that is a Smi, as that of bytecode is in every version, or zero.
+func (h *Heap) SmiLength(o Value, offset uint64) int {
+	if length := h.Field(o, offset); uint32(length) == 0 && length.Smi() > 0 {
 		return int(length.Smi())
 	}
 	return 0

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/target"
 )
 
 // The ways in which reading a string fails.
@@ -183,29 +184,33 @@ func (r *stringReader) read(s Value, limit int) (site.Text, error) {
 
 func (r *stringReader) copyCharacters(text site.Text, p piece, s Value, t Type) error {
 	var characters uint64
+	var memory target.Memory = r.Memory
+	width, wide := text.Width(), t&oneByte == 0
 	switch {
 	case t&representation == sequentialString:
 		characters = uint64(r.stringPart(s, 0))
 	case t&representation != externalString:
 		return ErrMoved
-	case t&uncached != 0, r.TaggedSize != 8:
-		// With pointer compression the address is behind a table of the isolate's.
+	case t&uncached == 0:
+		characters = r.ExternalPart(s, 1)
+	case r.Sandbox == nil || r.Sandbox.Embedded == nil:
 		return ErrUncached
 	default:
-		characters = r.Memory.Word(uint64(r.stringPart(s, 1)))
+		if memory, characters = r.Sandbox.Embedded(r.Memory, r.ExternalPart(s, 0), r.stringLength(s), wide); memory == nil {
+			return ErrUncached
+		}
 	}
-	width, wide := text.Width(), t&oneByte == 0
 	dst := text.Bytes[p.to*width:][:p.size*width]
 	if wide == text.Wide {
-		if r.Memory.ReadAt(dst, characters+uint64(p.from*width)) != len(dst) {
+		if memory.ReadAt(dst, characters+uint64(p.from*width)) != len(dst) {
 			return ErrMoved
 		}
 		return nil
 	}
 	// A wide string can hold narrow parts. A narrow one leads to a wide one only if that has no wide character.
 	other := 3 - width
-	source := r.Memory.Bytes(characters+uint64(p.from*other), p.size*other)
-	if source == nil {
+	source := make([]byte, p.size*other)
+	if memory.ReadAt(source, characters+uint64(p.from*other)) != len(source) {
 		return ErrMoved
 	}
 	for n := range p.size {
