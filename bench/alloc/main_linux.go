@@ -1,6 +1,6 @@
 // Command alloc compares record --alloc with V8's own sampler, and measures what it adds to a recording.
 //
-//	go run ./bench/alloc [flags] [shares] [programs] [cost]
+//	go run ./bench/alloc [flags] [shares] [everyday] [programs] [cost]
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -36,7 +37,7 @@ func main() {
 
 func run(wanted []string) (err error) {
 	if len(wanted) == 0 {
-		wanted = []string{"shares", "programs", "cost"}
+		wanted = []string{"shares", "everyday", "programs", "cost"}
 	}
 	if scratch, err = os.MkdirTemp("", "jsprof-bench"); err != nil {
 		return err
@@ -48,7 +49,7 @@ func run(wanted []string) (err error) {
 		return err
 	}
 	for _, name := range wanted {
-		part := map[string]func([]string) error{"shares": shares, "programs": programs, "cost": cost}[name]
+		part := map[string]func([]string) error{"shares": shares, "everyday": everyday, "programs": programs, "cost": cost}[name]
 		if part == nil {
 			return fmt.Errorf("there is no part %q", name)
 		}
@@ -64,10 +65,10 @@ func node(major string) string {
 	return testenv.Root(".tools/npm/nodes/node_modules", "node"+major, "bin/node")
 }
 
-// allocated is a total, and the part of it in each function with all that it calls.
+// allocated is a total, and the part of it in each function with all that it calls and without.
 type allocated struct {
-	Bytes  float64
-	Totals map[string]float64
+	Bytes       float64
+	Totals, Own map[string]float64
 }
 
 func (a allocated) share(name string) float64 { return 100 * a.Totals[name] / a.Bytes }
@@ -81,21 +82,23 @@ func ours(major string, args []string, spaces ...string) (a allocated, err error
 	if err := recordCommand([]string{"--alloc"}, major, args)(); err != nil {
 		return a, err
 	}
-	a.Totals = map[string]float64{}
+	a.Totals, a.Own = map[string]float64{}, map[string]float64{}
 	for _, space := range spaces {
 		var report struct {
 			Weight float64
 			Rows   []struct {
-				Name  string
-				Total float64
+				Name        string
+				Self, Total float64
 			}
 		}
 		// It fails if nothing was allocated in the space.
-		text, err := exec.Command(jsprof, "report", filepath.Join(scratch, "out.jsprof"), "--value", "alloc", "--label", "space="+space, "--json").Output()
+		text, err := exec.Command(jsprof, "report", filepath.Join(scratch, "out.jsprof"), "--value", "alloc", "--label", "space="+space, "--json", "--top", "0", "--ignore", "reportOfPeer").Output()
 		if err == nil && json.Unmarshal(text, &report) == nil {
 			a.Bytes += report.Weight
 			for _, row := range report.Rows {
 				a.Totals[row.Name] += row.Total
+				// V8 names a method without its class.
+				a.Own[row.Name[strings.LastIndexByte(row.Name, '.')+1:]] += row.Self
 			}
 		}
 	}
@@ -104,23 +107,27 @@ func ours(major string, args []string, spaces ...string) (a allocated, err error
 
 var heapSpaces = []string{"young", "old", "large"}
 
-func peer(major string, args []string) (a allocated, err error) {
-	output := filepath.Join(scratch, "peer.json")
-	os.Setenv("PEER_OUTPUT", output)
-	if err := timing.Command(node(major), append([]string{"--require", testenv.Root("bench/alloc/peer.cjs")}, args...)...)(); err != nil {
-		return a, err
-	}
-	text, err := os.ReadFile(output)
+// withPeer has V8's sampler run too.
+func withPeer(args []string) []string {
+	os.Setenv("PEER_OUTPUT", filepath.Join(scratch, "peer.json"))
+	return append([]string{"--require", testenv.Root("bench/alloc/peer.cjs")}, args...)
+}
+
+func peerResult() (a allocated, err error) {
+	text, err := os.ReadFile(os.Getenv("PEER_OUTPUT"))
 	if err != nil {
 		return a, err
 	}
 	return a, json.Unmarshal(text, &a)
 }
 
-// both runs a program under jsprof and under V8's sampler.
+// both runs a program under jsprof, and again under V8's sampler, which would end a loop's rhythm by cutting areas short at random.
 func both(major string, args []string) (got, want allocated, err error) {
 	if got, err = ours(major, args, heapSpaces...); err == nil {
-		want, err = peer(major, args)
+		err = timing.Command(node(major), withPeer(args)...)()
+	}
+	if err == nil {
+		want, err = peerResult()
 	}
 	return got, want, err
 }
@@ -132,26 +139,47 @@ func furthest(got, want allocated, names []string) (points float64) {
 	return points
 }
 
-// V8's sampler charges inlined code to its caller.
-const noInlining = "--no-turbo-inlining"
+// noInlining is needed since V8's sampler charges inlined code to its caller.
+func noInlining(major string, args ...string) []string {
+	if major != "20" {
+		args = append([]string{"--no-maglev-inlining"}, args...)
+	}
+	return append([]string{"--no-turbo-inlining"}, args...)
+}
 
-func shares(majors []string) error {
-	names := []string{"small", "medium", "big"}
+func printShares(major, program string, got, want allocated, names ...string) {
 	split := func(a allocated) string {
 		return fmt.Sprintf("%4.1f/%4.1f/%4.1f", a.share(names[0]), a.share(names[1]), a.share(names[2]))
 	}
+	fmt.Printf("%-5s %-12s %s  %s  %8.1f  %+.1f%%\n", major, program, split(got), split(want), furthest(got, want, names), 100*(got.Bytes/want.Bytes-1))
+}
+
+const heading = "node  program      jsprof          V8              furthest  total"
+
+func everyday(majors []string) error {
+	fmt.Println("Everyday code, whose truth only V8's sampler knows\n" + heading)
+	for _, major := range majors {
+		for _, program := range []string{"records", "text", "promises", "cache", "server"} {
+			got, want, err := both(major, noInlining(major, testenv.Root("bench/alloc/everyday.cjs"), program))
+			if err != nil {
+				return err
+			}
+			printShares(major, program, got, want, "first", "second", "third")
+		}
+	}
+	return nil
+}
+
+func shares(majors []string) error {
 	fmt.Println("A true split of 10/30/60. V8's sampler does not see Buffers, so those are held against the truth.")
-	fmt.Println("node  program      jsprof          V8              furthest  total")
+	fmt.Println(heading)
 	for _, major := range majors {
 		for _, mode := range []string{"phases", "interleaved", "steady", "sizes", "retained", "buffers"} {
 			size := *megabytes
 			if mode == "retained" || mode == "buffers" {
 				size /= 4
 			}
-			args := []string{noInlining, testenv.Workload("allocations.js"), mode, fmt.Sprint(size)}
-			if major != "20" {
-				args = append([]string{"--no-maglev-inlining"}, args...)
-			}
+			args := noInlining(major, testenv.Workload("allocations.js"), mode, fmt.Sprint(size))
 			bytes := 1e6 * float64(size)
 			got, want := allocated{}, allocated{Bytes: bytes, Totals: map[string]float64{"small": 0.1 * bytes, "medium": 0.3 * bytes, "big": 0.6 * bytes}}
 			var err error
@@ -163,29 +191,28 @@ func shares(majors []string) error {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("%-5s %-12s %s  %s  %8.1f  %+.1f%%\n", major, mode, split(got), split(want), furthest(got, want, names), 100*(got.Bytes/want.Bytes-1))
+			printShares(major, mode, got, want, "small", "medium", "big")
 		}
 	}
 	return nil
 }
 
 func programs(majors []string) error {
-	phases := map[string][]string{
-		"tsc":    {"createSourceFile", "bindSourceFile", "checkSourceFile"},
-		"terser": {"parse", "compress", "mangle_names", "print"},
-	}
-	fmt.Println("Real programs: the total, and the share of their phases that is furthest from V8's, in points")
+	fmt.Println("Real programs, with both samplers in one run: the total, and the function whose own share is furthest from V8's, in points")
 	for _, major := range majors {
 		for _, program := range testenv.Programs() {
-			if phases[program.Name] == nil {
-				continue
-			}
-			got, want, err := both(major, program.Args)
+			got, err := ours(major, withPeer(noInlining(major, program.Args...)), heapSpaces...)
 			if err != nil {
 				return err
 			}
-			fmt.Printf("%-5s %-8s %5.0f MB against %5.0f MB (%+.1f%%)  %.1f\n",
-				major, program.Name, got.Bytes/1e6, want.Bytes/1e6, 100*(got.Bytes/want.Bytes-1), furthest(got, want, phases[program.Name]))
+			want, err := peerResult()
+			if err != nil {
+				return err
+			}
+			// V8 cuts stacks short, so only the innermost function compares.
+			got.Totals, want.Totals = got.Own, want.Own
+			names := slices.DeleteFunc(slices.Collect(maps.Keys(want.Own)), func(name string) bool { return got.Own[name] == 0 })
+			fmt.Printf("%-5s %-8s %5.0f MB against %5.0f MB (%+.1f%%)  %.1f\n", major, program.Name, got.Bytes/1e6, want.Bytes/1e6, 100*(got.Bytes/want.Bytes-1), furthest(got, want, names))
 		}
 	}
 	return nil

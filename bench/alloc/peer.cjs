@@ -11,16 +11,19 @@ session.post('HeapProfiler.startSampling', {
   includeObjectsCollectedByMinorGC: true,
 });
 
-process.on('exit', () => {
+process.on('exit', function reportOfPeer() {
   session.post('HeapProfiler.stopSampling', (error, result) => {
     if (error) throw error;
     /** @type {Map<string, number>} */
     const totals = new Map();
+    /** @type {Map<string, number>} */
+    const own = new Map();
     /** @type {(node: ProfileNode, callers: Set<string>) => number} */
     const add = (node, callers) => {
       const name = node.callFrame.functionName;
       const outermost = !callers.has(name);
       callers.add(name);
+      own.set(name, (own.get(name) ?? 0) + node.selfSize);
       const bytes = node.children.reduce((sum, child) => sum + add(child, callers), node.selfSize);
       if (outermost) {
         callers.delete(name);
@@ -29,6 +32,6 @@ process.on('exit', () => {
       return bytes;
     };
     const bytes = add(result.profile.head, new Set());
-    require('node:fs').writeFileSync(String(process.env.PEER_OUTPUT), JSON.stringify({ bytes, totals: Object.fromEntries(totals) }));
+    require('node:fs').writeFileSync(String(process.env.PEER_OUTPUT), JSON.stringify({ bytes, totals: Object.fromEntries(totals), own: Object.fromEntries(own) }));
   });
 });

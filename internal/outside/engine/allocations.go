@@ -20,8 +20,10 @@ type AllocationHost interface {
 	Add(bytes int64, attrs []profile.Attr, stack []*site.Site)
 	// Note adds a sentence for the reader of the recording, once.
 	Note(text string)
-	// WatchWord makes each write to a word a [Hit], in place of the word before, or to none for zero. It reports whether it can.
-	WatchWord(address uint64) bool
+	// MoveTrap puts one of the traps, by its index, on another instruction. Its count goes on.
+	MoveTrap(trap int, instruction uint64) error
+	// SetSpareTrap moves a further trap to an instruction or, with onWrite, to a word. Zero removes it.
+	SetSpareTrap(address uint64, onWrite bool) error
 }
 
 // Allocations turns the hits of one thread's traps into samples of bytes.
@@ -38,6 +40,8 @@ type Allocations interface {
 // Hit is a thread at a trap.
 type Hit struct {
 	Address uint64
+	// Return is where the function will return to, if Address is its start.
+	Return uint64
 	// Count numbers the hits at the address from 1. A gap shows that some were dropped.
 	Count int64
 	Time  time.Duration

@@ -63,6 +63,8 @@ type Pipeline struct {
 	sampler  sampler.Sampler
 	rec      *sink.Recording
 	pausedAt time.Duration
+	// prompt is set once the fast stage is run ahead of other threads.
+	prompt bool
 }
 
 // NewWalker returns a walker for this machine's processes.
@@ -112,10 +114,6 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 	// Each stage may lose its CPU while it holds one of the scheduler's places, and the rings' copier needs a third.
 	const places = 3
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), places))
-	if p.Walker.Traps != nil {
-		// Nothing is seen of a thread's allocations until its traps are set, and a probe must be moved after each hit.
-		sampler.RunPromptly()
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	var waker sync.WaitGroup
 	waker.Go(func() {

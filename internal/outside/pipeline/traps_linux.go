@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
 )
 
@@ -26,6 +27,11 @@ func (r Request) checkTraps() error {
 func (p *Pipeline) wait(longest time.Duration) {
 	const brief = 2 * time.Millisecond
 	pause := p.Walker.SettleAllocations(longest)
+	if pause < longest && !p.prompt {
+		// A probe must be moved after each hit. Until there is one, this would only take the CPU from the program.
+		p.prompt = true
+		sampler.RunPromptly()
+	}
 	if pause == longest || pause > brief {
 		p.sampler.Wait(pause)
 		return

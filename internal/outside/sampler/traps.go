@@ -7,8 +7,10 @@ package sampler
 type Traps interface {
 	// Trap sets a thread's traps. They outlast the thread, until Untrap.
 	Trap(task Task, instructions []uint64) error
-	// WatchWord moves a further trap, for writes to one word, to an address. Zero removes it.
-	WatchWord(task Task, word uint64) error
+	// MoveTrap puts one of them, by its index, on another instruction. Its count goes on.
+	MoveTrap(task Task, trap int, instruction uint64) error
+	// SetSpareTrap moves a further trap to an instruction or, with onWrite, to a word. Zero removes it.
+	SetSpareTrap(task Task, address uint64, onWrite bool) error
 	// Untrap removes all, and returns how many hits each instruction has had.
 	Untrap(task Task) []int64
 }

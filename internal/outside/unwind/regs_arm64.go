@@ -24,3 +24,6 @@ const (
 	// recordEndsFrame is false, since a frame's link to its caller may lie anywhere within it.
 	recordEndsFrame = false
 )
+
+// ReturnAtEntry returns the return address of a function that is at its first instruction.
+func ReturnAtEntry(regs *Regs, _ *Stack) uint64 { return regs[LR] & codeBits }

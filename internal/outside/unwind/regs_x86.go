@@ -39,3 +39,6 @@ const (
 	// recordEndsFrame says that the caller's stack begins right after a frame's link to it.
 	recordEndsFrame = true
 )
+
+// ReturnAtEntry returns the return address of a function that is at its first instruction.
+func ReturnAtEntry(regs *Regs, stack *Stack) uint64 { return stack.Word(regs[SP]) }

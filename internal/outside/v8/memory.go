@@ -36,26 +36,18 @@ func (t *thread) heapSpaces() *spaces.Isolate {
 
 // NewAllocations implements [engine.Allocating].
 func (t *thread) NewAllocations(host engine.AllocationHost) engine.Allocations {
-	const lastSharingVersion = 11
-	options := allocs.Options{
-		Host: host, SharesArea: t.binary.version.major <= lastSharingVersion, Random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
-	}
+	options := allocs.Options{Host: host, Random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
 	for trap, address := range t.binary.allocator {
 		if address == 0 {
 			return nil
 		}
 		options.Traps[trap] = t.process.Bias + address
 	}
-	var young *spaces.YoungSpace
-	options.Young = func() allocs.Young {
-		isolate := t.heapSpaces()
-		if isolate == nil {
-			return nil
+	options.Heap = func() allocs.Heap {
+		if isolate := t.heapSpaces(); isolate != nil {
+			return isolate
 		}
-		if young == nil || young.Isolate != isolate {
-			young = &spaces.YoungSpace{Isolate: isolate}
-		}
-		return young
+		return nil
 	}
 	return allocs.New(options)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/unwind"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -56,7 +57,7 @@ func (w *Walker) trapped(e *sampler.Event) {
 	}
 	a.at = e.Time
 	w.read(t.process)
-	a.Hit(&engine.Hit{Address: e.Source, Count: e.Count, Time: e.Time, Regs: &e.Regs, Walk: func() []*site.Site {
+	a.Hit(&engine.Hit{Address: e.Source, Return: unwind.ReturnAtEntry(&e.Regs, &e.Stack), Count: e.Count, Time: e.Time, Regs: &e.Regs, Walk: func() []*site.Site {
 		w.guarded(t, func() { w.walkStack(t, e) })
 		w.takeFindings(t, e.Time)
 		return w.walk.Sites
@@ -90,10 +91,10 @@ func (a *allocating) Add(bytes int64, attrs []profile.Attr, stack []*site.Site) 
 
 func (a *allocating) Note(text string) { a.walker.Note(text) }
 
-func (a *allocating) WatchWord(address uint64) bool {
-	err := a.walker.Traps.WatchWord(a.thread.task(), address)
-	if err != nil {
-		a.walker.Note(fmt.Sprintf("The bytes of code that allocates in a fixed rhythm may have gone to only some of its lines: %v.", err))
-	}
-	return err == nil
+func (a *allocating) MoveTrap(trap int, instruction uint64) error {
+	return a.walker.Traps.MoveTrap(a.thread.task(), trap, instruction)
+}
+
+func (a *allocating) SetSpareTrap(address uint64, onWrite bool) error {
+	return a.walker.Traps.SetSpareTrap(a.thread.task(), address, onWrite)
 }

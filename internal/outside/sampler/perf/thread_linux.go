@@ -27,8 +27,6 @@ type thread struct {
 	// watched is the address of its breakpoint, which is open only while that is cheap.
 	watched    uint64
 	breakpoint []event
-	// lent is set while a probe has its debug register.
-	lent bool
 	// switches counts the times that it had been given a CPU at countedAt.
 	switches  uint64
 	countedAt time.Duration
@@ -98,7 +96,6 @@ func (s *Sampler) note(text string) {
 func (s *Sampler) Watch(task sampler.Task, address uint64) error {
 	t := s.thread(task)
 	s.disarm(t)
-	t.lent = false
 	t.watched, t.switches, t.countedAt = address, proc.PID(t.TID).Schedule().Slices, sampler.Now()
 	err := s.arm(t)
 	if err != nil {
@@ -140,7 +137,7 @@ func (s *Sampler) reviewBreakpoint(t *thread, now time.Duration) {
 	case t.breakpoint != nil && t.excess == burst:
 		s.disarm(t)
 		s.note(fmt.Sprintf("Deoptimizations were not recorded while a thread woke over %d times a second, since watching it would slow it; --deopts on does so all the same.", often))
-	case t.breakpoint == nil && !t.lent && rate < seldom:
+	case t.breakpoint == nil && rate < seldom:
 		_ = s.arm(t) // it is tried again later
 	}
 }

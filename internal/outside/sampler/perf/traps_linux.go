@@ -25,8 +25,9 @@ const (
 type trapped struct {
 	ring         *ring
 	instructions []event
-	// probe is empty or has one event.
-	probe []event
+	// spare is empty or has one event, which is onWrite or on an instruction.
+	spare   []event
+	onWrite bool
 }
 
 func (s *Sampler) trapAttr(address uint64) unix.PerfEventAttr {
@@ -80,10 +81,10 @@ func (s *Sampler) openTrapRing(tid int) (*ring, error) {
 	for size > freeRing/2 && 2*size > left {
 		size /= 2
 	}
-	r, err := openWakingRing(tid, anyCPU, size, size/4)
+	r, err := openWakingRing(tid, anyCPU, size, size/2)
 	for errors.Is(err, ErrLockedMemory) && size > 2*smallestRing {
 		size /= 2
-		r, err = openWakingRing(tid, anyCPU, size, size/4)
+		r, err = openWakingRing(tid, anyCPU, size, size/2)
 	}
 	if err != nil {
 		s.descriptors.Give(1)
@@ -105,58 +106,52 @@ func (s *Sampler) Untrap(task sampler.Task) (hits []int64) {
 	for _, e := range t.instructions {
 		hits = append(hits, e.count())
 	}
-	s.closeAll(slices.Concat(t.instructions, t.probe))
+	s.closeAll(slices.Concat(t.instructions, t.spare))
 	s.copier.remove(t.ring)
 	s.descriptors.Give(1)
 	delete(s.trapped, task.TID)
 	return hits
 }
 
-// WatchWord implements [sampler.Traps].
-func (s *Sampler) WatchWord(task sampler.Task, word uint64) error {
+// MoveTrap implements [sampler.Traps].
+func (s *Sampler) MoveTrap(task sampler.Task, trap int, instruction uint64) error {
+	if t := s.trapped[task.TID]; t != nil {
+		return t.instructions[trap].modify(new(s.trapAttr(instruction)))
+	}
+	return nil
+}
+
+func (e event) modify(attr *unix.PerfEventAttr) error {
+	// A call that Go's scheduler is told of has its monitor poll for a millisecond.
+	if _, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(e.fd), unix.PERF_EVENT_IOC_MODIFY_ATTRIBUTES, uintptr(unsafe.Pointer(attr))); errno != 0 {
+		return unlessGone(errno)
+	}
+	return nil
+}
+
+// SetSpareTrap implements [sampler.Traps].
+func (s *Sampler) SetSpareTrap(task sampler.Task, address uint64, onWrite bool) (err error) {
 	const write, wordSize = 2, 8
 	t := s.trapped[task.TID]
 	if t == nil {
 		return nil
 	}
-	attr := s.trapAttr(word)
-	attr.Bp_type, attr.Ext2 = write, wordSize
-	switch {
-	case word == 0:
-		s.closeAll(t.probe)
-		t.probe = nil
-		if owner := s.threads[task.TID]; owner != nil && owner.lent {
-			owner.lent = false
-			_ = s.arm(owner) // it is tried again later
-		}
-		return nil
-	case t.probe != nil:
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(t.probe[0].fd), unix.PERF_EVENT_IOC_MODIFY_ATTRIBUTES, uintptr(unsafe.Pointer(&attr))); errno != 0 {
-			return unlessGone(errno)
-		}
-		return nil
+	attr := s.trapAttr(address)
+	if onWrite {
+		attr.Bp_type, attr.Ext2 = write, wordSize
 	}
-	return unlessGone(s.openProbe(task, t, &attr))
+	if t.spare != nil && address != 0 && onWrite == t.onWrite {
+		return t.spare[0].modify(&attr)
+	}
+	s.closeAll(t.spare)
+	t.spare, t.onWrite = nil, onWrite
+	if address != 0 {
+		t.spare, err = s.openAll([]*ring{t.ring}, attr, task.TID, 0)
+	}
+	return unlessGone(err)
 }
 
-// openProbe borrows the breakpoint's debug register if there is no other, as on x86, which has four.
-func (s *Sampler) openProbe(task sampler.Task, t *trapped, attr *unix.PerfEventAttr) (err error) {
-	t.probe, err = s.openAll([]*ring{t.ring}, *attr, task.TID, 0)
-	owner := s.threads[task.TID]
-	switch {
-	case !errors.Is(err, unix.ENOSPC) || owner == nil || owner.breakpoint == nil:
-		return err
-	case s.alwaysWatch:
-		return errors.New("--deopts on keeps the debug register that this needs")
-	}
-	s.disarm(owner)
-	owner.lent = true
-	s.note("Deoptimizations were not recorded while a thread kept allocating in the same few places, since --alloc then needs all four debug registers; --deopts on keeps one for them.")
-	t.probe, err = s.openAll([]*ring{t.ring}, *attr, task.TID, 0)
-	return err
-}
-
-// bursts empties the rings as soon as one of traps is a quarter full. A collection can fill one in milliseconds.
+// bursts empties the rings as soon as one of traps is half full. A fragmented heap can fill one in milliseconds.
 type bursts struct {
 	poll   int
 	closed atomic.Bool
@@ -202,7 +197,7 @@ func (s *Sampler) pauseTraps(paused bool) {
 		request = unix.PERF_EVENT_IOC_DISABLE
 	}
 	for _, t := range s.trapped {
-		for _, e := range slices.Concat(t.instructions, t.probe) {
+		for _, e := range slices.Concat(t.instructions, t.spare) {
 			_ = unix.IoctlSetInt(e.fd, request, 0) // its thread may be gone
 		}
 	}

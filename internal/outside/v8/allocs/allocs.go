@@ -1,7 +1,7 @@
 // Package allocs turns the hits of traps in V8's allocator into bytes by stack. docs/memory.md explains the method.
 //
 // Compiled code takes small objects from an area without calling anything. So there is one sample for each
-// area, at the allocation that needed it, and one for each large object and each ArrayBuffer.
+// area, at the allocation that no longer fits, and one for each large object and each ArrayBuffer.
 package allocs
 
 import (
@@ -19,16 +19,18 @@ import (
 // The traps, as indexes of [Symbols].
 const (
 	areaTrap = iota
-	largeTrap
 	bufferTrap
+	// largeTrap is set only while the first rests. It shares the fourth debug register of x86 with the probe.
+	largeTrap
 	// TrapCount is their number.
 	TrapCount
 )
 
 // Symbols are the starts of the names of the functions to trap. Those with more telling names are inlined in some versions.
 var Symbols = [TrapCount]string{
-	// Its arguments are a part of a page's header, and the area's start and end within the page.
-	areaTrap: "_ZN4heap4base17ActiveSystemPages3AddEmmm",
+	// Its arguments are a space's counter and the bytes that were used of an area, or those of a large object.
+	// The collector's areas do not come here.
+	areaTrap: "_ZN2v88internal17AllocationCounter26AdvanceAllocationObserversEm",
 	// The third argument of these two is the size.
 	largeTrap:  "_ZN2v88internal15MemoryAllocator17AllocateLargePageEPNS0_16LargeObjectSpaceEm",
 	bufferTrap: "_ZN2v88internal12BackingStore8AllocateEPNS0_7IsolateEm",
@@ -64,37 +66,38 @@ type Options struct {
 	// Traps are the addresses of [Symbols].
 	Traps [TrapCount]uint64
 	Host  engine.AllocationHost
-	// Young returns nil while the thread's heap is not known.
-	Young func() Young
-	// SharesArea is set for a version in which the program goes on in the young area that a collection has left.
-	SharesArea bool
-	Random     *rand.Rand
+	// Heap returns nil while the thread's heap is not known.
+	Heap   func() Heap
+	Random *rand.Rand
 }
 
-// Young is the young space of a running thread.
-type Young interface {
+// Heap is that of a running thread.
+type Heap interface {
+	// OldSize returns the bytes in the old space, and a count of collections that is odd during one.
+	OldSize() (bytes uint64, collections uint32)
 	// YoungTop returns where the next object will be put.
 	YoungTop() uint64
 	// NextYoungPage returns the part that holds objects of the page after the one with an address, or zeros.
 	NextYoungPage(address uint64) (start, end uint64)
-	// Filled returns how far objects reach into a page, which is given as to the area's trap.
-	Filled(page uint64) (offset uint64, known bool)
 }
 
 // Ledger implements [engine.Allocations].
 type Ledger struct {
 	Options
-	areas  areas
-	rhythm rhythm
-	gaps   [TrapCount]gaps
+	allocators map[uint64]*allocator
+	crumbs     crumbs
+	rhythm     rhythm
+	gaps       [largeTrap]gaps
+	// counted is the size of the large object that the latest hit has counted, if it has.
+	counted uint64
 	// small thins, for each space, what is too small for a sample of its own.
 	small [spaceCount]int64
 }
 
 // New returns an empty ledger.
 func New(options Options) *Ledger {
-	l := &Ledger{Options: options}
-	l.areas.Ledger, l.rhythm = l, newRhythm(l)
+	l := &Ledger{Options: options, allocators: map[uint64]*allocator{}}
+	l.crumbs.Ledger, l.rhythm = l, newRhythm(l)
 	for i := range l.small {
 		l.small[i] = l.Random.Int64N(smallestSample)
 	}
@@ -102,54 +105,59 @@ func New(options Options) *Ledger {
 }
 
 // Traps implements [engine.Allocations].
-func (l *Ledger) Traps() []uint64 { return l.Options.Traps[:] }
+func (l *Ledger) Traps() []uint64 { return l.Options.Traps[:largeTrap] }
 
 // Hit implements [engine.Allocations].
 func (l *Ledger) Hit(h *engine.Hit) {
-	trap := slices.Index(l.Traps(), h.Address)
-	if trap < 0 {
-		l.rhythm.probed(h, &l.areas.young)
-		return
-	}
 	first, second, third := h.Regs[unwind.Arguments[0]], h.Regs[unwind.Arguments[1]], h.Regs[unwind.Arguments[2]]
-	l.makeUp(trap, h.Count-1, h.Time)
-	l.gaps[trap].saw(h.Count, h.Time)
-	switch trap {
-	case areaTrap:
-		l.areas.opened(area{page: first, start: second, end: third}, h)
-	case largeTrap:
-		l.object(trap, large, third, h)
-	case bufferTrap:
-		l.object(trap, buffer, third, h)
+	switch h.Address {
+	case l.Options.Traps[areaTrap]:
+		l.count(areaTrap, h)
+		l.areaClosed(first, second, h)
+	case l.crumbs.youngReturn:
+		if l.count(areaTrap, h); l.crumbs.returned(first) {
+			l.areaClosed(first, second, h)
+		}
+	case l.Options.Traps[bufferTrap]:
+		l.count(bufferTrap, h)
+		l.enter(bufferTrap, l.object(buffer, third, h))
+	case l.Options.Traps[largeTrap]:
+		l.counted = third
+		l.record(l.object(large, third, h))
+	default:
+		l.rhythm.probed(h)
 	}
 }
 
-func (l *Ledger) object(trap int, in space, size uint64, h *engine.Hit) {
+func (l *Ledger) count(trap int, h *engine.Hit) {
+	l.makeUp(trap, h.Count-1, h.Time)
+	l.gaps[trap].saw(h.Count, h.Time)
+}
+
+// object returns the credit for an object that has a hit to itself, which may be of no bytes.
+func (l *Ledger) object(in space, size uint64, h *engine.Hit) credit {
 	// A program may ask for more than it can get.
 	const impossible = 1 << 37
 	if size >= impossible {
-		return
+		return credit{}
 	}
-	c := credit{bytes: l.thin(in, int64(size)), space: in}
-	if c.bytes == 0 {
-		return
+	c := credit{bytes: l.thin(in, int64(size), smallestSample), space: in}
+	if c.bytes > 0 {
+		c.stack = keep(h.Walk())
 	}
-	if stack := h.Walk(); !isCollecting(stack) {
-		c.stack = keep(stack)
-		l.enter(trap, c)
-	}
+	return c
 }
 
 const smallestSample = 32 << 10
 
-// thin returns the weight of a sample for some bytes, or zero for none. Small ones
-// are sampled at random distances, since fixed ones would lock onto a loop.
-func (l *Ledger) thin(in space, bytes int64) (weight int64) {
-	if bytes >= smallestSample {
+// thin returns the weight of a sample for some bytes, or zero for none. Fewer than
+// a stride are sampled at random distances, since fixed ones would lock onto a loop.
+func (l *Ledger) thin(in space, bytes, stride int64) (weight int64) {
+	if bytes >= stride {
 		return bytes
 	}
-	for l.small[in] -= bytes; l.small[in] < 0; weight += smallestSample {
-		l.small[in] += smallestSample/2 + l.Random.Int64N(smallestSample+1)
+	for l.small[in] -= bytes; l.small[in] < 0; weight += stride {
+		l.small[in] += stride*3/4 + l.Random.Int64N(stride/2+1)
 	}
 	return weight
 }
@@ -182,20 +190,22 @@ func (l *Ledger) makeUp(trap int, count int64, until time.Duration) {
 	if missing := count - g.count; missing > 0 && noticeable*(g.missed+missing) > count {
 		l.Host.Note("Some allocations came faster than they could be read. They were counted, and given the stacks and sizes of those just before.")
 	}
-	for _, c := range g.estimate(count, until, trap != areaTrap) {
+	for _, c := range g.estimate(count, until) {
 		l.pass(c)
 	}
 }
 
 // Settle implements [engine.Allocations].
-func (l *Ledger) Settle(now time.Duration) time.Duration { return l.rhythm.settle(now) }
+func (l *Ledger) Settle(now time.Duration) time.Duration {
+	l.crumbs.settle(now, l.rhythm.wanted(now) || l.rhythm.probing)
+	return l.rhythm.settle(now)
+}
 
 // Finish implements [engine.Allocations].
 func (l *Ledger) Finish(counts []int64, now time.Duration) {
 	for trap, count := range counts {
 		l.makeUp(trap, count, now)
 	}
-	l.areas.finish()
 	l.rhythm.release()
 }
 

@@ -1,8 +1,11 @@
 package allocs
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,13 +21,15 @@ import (
 type machine struct {
 	*Ledger
 	now, due time.Duration
-	top      uint64
-	filled   map[uint64]uint64
-	word     uint64
-	counts   [TrapCount]int64
+	// The young area reaches from start to top.
+	start, top uint64
+	oldSize    uint64
+	// areaTrap and spare are where those traps are.
+	areaTrap, spare uint64
+	counts          [largeTrap]int64
 	// drops reports whether a hit is lost.
 	drops      func() bool
-	noProbes   bool
+	noSpare    bool
 	sites      map[string]*site.Site
 	got, truth map[string]float64
 	notes      int
@@ -32,34 +37,48 @@ type machine struct {
 
 const firstPage, pages, header = 1 << 30, 16, 64
 
+// Addresses of instructions, and of the spaces' counters.
+const (
+	advance, allocateBuffer, allocateLarge, youngReturn = 1, 2, 3, 4
+	youngCounter, oldCounter, largeCounter              = 10, 11, 12
+)
+
 func newMachine(seed uint64) *machine {
 	m := &machine{
-		top: firstPage + pageSize, filled: map[uint64]uint64{}, drops: func() bool { return false },
+		start: firstPage + header, top: firstPage + header, areaTrap: advance, drops: func() bool { return false },
 		sites: map[string]*site.Site{}, got: map[string]float64{}, truth: map[string]float64{},
 	}
-	m.Ledger = New(Options{Traps: [TrapCount]uint64{1, 2, 3}, Host: m, Young: func() Young { return m }, Random: rand.New(rand.NewPCG(seed, 1))})
+	m.Ledger = New(Options{
+		Traps: [TrapCount]uint64{areaTrap: advance, bufferTrap: allocateBuffer, largeTrap: allocateLarge},
+		Host:  m, Heap: func() Heap { return m }, Random: rand.New(rand.NewPCG(seed, 1)),
+	})
 	return m
 }
 
 func (m *machine) Add(bytes int64, _ []profile.Attr, stack []*site.Site) {
 	m.got[stack[0].Function().Name] += float64(bytes)
 }
-func (m *machine) Note(string)      { m.notes++ }
-func (m *machine) YoungTop() uint64 { return m.top }
+func (m *machine) Note(string)               { m.notes++ }
+func (m *machine) YoungTop() uint64          { return m.top }
+func (m *machine) OldSize() (uint64, uint32) { return m.oldSize, 0 }
 
-func (m *machine) WatchWord(address uint64) bool {
-	if !m.noProbes {
-		m.word = address
+func (m *machine) MoveTrap(_ int, instruction uint64) error {
+	m.areaTrap = instruction
+	return nil
+}
+
+func (m *machine) SetSpareTrap(address uint64, _ bool) error {
+	if m.noSpare {
+		return errors.New("no register")
 	}
-	return !m.noProbes
+	m.spare = address
+	return nil
 }
 
 func (m *machine) NextYoungPage(address uint64) (start, end uint64) {
 	page := firstPage + ((address-1-firstPage)/pageSize+1)%pages*pageSize
 	return page + header, page + pageSize
 }
-
-func (m *machine) Filled(page uint64) (uint64, bool) { return m.filled[page], true }
 
 // stack takes native frames and, last, a JavaScript function.
 func (m *machine) stack(names ...string) (stack []*site.Site) {
@@ -77,30 +96,49 @@ func (m *machine) stack(names ...string) (stack []*site.Site) {
 	return stack
 }
 
-func (m *machine) trap(trap int, first, second, third uint64, names ...string) {
-	m.counts[trap]++
-	var regs unwind.Regs
-	regs[unwind.Arguments[0]], regs[unwind.Arguments[1]], regs[unwind.Arguments[2]] = first, second, third
-	if !m.drops() {
-		m.Hit(&engine.Hit{Address: m.Traps()[trap], Count: m.counts[trap], Time: m.now, Regs: &regs, Walk: func() []*site.Site { return m.stack(names...) }})
+// run passes an instruction, or writes a word, with some arguments.
+func (m *machine) run(address, first, size uint64, names ...string) {
+	h := engine.Hit{Address: address, Return: youngReturn, Count: 1, Time: m.now, Regs: &unwind.Regs{}, Walk: func() []*site.Site { return m.stack(names...) }}
+	h.Regs[unwind.Arguments[0]], h.Regs[unwind.Arguments[1]], h.Regs[unwind.Arguments[2]] = first, size, size
+	if trap := slices.Index([]uint64{areaTrap: m.areaTrap, bufferTrap: allocateBuffer}, address); trap >= 0 {
+		m.counts[trap]++
+		if h.Count = m.counts[trap]; !m.drops() {
+			m.Hit(&h)
+		}
+	} else if address == m.spare {
+		m.Hit(&h)
 	}
 }
 
 func (m *machine) young(name string, size uint64) {
 	if page := (m.top - 1) &^ (pageSize - 1); m.top+size > page+pageSize {
-		m.filled[page] = m.top - page
+		m.run(advance, youngCounter, m.top-m.start, "Advance", "SemiSpaceNewSpace::EnsureAllocation", name)
+		m.run(youngReturn, youngCounter, m.top-m.start, "SemiSpaceNewSpace::EnsureAllocation", name)
 		m.top, _ = m.NextYoungPage(m.top)
-		m.trap(areaTrap, m.top-header, header, pageSize, "Add", "SemiSpace", name)
+		m.start = m.top
 	}
-	if m.word-m.top < size {
-		m.Hit(&engine.Hit{Address: m.word, Count: 1, Time: m.now, Walk: func() []*site.Site { return m.stack(name) }})
+	if m.spare-m.top < size {
+		m.run(m.spare, 0, 0, name)
 	}
 	m.top += size
 	m.spend(name, size)
 }
 
+// old fills a whole area.
+func (m *machine) old(name string, size uint64) {
+	m.oldSize += size
+	m.run(advance, oldCounter, size, "Advance", "PagedSpace::RefillLab", name)
+	m.spend(name, size)
+}
+
+func (m *machine) large(name string, size uint64) {
+	m.run(allocateLarge, 0, size, "AllocateLargePage", name)
+	m.run(advance, largeCounter, size, "Advance", "NewLargeObjectSpace::AllocateRaw", name)
+	m.spend(name, size)
+}
+
 func (m *machine) buffer(name string, size uint64) {
-	m.trap(bufferTrap, 0, 0, size, "Allocate", name)
+	m.run(allocateBuffer, 0, size, "Allocate", name)
 	m.spend(name, size)
 }
 
@@ -115,10 +153,10 @@ func (m *machine) spend(name string, size uint64) {
 func (m *machine) errors() (total, share float64) {
 	m.Finish(m.counts[:], m.now)
 	var got, truth float64
-	for name := range m.sites {
+	for name := range m.truth {
 		got, truth = got+m.got[name], truth+m.truth[name]
 	}
-	for name := range m.sites {
+	for name := range m.truth {
 		share = max(share, 100*math.Abs(m.got[name]/got-m.truth[name]/truth))
 	}
 	return 100 * math.Abs(got/truth-1), share
@@ -141,7 +179,7 @@ func TestSteadyLoopsGetTheirTrueShares(t *testing.T) {
 		}
 	}
 	m := newMachine(1)
-	m.noProbes = true
+	m.noSpare = true
 	m.loop(m.young, 1024, time.Second/4)
 	if _, share := m.errors(); share < 10 {
 		t.Errorf("without probes a share is off by only %.1f points, so this loop tests nothing", share)
@@ -192,11 +230,11 @@ func TestSmallBuffersAreThinnedFairly(t *testing.T) {
 func TestDroppedHitsAreMadeUpFor(t *testing.T) {
 	for name, lost := range map[string]func(hit int) bool{
 		"in bursts":  func(hit int) bool { return hit%900 > 250 },
-		"at the end": func(hit int) bool { return hit > 3000 },
+		"at the end": func(hit int) bool { return hit > 9000 },
 	} {
 		m, hit := newMachine(1), 0
 		m.drops = func() bool { hit++; return lost(hit) }
-		for choice := rand.New(rand.NewPCG(1, 2)); m.now < 2*time.Second; {
+		for choice := rand.New(rand.NewPCG(1, 2)); m.now < 6*time.Second; {
 			which := choice.IntN(3)
 			m.young([]string{"small", "medium", "big"}[which], []uint64{800, 2400, 4800}[which])
 		}
@@ -206,15 +244,15 @@ func TestDroppedHitsAreMadeUpFor(t *testing.T) {
 	}
 }
 
-func TestALostCollectionIsNotTakenForAllocation(t *testing.T) {
+func TestALostBurstOfHolesIsNotTakenForPages(t *testing.T) {
 	m := newMachine(1)
+	m.noSpare = true
 	for range 10 {
 		m.loop(m.young, 1024, 20*time.Millisecond)
 		m.now += time.Second
 		for hit := range 2000 {
 			m.drops = func() bool { return hit > 200 }
-			m.trap(areaTrap, 7, 1000, 2000, "Add", "PagedSpace", "CollectGarbage", "small")
-			m.now += 500
+			m.old("small", 500)
 		}
 		m.drops = func() bool { return false }
 	}
@@ -236,15 +274,62 @@ func TestOneHugeBufferIsNotMultiplied(t *testing.T) {
 	}
 }
 
-func TestOldAreasCountOnlyWhatTheProgramUsed(t *testing.T) {
+func TestACollectionClosesAnAreaForWhoeverOpenedIt(t *testing.T) {
 	m := newMachine(1)
-	m.trap(areaTrap, 7, 1000, 201_000, "Add", "PagedSpace", "keeps")
-	m.trap(areaTrap, 8, 1000, 201_000, "Add", "Sweeper", "PagedSpace", "keeps")
-	m.trap(areaTrap, 7, 51_000, 201_000, "Add", "PagedSpace", "CollectGarbage", "keeps")
-	m.trap(largeTrap, 0, 0, 1e6, "AllocateLargePage", "CollectGarbage", "keeps")
-	m.Finish(m.counts[:], m.now)
-	if got := m.got["keeps"]; got != 50_000 {
-		t.Errorf("%.0f bytes, want the 50,000 before the collector took the rest", got)
+	m.old("keeps", 100_000)
+	m.run(advance, oldCounter, 50_000, "Advance", "PagedSpace", "CollectGarbage", "other")
+	if got := m.got["keeps"]; got != 150_000 {
+		t.Errorf("%.0f bytes, want 150,000", got)
+	}
+}
+
+// fillHoles has a small old area for every few young objects, which have no rhythm. It returns how many those were.
+func (m *machine) fillHoles(length time.Duration) (holes int64) {
+	for end := m.now + length; m.now < end; holes++ {
+		m.young(fmt.Sprint(m.Random.IntN(200)), 20_000)
+		m.old("hole", 2000)
+		if holes%1000 == 0 {
+			m.large("large", 500_000)
+		}
+	}
+	return holes
+}
+
+func TestHolesOfTheOldSpaceCostFewTraps(t *testing.T) {
+	m := newMachine(1)
+	holes := m.fillHoles(2 * time.Second)
+	total, _ := m.errors()
+	if off := m.got["hole"]/m.truth["hole"] - 1; total > 1 || math.Abs(off) > 0.05 || m.counts[areaTrap] > holes/3 {
+		t.Errorf("the total is off by %.1f%% and the holes by %.1f%%, with %d traps for %d of them", total, 100*off, m.counts[areaTrap], holes)
+	}
+	if m.got["large"] != m.truth["large"] {
+		t.Errorf("large objects have %.0f bytes, want %.0f", m.got["large"], m.truth["large"])
+	}
+}
+
+func TestMuchInTheOldSpaceIsNotLeftToChance(t *testing.T) {
+	for seed := range uint64(12) {
+		m := newMachine(seed)
+		m.fillHoles(200 * time.Millisecond)
+		for range 400 {
+			m.old("much", 250_000)
+		}
+		if off := m.got["much"]/m.truth["much"] - 1; math.Abs(off) > 0.07 || m.areaTrap != advance || m.spare != 0 {
+			t.Errorf("it is off by %.1f%%, and the traps are at %d and %d", 100*off, m.areaTrap, m.spare)
+		}
+	}
+}
+
+func TestALoopGetsItsProbesBetweenHoles(t *testing.T) {
+	m := newMachine(1)
+	m.fillHoles(100 * time.Millisecond)
+	m.loop(func(name string, size uint64) {
+		if m.young(name, size); m.Random.IntN(30) == 0 {
+			m.old("hole", 2000)
+		}
+	}, 1024, 2*time.Second)
+	if total, share := m.errors(); total > 1 || share > 3 {
+		t.Errorf("the total is off by %.1f%%, and a share by %.1f points", total, share)
 	}
 }
 
@@ -265,11 +350,11 @@ func TestNoHitGivesAnImpossibleSample(t *testing.T) {
 		m := newMachine(1)
 		m.Host = bounded{machine: m, t: t}
 		word := rapid.OneOf(rapid.Uint64(), rapid.Uint64Range(0, pageSize))
-		names := rapid.SliceOfN(rapid.SampledFrom([]string{"SemiSpace", "CollectGarbage", "AddFreshPage", "Sweeper", "f"}), 0, 4)
+		names := rapid.SliceOfN(rapid.SampledFrom([]string{"SemiSpaceNewSpace::EnsureAllocation", "CollectGarbage", "LargeObjectSpace", "RefillLab", "f"}), 0, 4)
 		for range rapid.IntRange(0, 50).Draw(t, "hits") {
-			trap := rapid.IntRange(0, TrapCount-1).Draw(t, "trap")
-			m.counts[trap] += rapid.Int64Range(0, 100).Draw(t, "lost")
-			m.trap(trap, word.Draw(t, "first")%3, word.Draw(t, "second"), word.Draw(t, "third"), names.Draw(t, "stack")...)
+			m.counts[rapid.IntRange(0, len(m.counts)-1).Draw(t, "trap")] += rapid.Int64Range(0, 100).Draw(t, "lost")
+			m.run(rapid.Uint64Range(advance, youngReturn).Draw(t, "address"), word.Draw(t, "first")%3, word.Draw(t, "size"), names.Draw(t, "stack")...)
+			m.spend("f", rapid.Uint64Range(0, 1e7).Draw(t, "time"))
 		}
 		m.Finish(m.counts[:], m.now)
 	})

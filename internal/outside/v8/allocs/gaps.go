@@ -35,9 +35,9 @@ func (g *gaps) remember(c credit) {
 	g.recent, g.idle = append(g.recent, earned{credit: c, at: g.seenAt, hits: g.idle}), 0
 }
 
-// estimate returns credits for the hits that are missing up to a count and a time. If
-// sizes have no bound, it does not multiply one that is far above all the others.
-func (g *gaps) estimate(count int64, until time.Duration, unbounded bool) (credits []credit) {
+// estimate returns credits for the hits that are missing up to a count and a time. It does
+// not multiply a size that is far above all the others.
+func (g *gaps) estimate(count int64, until time.Duration) (credits []credit) {
 	missing := max(count-g.count, 0)
 	g.count, g.missed = g.count+missing, g.missed+missing
 	hits := g.idle
@@ -47,15 +47,12 @@ func (g *gaps) estimate(count int64, until time.Duration, unbounded bool) (credi
 	if len(credits) == 0 || hits == 0 {
 		return nil
 	}
-	limit, sum := int64(pageSize), 0.0
-	if unbounded {
-		limit = g.secondLargest()
-	}
+	limit, sum := max(pageSize, g.secondLargest()), 0.0
 	for i := range credits {
 		credits[i].bytes = min(credits[i].bytes, limit)
 		sum += float64(credits[i].bytes)
 	}
-	// A collection can have thousands of hits in a few milliseconds, which are not the program's.
+	// The holes of the old space can give thousands of hits in a few milliseconds, with few bytes.
 	const headroom = 1.5
 	scale := min(float64(missing)/float64(hits), headroom*g.fastest()*float64(max(until-g.seenAt, 1))/sum)
 	for i := range credits {

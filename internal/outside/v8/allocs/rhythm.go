@@ -1,6 +1,7 @@
 package allocs
 
 import (
+	"fmt"
 	"hash/maphash"
 	"math"
 	"slices"
@@ -14,7 +15,7 @@ import (
 // into the last, so in a loop that always allocates the same, the same few lines open every area.
 //
 // A server whose requests are alike does much the same. While that may be so, a probe waits on a random word ahead of
-// the program, and whoever first writes that word has allocated it. The bytes of the areas that one stack has opened go
+// the program, and whoever first writes that word has allocated it. The bytes of the areas that one stack has closed go
 // in equal parts to the probes that fell into such areas. So the areas say how much and when, and the probes say where.
 type rhythm struct {
 	*Ledger
@@ -26,11 +27,13 @@ type rhythm struct {
 	// lately are the last keys, in no order.
 	lately [32]uint64
 	areas  int
+	// novel rises with each key that is not among them, and falls with the others.
+	novel int
 	// foretold is the share of recent areas that follows was right about, and repeated that of those whose key was in lately.
 	foretold, repeated float64
 	steady             bool
-	// openedAt is the time of the latest area, and pace the mean time between two.
-	openedAt, pace time.Duration
+	// closedAt is the time of the latest area, and pace the mean time between two.
+	closedAt, pace time.Duration
 
 	// word is where the probe is awaited, if anywhere. passed counts the areas since it was set.
 	word            uint64
@@ -39,12 +42,14 @@ type rhythm struct {
 	// probes counts those that have hit, and released is what that was at the last release.
 	probes, released int
 
+	// found are the stacks of the probes in the area that is open.
+	found  [][]*site.Site
 	strata map[uint64]*stratum
 	held   []credit
 	heldAt time.Duration
 }
 
-// stratum is the areas that one stack opens.
+// stratum is the areas that one stack closes.
 type stratum struct {
 	bytes int64
 	// probes are the stacks that were found in them.
@@ -57,15 +62,26 @@ func newRhythm(l *Ledger) rhythm {
 	return rhythm{Ledger: l, seed: maphash.MakeSeed(), follows: map[[3]uint64]uint64{}, strata: map[uint64]*stratum{}}
 }
 
-// opened takes the stack of a new young area, and returns its key.
-func (r *rhythm) opened(stack []*site.Site, at time.Duration) (key uint64) {
-	const telling, plenty, memory = 16, 512, 24
+// closed takes the stack that has closed a young area, and returns its key.
+func (r *rhythm) closed(stack []*site.Site, at time.Duration, collecting bool) (key uint64) {
+	const telling, plenty, memory = 16, 512, 48
 	hash := maphash.Hash{}
 	hash.SetSeed(r.seed)
 	for _, s := range stack[:min(len(stack), telling)] {
 		maphash.WriteComparable(&hash, s)
 	}
 	key = hash.Sum64()
+	if r.found != nil {
+		if r.strata[key] == nil {
+			r.strata[key] = &stratum{}
+		}
+		r.strata[key].probes = append(r.strata[key].probes, r.found...)
+		r.found, r.probes = nil, r.probes+len(r.found)
+	}
+	if collecting {
+		// The next write to the word may only change an object that has survived.
+		r.word = 0
+	}
 	fade := func(share float64, holds bool) float64 {
 		if holds {
 			return share + (1-share)/memory
@@ -73,6 +89,10 @@ func (r *rhythm) opened(stack []*site.Site, at time.Duration) (key uint64) {
 		return share - share/memory
 	}
 	r.foretold, r.repeated = fade(r.foretold, r.follows[r.before] == key), fade(r.repeated, slices.Contains(r.lately[:], key))
+	if r.novel++; slices.Contains(r.lately[:], key) {
+		r.novel = max(r.novel-3, 0)
+	}
+	r.novel = min(r.novel, 2*varied)
 	r.lately[r.areas%len(r.lately)] = key
 	if len(r.follows) >= plenty {
 		clear(r.follows)
@@ -84,9 +104,14 @@ func (r *rhythm) opened(stack []*site.Site, at time.Duration) (key uint64) {
 		clear(r.strata)
 	}
 	r.steady, r.passed, r.areas = steady, r.passed+1, r.areas+1
-	r.openedAt, r.pace = at, r.pace+(min(at-r.openedAt, 4*max(r.pace, time.Millisecond))-r.pace)/memory
+	r.closedAt, r.pace = at, r.pace+(min(at-r.closedAt, 4*max(r.pace, time.Millisecond))-r.pace)/8
 	return key
 }
+
+const varied = 16
+
+// isVaried reports whether few of the latest stacks were seen just before.
+func (r *rhythm) isVaried() bool { return r.novel > varied }
 
 // needsProbes holds for stacks that can be foretold, and for those that merely repeat if there is time for a probe
 // in most pages. In a faster loop the areas are the better sample, as long as their order is left to chance.
@@ -102,31 +127,24 @@ func (r *rhythm) needsProbes() bool {
 // longPause ends a rhythm.
 const longPause = 2 * time.Second
 
-// probed takes a write to a watched word while an area was open.
-func (r *rhythm) probed(h *engine.Hit, open *area) {
+// probed takes a write to a watched word.
+func (r *rhythm) probed(h *engine.Hit) {
 	if h.Address != r.word {
 		return
 	}
 	r.word = 0
-	if offset := h.Address % pageSize; !r.steady || offset < open.start || offset >= open.end {
+	if !r.steady {
 		return
 	}
-	stack := h.Walk()
-	if isCollecting(stack) {
-		return
+	if stack := h.Walk(); !isCollecting(stack) {
+		r.found = append(r.found, keep(stack))
 	}
-	s := r.strata[open.key]
-	if s == nil {
-		s = &stratum{}
-		r.strata[open.key] = s
-	}
-	s.probes, r.probes = append(s.probes, keep(stack)), r.probes+1
 }
 
 // hold keeps a credit until it is known whether it is part of a rhythm, and what the probes have found.
 func (r *rhythm) hold(c credit) {
 	if len(r.held) == 0 {
-		r.heldAt = r.openedAt
+		r.heldAt = r.closedAt
 	}
 	r.held = append(r.held, c)
 }
@@ -161,19 +179,23 @@ func (r *rhythm) release() {
 	}
 }
 
+func (r *rhythm) wanted(now time.Duration) bool {
+	return r.steady && !r.unable && now-r.closedAt < longPause && r.Heap() != nil
+}
+
 // settle moves the probe, and returns how soon it should be moved again.
 func (r *rhythm) settle(now time.Duration) time.Duration {
 	// Each probe costs the program about three traps. The first ones come faster, for the sake of short runs.
-	const first, firstPause, pause = 4000, 150 * time.Microsecond, time.Millisecond
+	const first, firstPause, pause = 4000, 30 * time.Microsecond, time.Millisecond
 	const window, longestWindow, enough = 100 * time.Millisecond, time.Second, 100
-	wanted := r.steady && !r.unable && now-r.openedAt < longPause && r.Young() != nil
+	wanted := r.wanted(now)
 	if age := now - r.heldAt; age > longestWindow || age > window && (!wanted || r.probes-r.released >= enough) {
 		r.release()
 	}
 	if !wanted {
 		if r.probing {
 			r.probing, r.word = false, 0
-			r.Host.WatchWord(0)
+			_ = r.Host.SetSpareTrap(0, false)
 		}
 		return math.MaxInt64
 	}
@@ -184,27 +206,33 @@ func (r *rhythm) settle(now time.Duration) time.Duration {
 	return max(pause, r.pace)
 }
 
-// aim puts the probe into the next page, unless it is still awaited.
+// aim puts the probe into a page ahead, unless it is still awaited.
 func (r *rhythm) aim() {
-	// A word in the part of a page that stays empty is never written.
-	const overdue, attempts = 4, 3
-	if r.word != 0 && r.passed < overdue {
+	// A word in the part of a page that stays empty is never written. Moving the probe takes up to lead.
+	const overdue, attempts, farthest, lead = 4, 3, 4, 60 * time.Microsecond
+	ahead := int(min(1+lead/max(r.pace, 1), farthest))
+	if r.word != 0 && r.passed < ahead+overdue {
 		return
 	}
-	space := r.Young()
+	space := r.Heap()
 	for range attempts {
-		top := space.YoungTop()
-		start, end := space.NextYoungPage(top)
-		if end <= start {
-			return
+		var before []uint64
+		start, end := space.YoungTop(), uint64(0)
+		for range ahead {
+			before = append(before, (start-1)/pageSize)
+			if start, end = space.NextYoungPage(start); end <= start {
+				return
+			}
 		}
 		word := start + 8*r.Random.Uint64N((end-start+7)/8)
 		r.probing, r.word, r.passed = true, 0, 0
-		if r.unable = !r.Host.WatchWord(word); r.unable {
+		if err := r.Host.SetSpareTrap(word, true); err != nil {
+			r.unable = true
+			r.Host.Note(fmt.Sprintf("The bytes of code that allocates in a fixed rhythm may have gone to only some of its lines: %v.", err))
 			return
 		}
 		// In a page that the program has reached meanwhile, the word may be of an object that is only being changed.
-		if (space.YoungTop()-1)/pageSize == (top-1)/pageSize {
+		if slices.Contains(before, (space.YoungTop()-1)/pageSize) {
 			r.word = word
 			return
 		}

@@ -63,6 +63,15 @@ func (i *Isolate) Spaces() []Space {
 	return spaces
 }
 
+// OldSize returns the bytes in the old space, and a count of collections that is odd during one.
+func (i *Isolate) OldSize() (bytes uint64, collections uint32) {
+	bytes, state := i.word(i.spaces[Old]+i.used), i.Collections()
+	if state.Running {
+		return bytes, 2*state.All + 1
+	}
+	return bytes, 2 * state.All
+}
+
 // External returns the bytes of ArrayBuffers and external strings, as process.memoryUsage does.
 func (i *Isolate) External() uint64 {
 	bytes := i.word(i.heap + i.external)
@@ -106,9 +115,6 @@ func (i *Isolate) Pages(kinds ...Kind) (pages []Page, err error) {
 func (i *Isolate) fillsInOrder() bool {
 	return i.word(i.word(i.spaces[Young]+i.currentYoungPage)+i.pageHeap) == i.heap
 }
-
-// YoungPages returns every page of the young space whole, in the order in which they are filled. A scavenge exchanges them for others.
-func (i *Isolate) YoungPages() ([]Page, error) { return i.appendPages(nil, Young, 0) }
 
 // appendPages follows a space's list, as far as the address top if that is in it.
 func (i *Isolate) appendPages(pages []Page, kind Kind, top uint64) ([]Page, error) {

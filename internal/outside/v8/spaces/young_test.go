@@ -25,12 +25,9 @@ func FuzzYoungSpace(f *testing.F) {
 		if len(memory) == 0 {
 			return
 		}
-		y := &YoungSpace{Isolate: &Isolate{Layout: layouts[int(version)%len(layouts)], memory: repeated(memory), heap: heap}}
+		y := &Isolate{Layout: layouts[int(version)%len(layouts)], memory: repeated(memory), heap: heap}
 		if start, end := y.NextYoungPage(page + 100); start%8 != 0 || end < start || end-start >= ChunkSize {
 			t.Errorf("a page from %#x to %#x", start, end)
-		}
-		if offset, _ := y.Filled(0); offset > 2*ChunkSize {
-			t.Errorf("a page is filled to %d", offset)
 		}
 		y.Live()
 	})
