@@ -88,18 +88,24 @@ func parseHeader(src []byte) (h header, ok bool) {
 type packer struct {
 	zstd    *zstd.Encoder
 	scratch []byte
+	// hasty is how many more bytes of rows may go without zstd.
+	hasty int
 }
 
-// appendChunk uses zstd for rows, which gain from its entropy coding, and Snappy
-// for scripts: they come by the megabyte while the program runs, and it is three times as fast.
+// appendChunk uses zstd for rows, which gain from its entropy coding, and Snappy for scripts:
+// they come by the megabyte while the program runs, and it is three times as fast.
 func (p *packer) appendChunk(dst []byte, kind byte, payload []byte) []byte {
 	const notWorthIt = 128
 	h, stored := header{kind: kind, raw: uint32(len(payload))}, payload
 	if len(payload) > notWorthIt {
+		fast := kind == chunkText || len(payload) <= p.hasty
 		if kind != chunkText {
+			p.hasty = max(p.hasty-len(payload), 0)
+		}
+		if !fast {
 			h.codec, p.scratch = codecZstd, p.encoder().EncodeAll(payload, p.scratch[:0])
 		}
-		if kind == chunkText || len(payload) > maxExpansion*len(p.scratch) {
+		if fast || len(payload) > maxExpansion*len(p.scratch) {
 			h.codec, p.scratch = codecSnappy, s2.EncodeSnappy(p.scratch[:cap(p.scratch)], payload)
 		}
 		stored = p.scratch

@@ -13,6 +13,8 @@ const (
 	segmentBytes = 16 << 20
 	// chunkBytes is the payload at which a chunk is ended.
 	chunkBytes = 256 << 10
+	// hastyBytes of rows are compressed in haste, since the first come while a program starts, and may be all.
+	hastyBytes = 256 << 10
 	// knownTexts bounds the memory of which scripts the file already holds.
 	knownTexts = 1 << 16
 )
@@ -20,6 +22,7 @@ const (
 // Write writes a whole profile.
 func Write(w io.Writer, p *profile.Profile) error {
 	writer := NewWriter(w)
+	writer.packer.hasty = 0
 	writer.add(p)
 	return writer.Close()
 }
@@ -56,7 +59,7 @@ type textKey struct {
 
 // NewWriter starts a recording. Nothing is written before the first Flush, Save or Close.
 func NewWriter(w io.Writer) *Writer {
-	return &Writer{to: w, out: append([]byte(magic), version), seed: maphash.MakeSeed(), texts: map[textKey]uint64{}}
+	return &Writer{to: w, out: append([]byte(magic), version), seed: maphash.MakeSeed(), texts: map[textKey]uint64{}, packer: packer{hasty: hastyBytes}}
 }
 
 // Save writes the table rows that were added since the last call, and all of p's

@@ -69,7 +69,8 @@ func originByName(s *profile.Source) profile.Origin {
 	switch {
 	case isInline(s.URL), isDerivedURL(s.URL), slices.Contains(unnamedScripts, s.URL), strings.HasPrefix(s.URL, hiddenPrefix):
 		return profile.OriginRunTime
-	case !isAbsolute(s.URL) && namesItself(s):
+	case isAbsolute(s.URL):
+	case namesItself(s):
 		return profile.OriginRunTime
 	case s.URL == profile.URLBytecode, runtimeURL().MatchString(s.URL):
 		return profile.OriginStatic

@@ -68,3 +68,10 @@ func (r *Recording) Flush() error {
 	}
 	return err
 }
+
+// ExpectEnd lets a store do now what it would else do at the end, since little more is likely to come.
+func (r *Recording) ExpectEnd() {
+	if store, ok := r.store.(interface{ ExpectEnd() }); ok {
+		store.ExpectEnd()
+	}
+}

@@ -229,3 +229,5 @@ func (s *store) Save(p *profile.Profile) (restart bool, err error) {
 	}
 	return restart, err
 }
+
+func (s *store) ExpectEnd() { s.totals.Settle() }

@@ -41,6 +41,8 @@ type Source struct {
 	note     string
 	features engine.Features
 	traps    sampler.Traps
+	// passive is set if the kernel takes all samples, and nothing depends on jsprof being on time.
+	passive bool
 }
 
 // Open opens the sampler that was asked for, or the best that is allowed.
@@ -117,7 +119,7 @@ func (r Request) openPerf() (Source, error) {
 		return Source{}, err
 	}
 	pair.Stops = r.Stops && r.Sampler != "perf"
-	source := Source{Sampler: pair, Poll: pair.Poll, FollowCPUs: s.FollowCPUs}
+	source := Source{Sampler: pair, Poll: pair.Poll, FollowCPUs: s.FollowCPUs, passive: !r.Wall && r.Features == engine.Features{}}
 	if r.Traps {
 		source.traps = s
 	}

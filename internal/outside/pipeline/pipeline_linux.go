@@ -31,7 +31,7 @@ const (
 // sooner shortens an interval while the recording is young. Whatever is left to do when
 // a program exits is time that its user waits, and that must be small beside a short run.
 func (p *Pipeline) sooner(interval, now time.Duration) time.Duration {
-	return min(max((now-p.Walker.Start)/16, 8*time.Millisecond), interval)
+	return min(max((now-p.Walker.Start)/8, 12*time.Millisecond), interval)
 }
 
 // Options say how to run a pipeline.
@@ -41,7 +41,7 @@ type Options struct {
 	Patience time.Duration
 	// Pause pauses sampling on true and resumes it on false. It may be nil.
 	Pause <-chan bool
-	// StepAside keeps jsprof off the CPU of the program's main thread.
+	// StepAside keeps jsprof out of the way of the program's threads.
 	StepAside bool
 	// Logs, if set, names the frames of the engines that cannot be read.
 	Logs Logs
@@ -64,7 +64,8 @@ type Pipeline struct {
 	rec      *sink.Recording
 	pausedAt time.Duration
 	// prompt is set once the fast stage is run ahead of other threads.
-	prompt bool
+	prompt  bool
+	passive bool
 }
 
 // NewWalker returns a walker for this machine's processes.
@@ -92,7 +93,7 @@ func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
 	if s.Missed > 4*opts.Period {
 		w.Handle(&sampler.Event{Kind: sampler.Unsampled, Time: sampler.Now(), Weight: s.Missed})
 	}
-	return &Pipeline{Walker: w, sampler: s.Sampler, rec: rec, opts: opts}
+	return &Pipeline{Walker: w, sampler: s.Sampler, rec: rec, opts: opts, passive: s.passive}
 }
 
 // SetPeriod moves every sampled process to another period, and keeps all that was learnt about them.
@@ -111,8 +112,8 @@ func (p *Pipeline) SetPeriod(period time.Duration, failed func(pid int, err erro
 
 // Run samples until ctx is done. each, if set, is called after every round.
 func (p *Pipeline) Run(ctx context.Context, each func()) error {
-	// Each stage may lose its CPU while it holds one of the scheduler's places, and the rings' copier needs a third.
-	const places = 3
+	// Each stage may lose its CPU while it holds one of the scheduler's places, and the two threads that watch them need theirs.
+	const places = 4
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), places))
 	ctx, cancel := context.WithCancel(ctx)
 	var waker sync.WaitGroup
@@ -123,6 +124,12 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 	defer waker.Wait()
 	defer cancel()
 
+	var way givingWay
+	if p.opts.StepAside {
+		way = giveWay(p.passive)
+		defer way.stop()
+	}
+
 	batches, spare, result := make(chan *site.Batch, queuedBatches), make(chan *site.Batch, 2), make(chan error)
 	go func() {
 		err := p.describe(batches, spare)
@@ -132,23 +139,16 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 		result <- err
 	}()
 
-	handle, aside := p.Walker.Handle, newAside()
-	if p.opts.StepAside && aside != nil {
-		defer aside.avoid(-1)
-		handle = func(e *sampler.Event) {
-			aside.see(e)
-			p.Walker.Handle(e)
-		}
+	handle := func(e *sampler.Event) {
+		way.see(e)
+		p.Walker.Handle(e)
 	}
 	pace := newPace(p.sampler.Name(), p.opts.Period, p.opts.Patience)
-	handedOver := sampler.Now()
+	handedOver, followed := sampler.Now(), false
 	for last := false; !last; {
 		last = ctx.Err() != nil
 		p.Walker.NextRound()
 		events := p.sampler.Drain(handle, last)
-		if aside != nil {
-			aside.step(sampler.Now())
-		}
 		soon := p.Walker.Watch()
 		p.Walker.Count(max(countEvery, 4*p.opts.Patience))
 		if last {
@@ -158,7 +158,10 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 			each()
 		}
 		p.followPause(last)
-		if now := sampler.Now(); last || now-handedOver >= p.sooner(handOverEvery, now) && (!p.Walker.Batch.Empty() || now-handedOver >= flushEvery) {
+		// The kernel takes milliseconds to free a program's memory, in which the recording can be all but finished.
+		ended := followed && !p.Walker.FollowsAny()
+		followed, p.Walker.Batch.Ended = p.Walker.FollowsAny(), ended
+		if now := sampler.Now(); last || ended || now-handedOver >= p.sooner(handOverEvery, now) && (!p.Walker.Batch.Empty() || now-handedOver >= flushEvery) {
 			batches <- p.Walker.Batch
 			select {
 			case p.Walker.Batch = <-spare:
@@ -169,7 +172,9 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 		}
 		if !last {
 			wait := pace.next(events, p.Walker.Urgent, p.Walker.Stale, sampler.Now()-p.Walker.NewestProcess())
-			p.wait(min(wait, cmp.Or(soon, wait)))
+			wait = min(wait, cmp.Or(soon, wait))
+			way.beforeSleep(wait)
+			p.wait(wait)
 		}
 	}
 	close(batches)
@@ -210,15 +215,19 @@ func (p *Pipeline) describe(batches <-chan *site.Batch, spare chan<- *site.Batch
 		} else {
 			describer.Add(batch)
 		}
+		ended := batch.Ended
 		batch.Reset()
 		select {
 		case spare <- batch:
 		default:
 		}
-		if now := sampler.Now(); len(batches) == 0 && now-p.Walker.Start-flushed >= p.sooner(flushEvery, now)*9/10 {
+		if now := sampler.Now(); ended || len(batches) == 0 && now-p.Walker.Start-flushed >= p.sooner(flushEvery, now)*9/10 {
 			if err := flush(); err != nil {
 				return err
 			}
+		}
+		if ended {
+			p.rec.ExpectEnd()
 		}
 	}
 	describer.Finish()

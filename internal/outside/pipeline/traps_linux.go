@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/sampler/perf"
+	"github.com/jsprof/jsprof/internal/system/priority"
 )
 
 // checkTraps returns why allocations cannot be sampled. ptrace could set breakpoints too,
@@ -30,7 +30,7 @@ func (p *Pipeline) wait(longest time.Duration) {
 	if pause < longest && !p.prompt {
 		// A probe must be moved after each hit. Until there is one, this would only take the CPU from the program.
 		p.prompt = true
-		sampler.RunPromptly()
+		priority.Raise()
 	}
 	if pause == longest || pause > brief {
 		p.sampler.Wait(pause)

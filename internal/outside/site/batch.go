@@ -40,6 +40,8 @@ type Value struct {
 // Batch is a run of events in time order.
 type Batch struct {
 	Notes []string
+	// Ended is set if the last of the processes has just exited.
+	Ended bool
 
 	events []Event
 	stacks []*Site
@@ -73,5 +75,5 @@ func (b *Batch) Empty() bool { return len(b.events) == 0 && len(b.Notes) == 0 }
 func (b *Batch) Reset() {
 	clear(b.events)
 	clear(b.stacks)
-	b.Notes, b.events, b.stacks = nil, b.events[:0], b.stacks[:0]
+	b.Notes, b.Ended, b.events, b.stacks = nil, false, b.events[:0], b.stacks[:0]
 }

@@ -85,7 +85,8 @@ func FindExit(code Code, pc uint64, scope Scope) (found Exit) {
 // the frame pointer for a register like any other if plainFP is set.
 func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exit, p path, last effect) bool) {
 	p := path{pc: pc, top: Exit{Kind: Frameless, reg: noRegister}}
-	var pending []path
+	// Most searches fit, and so allocate nothing for their paths.
+	pending := make([]path, 0, 16)
 	var visited map[uint64]bool
 	firstVisit := func(pc uint64) bool {
 		if visited == nil {

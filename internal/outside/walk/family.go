@@ -61,6 +61,9 @@ func (t *thread) identify(change func(*profile.Thread)) {
 // Follows reports whether a process is being sampled.
 func (w *Walker) Follows(pid int) bool { return w.processes[pid] != nil }
 
+// FollowsAny reports whether any process is being sampled.
+func (w *Walker) FollowsAny() bool { return len(w.processes) > 0 }
+
 // Processes returns those that are being sampled.
 func (w *Walker) Processes() []int { return slices.Collect(maps.Keys(w.processes)) }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jsprof/jsprof/internal/system/priority"
 )
 
 const shell = "/bin/sh"
@@ -82,6 +84,7 @@ func isText(path string) bool {
 // relay passes on each signal that did not reach the program by itself.
 func (p *Process) relay(before func()) {
 	defer close(p.relayed)
+	priority.Keep()
 	witness := startWitness()
 	defer witness.stop()
 	for {

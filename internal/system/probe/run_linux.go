@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jsprof/jsprof/internal/system/priority"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
@@ -187,6 +188,7 @@ func startConfined(path string, args []string, listens bool, attr *os.ProcAttr) 
 			runtime.UnlockOSThread()
 			return
 		}
+		priority.Keep()
 		err = confineThread(attr.Sys.Credential != nil, listens)
 		if err == nil {
 			child, err = os.StartProcess(path, args, attr)

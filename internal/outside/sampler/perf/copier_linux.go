@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/system/priority"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
@@ -55,6 +56,9 @@ func (c *copier) setPace(period, lasts time.Duration) {
 // longestSleep is what a reader may sleep for without waking the thread.
 func (c *copier) longestSleep() time.Duration { return time.Duration(c.deadline.Load()) * 3 / 4 }
 
+// ringsLast is how soon a ring can fill at the full rate.
+func (c *copier) ringsLast() time.Duration { return 2 * time.Duration(c.deadline.Load()) }
+
 func (c *copier) putOff(by time.Duration) { _ = sampler.ArmTimer(uintptr(c.timer), sampler.Now()+by) }
 
 func (c *copier) add(r *ring) {
@@ -74,7 +78,7 @@ func (c *copier) remove(r *ring) {
 
 func (c *copier) run() {
 	const shift = time.Second
-	sampler.RunPromptly()
+	priority.Raise()
 	defer unix.Close(c.timer)
 	var expirations [8]byte
 	var lateAt time.Duration
@@ -117,7 +121,7 @@ func (c *copier) copy() {
 	defer c.lock.Unlock()
 	// A later record might have an earlier one in a ring that was already looked at.
 	now := sampler.Now()
-	late := int64(now)-c.copiedAt.Load() > 2*c.deadline.Load()
+	late := now-time.Duration(c.copiedAt.Load()) > c.ringsLast()
 	for _, r := range c.rings {
 		if late && !r.traps && r.used() > len(r.data)/4 {
 			c.strainedAt.Store(int64(now))

@@ -56,6 +56,7 @@ func (s *Sampler) weigh(e *sampler.Event) bool {
 		return true
 	}
 	t, alone := s.thread(e.Task), time.Duration(slowFactor*float64(e.Weight))
+	t.sampledAt = e.Time
 	clock, seen := t.clocks[e.CPU]
 	if seen && clock != e.Source && s.slow[clock] {
 		s.totals.sampled += alone
@@ -80,6 +81,7 @@ func (s *Sampler) sweep(now time.Duration) {
 		return
 	}
 	s.sweptAt = now
+	s.noteCrowd(now)
 	for tid, t := range s.threads {
 		// An exit may be among what was lost.
 		if s.totals.lost > 0 && !proc.PID(tid).Exists() {

@@ -12,7 +12,7 @@ const calmAfter = 2 * time.Second
 // followStrain stops the fast clocks while the copier is kept from its CPU for longer than a ring lasts, as it is among many
 // threads under a CPU limit. The slow ones alone fill a ring in four times as long, and the reader could not have kept up anyway.
 func (s *Sampler) followStrain(now time.Duration) {
-	strainedAt := time.Duration(s.copier.strainedAt.Load())
+	strainedAt := max(time.Duration(s.copier.strainedAt.Load()), s.crowdedAt)
 	strained := strainedAt != 0 && now-strainedAt < calmAfter
 	if strained == s.strained {
 		return
@@ -33,4 +33,22 @@ func (s *Sampler) followStrain(now time.Duration) {
 // hadFastClock reports whether a thread's fast clock ran at a time.
 func (t *thread) hadFastClock(at time.Duration) bool {
 	return at >= t.focusedAt && (t.fast != nil || at < t.unfocusedAt)
+}
+
+// noteCrowd foresees strain. Go stops all goroutines, the copier too, twice in each collection, and goes on only once each of
+// its threads has had a turn. That is too long if so many of the program's threads take turns that a round outlasts a ring.
+func (s *Sampler) noteCrowd(now time.Duration) {
+	const turn, lately = 3 * time.Millisecond, 500 * time.Millisecond
+	if !s.copier.busy() {
+		return
+	}
+	var round time.Duration
+	for _, t := range s.threads {
+		if now-t.sampledAt < lately {
+			round += turn / time.Duration(len(s.shared))
+		}
+	}
+	if round > s.copier.ringsLast() {
+		s.crowdedAt = now
+	}
 }

@@ -16,7 +16,8 @@ type thread struct {
 	sampler.Task
 	// clocks holds, for each CPU that it was seen on, the slow clock that counts.
 	// One that started during an attach may have both its own and an inherited one.
-	clocks map[int]uint64
+	clocks    map[int]uint64
+	sampledAt time.Duration
 	// ring is nil on a small host.
 	ring *ring
 	// fast is its fast clock, which has run since focusedAt, or else ran until unfocusedAt. wanted says that it should have one.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/system/priority"
 )
 
 // This file implements [sampler.Traps]. Each thread has a ring for them, so that a burst of hits costs no sample of time.
@@ -166,7 +167,7 @@ func watchBursts(empty func()) *bursts {
 	b := &bursts{poll: poll}
 	go func() {
 		const lookAgain = 1000 // milliseconds
-		sampler.RunPromptly()
+		priority.Raise()
 		defer unix.Close(poll)
 		for ready := make([]unix.EpollEvent, 16); !b.closed.Load(); {
 			if n, _ := unix.EpollWait(poll, ready, lookAgain); n > 0 {

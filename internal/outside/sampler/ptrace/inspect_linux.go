@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/system/priority"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
@@ -17,7 +18,7 @@ func (s *Sampler) Inspect(task sampler.Task, inspect func(*sampler.Event)) error
 	s.guardSuspension()
 	s.ask(func() {
 		// On a full machine, a stopped thread would else wait for jsprof's turn.
-		s.prompt.Do(sampler.RunPromptly)
+		s.prompt.Do(func() { priority.Raise() })
 		t, err := s.watch(task)
 		if err != nil {
 			return

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/outside/sampler"
+	"github.com/jsprof/jsprof/internal/system/priority"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
@@ -157,7 +158,7 @@ func (s *Sampler) steady(task sampler.Task, read func()) (held time.Duration, ok
 	var done sync.WaitGroup
 	done.Go(func() {
 		// This goroutine's thread ends with it, and that frees a thread that could not be let go.
-		sampler.RunPromptly()
+		priority.Raise()
 		s.busy.Lock()
 		defer s.busy.Unlock()
 		t := s.threads[task.TID]
