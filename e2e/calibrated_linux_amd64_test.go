@@ -40,15 +40,23 @@ func endless(t *testing.T, name, duration string) string {
 // attachUntil records a process until it has enough samples in a function.
 func attachUntil(t *testing.T, target *process, function string, enough int) *recording {
 	t.Helper()
+	defer target.stop()
+	return setting{}.recordUntil(t, target.pid(), enough, function)
+}
+
+// recordUntil records a process until it has enough samples in each of some functions.
+func (s setting) recordUntil(t *testing.T, pid string, enough int, functions ...string) *recording {
+	t.Helper()
 	path := filepath.Join(scratch(t), "out.jsprof")
-	jsprof := start(t, setting{}.jsprof(t, "record", "-o", path, "--pid", target.pid(), "--rate", "2000"))
-	await(t, "samples of "+function, func() bool {
-		p, err := format.ReadFile(path)
-		return err == nil && len(slices.DeleteFunc(recordingOf(p).samples, func(s sample) bool { return !s.has(function) })) >= enough
-	})
+	jsprof := start(t, s.jsprof(t, "record", "-o", path, "--pid", pid, "--rate", "2000"))
+	for _, function := range functions {
+		await(t, "samples of "+function, func() bool {
+			p, err := format.ReadFile(path)
+			return err == nil && len(slices.DeleteFunc(recordingOf(p).samples, func(s sample) bool { return !s.has(function) })) >= enough
+		})
+	}
 	_ = jsprof.Process.Signal(os.Interrupt)
 	jsprof.status()
-	target.stop()
 	return load(t, path)
 }
 
@@ -56,26 +64,32 @@ func TestInlinedSharesWithACalibratedLayout(t *testing.T) {
 	for _, path := range []string{testenv.DenoPath, testenv.OlderDenoPath, testenv.Node21Path, testenv.Node23Path} {
 		t.Run(filepath.Base(filepath.Dir(strings.TrimSuffix(path, "/node"))), func(t *testing.T) {
 			r := attachUntil(t, startFlagless(t, path, "inlined.mjs", endless(t, "inlined.js", "3000")), "middle", 2000)
-			r.checkShares(t, map[string]float64{"light": 25, "heavy": 75})
-			r.checkFlawed(t, 2)
-			for _, sample := range r.samples {
-				frames := sample.script()
-				if len(frames) == 0 || frames[0].name != "heavy" || sample.has(profile.NameUnknown) || sample.has(profile.NameTruncated) {
-					continue
-				}
-				leaf := frames[0]
-				if got := names(frames); len(got) < 4 || !slices.Equal(got[:4], []string{"heavy", "middle", "outer", profile.NameModule}) {
-					t.Fatalf("stack %q", got)
-				}
-				// A twin that runs out of time leaves the functions' own lines, and the recording says so.
-				if (leaf.Line < 7 || leaf.Line > 9 || frames[1].Line != 12) && (frames[1].Line != 11 || !r.noted("own line")) {
-					t.Fatalf("heavy runs line %d and is called from line %d", leaf.Line, frames[1].Line)
-				}
-				if filepath.Base(path) == "deno" && leaf.Tier >= profile.TierMid && leaf.Flags&profile.Estimated == 0 && sample.frames[0].name == "heavy" {
-					t.Fatal("an innermost optimized frame is not marked as an estimate")
-				}
-			}
+			r.checkAttachedInlined(t, profile.NameModule, filepath.Base(path) == "deno")
 		})
+	}
+}
+
+// checkAttachedInlined holds a recording of inlined.js against its truth. caller is the one that calls outer.
+func (r *recording) checkAttachedInlined(t *testing.T, caller string, estimated bool) {
+	t.Helper()
+	r.checkShares(t, map[string]float64{"light": 25, "heavy": 75})
+	r.checkFlawed(t, 2)
+	for _, sample := range r.samples {
+		frames := sample.script()
+		if len(frames) == 0 || frames[0].name != "heavy" || sample.has(profile.NameUnknown) || sample.has(profile.NameTruncated) {
+			continue
+		}
+		leaf := frames[0]
+		if got := names(frames); len(got) < 4 || !slices.Equal(got[:4], []string{"heavy", "middle", "outer", caller}) {
+			t.Fatalf("stack %q", got)
+		}
+		// A twin that runs out of time leaves the functions' own lines, and the recording says so.
+		if (leaf.Line < 7 || leaf.Line > 9 || frames[1].Line != 12) && (frames[1].Line != 11 || !r.noted("own line")) {
+			t.Fatalf("heavy runs line %d and is called from line %d", leaf.Line, frames[1].Line)
+		}
+		if estimated && leaf.Tier >= profile.TierMid && leaf.Flags&profile.Estimated == 0 && sample.frames[0].name == "heavy" {
+			t.Fatal("an innermost optimized frame is not marked as an estimate")
+		}
 	}
 }
 
@@ -120,8 +134,14 @@ checkout();`
 	if lines["price"] != 4 || lines["checkout"] != 10 || lines[profile.NameModule] != 12 {
 		t.Errorf("dump: %+v", frames)
 	}
+	setting{}.checkOnlyStacks(t, target.pid())
+}
+
+// checkOnlyStacks has each feature refuse a process that needs more than a calibrated layout.
+func (s setting) checkOnlyStacks(t *testing.T, pid string) {
+	t.Helper()
 	for _, args := range [][]string{{"record", "--alloc"}, {"record", "--async"}, {"record", "--requests"}, {"heap"}} {
-		command := setting{}.jsprof(t, append(args, "--pid", target.pid())...)
+		command := s.jsprof(t, append(args, "--pid", pid)...)
 		if got := testenv.Run(t, command); got.Status == 0 || !strings.Contains(got.Stderr, "Node.js 20, 22, 24 ") {
 			t.Errorf("%s gave %d:\n%s", args, got.Status, got.Stderr)
 		}

@@ -1,16 +1,14 @@
 // Calibrated attaches to runtimes that have no row in the table of V8's layouts and were given no
-// flag. It prints what calibration and a dump take, and how true Deno's profiles are.
+// flag. It prints what calibration and a dump take, and how true the profiles are.
 //
-//	go run ./bench/calibrated [-seconds 6] [-runs 5]
+//	go run ./bench/calibrated [-seconds 5] [-runs 3] [-all] [-only REGEXP]
 //	go test ./internal/outside/v8 -run NONE -bench Estimate -benchtime 2000x
 package main
 
 import (
-	"bufio"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -21,54 +19,24 @@ import (
 	"github.com/jsprof/jsprof/bench/internal/must"
 	"github.com/jsprof/jsprof/bench/internal/timing"
 	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/target/live"
+	"github.com/jsprof/jsprof/internal/outside/v8"
+	"github.com/jsprof/jsprof/internal/outside/walk"
 	"github.com/jsprof/jsprof/internal/testenv"
 	"github.com/jsprof/jsprof/profile"
 )
 
 var (
-	seconds = flag.Int("seconds", 6, "how long each recording is")
-	runs    = flag.Int("runs", 5, "how often each command is timed")
+	seconds = flag.Int("seconds", 5, "how long each recording is")
+	runs    = flag.Int("runs", 3, "how often each command is timed")
+	all     = flag.Bool("all", false, "make every check on every runtime, and not only on Deno and Chromium")
+	only    = flag.String("only", "", "make only the checks that match, as in 'chromium dump'")
 
 	jsprof, folder string
 )
 
-// workload returns one that says when it is up, and runs until it is killed.
-func workload(name string) string {
-	text := string(must.Get(os.ReadFile(testenv.Workload(name))))
-	return "console.log('up'); " + regexp.MustCompile(`Date\.now\(\) \+ \d+`).ReplaceAllString(text, "Date.now() + 6e5")
-}
-
-func compiler() string {
-	return fmt.Sprintf(`import { createRequire } from 'node:module';
-const require = createRequire(import.meta.url);
-const ts = require(%q);
-const text = require('node:fs').readFileSync(%q, 'utf8');
-function transpile() { return ts.transpileModule(text, { compilerOptions: { target: 'es2015' } }); }
-transpile();
-console.log('up');
-for (const end = Date.now() + 6e5; Date.now() < end; ) transpile();`,
-		testenv.Root(".tools/npm/programs/node_modules/typescript/lib/typescript.js"), testenv.Root(".tools/npm/programs/node_modules/acorn/dist/acorn.mjs"))
-}
-
-// with runs a program while use looks at it.
-func with(runtime, program string, use func(pid string)) {
-	script := filepath.Join(folder, "main.mjs")
-	must.Get(0, os.WriteFile(script, []byte(program), 0o600))
-	command := exec.Command(testenv.Root(".tools", runtime), script)
-	if filepath.Base(runtime) == "deno" {
-		command.Args = slices.Insert(command.Args, 1, "run", "-A")
-	}
-	output := must.Get(command.StdoutPipe())
-	must.Get(0, command.Start())
-	defer func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-	}()
-	must.Get(bufio.NewReader(output).ReadString('\n'))
-	use(strconv.Itoa(command.Process.Pid))
-}
-
-func record(runtime, program string) (p *profile.Profile) {
+func record(runtime string, program program) (p *profile.Profile) {
 	with(runtime, program, func(pid string) {
 		path := filepath.Join(folder, "out.jsprof")
 		must.Get(0, timing.Command(jsprof, "record", "-o", path, "--pid", pid, "--rate", "1000", "--duration", fmt.Sprint(*seconds, "s"))())
@@ -118,6 +86,11 @@ func deep(p *profile.Profile) {
 	fmt.Printf("  deep.js: %d of %d stacks are whole\n", whole, all)
 }
 
+func churn(p *profile.Profile) {
+	pairs, wrong := testenv.ChurnPairs.Check(p)
+	fmt.Printf("  churn.js: %d wrong in %d pairs\n", len(wrong), pairs)
+}
+
 // atCall matches the text at which V8 places a call, a construction, or a step of an iterator.
 var atCall = regexp.MustCompile(`^(new\b|[\w$]*(\?\.)?\(|[\w$]+ of )`)
 
@@ -125,7 +98,7 @@ func typeScript(p *profile.Profile) {
 	var whole, callers, right int
 	stacks, lines := scriptFrames(p), map[profile.SourceID][]string{}
 	for _, frames := range stacks {
-		if p.Functions[frames[len(frames)-1].Function].Name == profile.NameModule {
+		if slices.ContainsFunc(frames[max(len(frames)-2, 0):], func(f profile.Frame) bool { return p.Functions[f.Function].Name == "transpileForever" }) {
 			whole++
 		}
 		for _, f := range frames[1:] {
@@ -146,16 +119,33 @@ func typeScript(p *profile.Profile) {
 	fmt.Printf("  TypeScript: %.2f%% of %d stacks are whole; %.2f%% of %d callers' positions are at a call\n", percent(whole, len(stacks)), len(stacks), percent(right, callers), callers)
 }
 
-// dumps times them with an empty cache, and with the one that this has left.
-func dumps(runtime, name, program string) {
-	with(runtime, program, func(pid string) {
+// dumps times them with an empty cache, with the layout alone in it, and with the positions of the program too.
+func dumps(runtime, name string, p program) {
+	with(runtime, p, func(pid string) {
 		dump := timing.Command(jsprof, "dump", "--pid", pid)
-		cold := func() error {
-			must.Get(0, os.RemoveAll(filepath.Join(folder, "cache", "jsprof")))
-			return dump()
+		without := func(pattern string) func() error {
+			return func() error {
+				for _, entry := range must.Get(filepath.Glob(filepath.Join(folder, "cache", "jsprof", "symbols", pattern))) {
+					must.Get(0, os.Remove(entry))
+				}
+				return dump()
+			}
 		}
-		times := must.Get(timing.Medians(*runs, cold, dump))
-		fmt.Printf("  dump of %s: %v with an empty cache, then %v\n", name, times[0].Round(time.Millisecond), times[1].Round(time.Millisecond))
+		times := must.Get(timing.Medians(*runs, without("*"), without("*-positions-*"), dump))
+		fmt.Printf("  dump of %s: %v with an empty cache, %v the first time for this program, then %v\n", name,
+			times[0].Round(time.Millisecond), times[1].Round(time.Millisecond), times[2].Round(time.Millisecond))
+	})
+}
+
+// calibration times the search and its check, whether or not the build is a known one.
+func calibration(runtime string) {
+	with(runtime, workload("inlined.js"), func(pid string) {
+		times := must.Get(timing.Medians(*runs, func() error {
+			walker := walk.New(walk.Options{System: live.System{}, Engines: []engine.Engine{v8.Engine{Afresh: true}}, Probes: true})
+			_, err := walker.Check(must.Get(strconv.Atoi(pid)))
+			return err
+		}))
+		fmt.Printf("  calibration: %v\n", times[0].Round(time.Millisecond))
 	})
 }
 
@@ -165,18 +155,37 @@ func main() {
 	defer os.RemoveAll(folder)
 	os.Setenv("XDG_CACHE_HOME", filepath.Join(folder, "cache"))
 	os.Setenv("DENO_NO_UPDATE_CHECK", "1")
-	for _, runtime := range []string{testenv.DenoPath, testenv.NewerDenoPath} {
-		fmt.Println(runtime)
-		inlined(record(runtime, workload("inlined.js")))
-		deep(record(runtime, workload("deep.js")))
-		pairs, wrong := testenv.ChurnPairs.Check(record(runtime, workload("churn.js")))
-		fmt.Printf("  churn.js: %d wrong in %d pairs\n", len(wrong), pairs)
-		typeScript(record(runtime, compiler()))
-		dumps(runtime, "inlined.js", workload("inlined.js"))
-		dumps(runtime, "TypeScript", compiler())
+	wanted := regexp.MustCompile(*only)
+	for _, runtime := range []string{testenv.DenoPath, chromium, testenv.WorkerdPath, testenv.NewerDenoPath, testenv.OlderDenoPath, testenv.Node21Path, testenv.Node23Path, testenv.Node25Path} {
+		for n, check := range checksOf(runtime) {
+			if n == 0 {
+				fmt.Println(runtime)
+			}
+			if wanted.MatchString(runtime + " " + check.name) {
+				check.run()
+			}
+		}
 	}
-	for _, runtime := range []string{testenv.OlderDenoPath, testenv.Node21Path, testenv.Node23Path, testenv.Node25Path} {
-		fmt.Println(runtime, "(calibrated)")
-		dumps(runtime, "inlined.js", workload("inlined.js"))
+}
+
+type check struct {
+	name string
+	run  func()
+}
+
+func checksOf(runtime string) []check {
+	checks := []check{
+		{name: "calibration", run: func() { calibration(runtime) }},
+		{name: "dump inlined", run: func() { dumps(runtime, "inlined.js", workload("inlined.js")) }},
 	}
+	if runtime != testenv.DenoPath && runtime != chromium && !*all {
+		return checks
+	}
+	return append(checks,
+		check{name: "dump TypeScript", run: func() { dumps(runtime, "TypeScript", compiler()) }},
+		check{name: "record inlined", run: func() { inlined(record(runtime, workload("inlined.js"))) }},
+		check{name: "record deep", run: func() { deep(record(runtime, workload("deep.js"))) }},
+		check{name: "record churn", run: func() { churn(record(runtime, workload("churn.js"))) }},
+		check{name: "record TypeScript", run: func() { typeScript(record(runtime, compiler())) }},
+	)
 }

@@ -39,19 +39,25 @@ func servePage(t *testing.T) (address *url.URL, done chan struct{}) {
 }
 
 func TestChromium(t *testing.T) {
-	for name, sandboxed := range map[string]bool{"sandbox": true, "no-sandbox": false} {
+	for _, name := range []string{"outside", "tracing", "no-sandbox"} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
 			page, _ := servePage(t)
 			args := append([]string{"--"}, testenv.Chromium("profile")...)
-			if !sandboxed {
+			if name == "tracing" {
+				args = append([]string{"--sampler", "engine"}, args...)
+			}
+			if name == "no-sandbox" {
 				args = append(args, "--no-sandbox")
 			} else if os.Geteuid() == 0 {
 				s.becomeNobody()
 			}
 			p, output := s.record(0, append(args, "--dump-dom", page.String())...)
-			if checkInlined(t, p, !sandboxed); !strings.HasPrefix(output, "<!DOCTYPE html>") || strings.Contains(output, "code-creation") {
+			if checkInlined(t, p, name != "tracing"); !strings.HasPrefix(output, "<!DOCTYPE html>") || strings.Contains(output, "code-creation") {
 				t.Errorf("Chromium printed %.200q", output)
+			}
+			if (p.Meta.Sampler != "engine") != (name == "outside") {
+				t.Errorf("the sampler is %s; notes: %q", p.Meta.Sampler, p.Notes)
 			}
 			for _, source := range p.Sources {
 				if strings.HasPrefix(source.URL, "chrome://") {

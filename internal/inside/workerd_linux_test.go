@@ -11,19 +11,14 @@ import (
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
-const workerdConfig = `using Workerd = import "/workerd/workerd.capnp";
-const config :Workerd.Config = (
-  services = [(name = "main", worker = (modules = [(name = "worker.js", esModule = embed "worker.js")], compatibilityDate = "2025-01-01"))],
-  sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "main")]);`
-
 const worker = `export default { fetch() { return new Response("" + grind(1e7)); } };
 function grind(n) { let s = 1; for (let i = 0; i < n; i++) s = (s * 31 + i) % 1000003; return s; }`
 
 func TestWorkerd(t *testing.T) {
-	workerd := testenv.Tool(t, "npm/engines/node_modules/@cloudflare/workerd-linux-64/bin/workerd")
+	workerd := testenv.Tool(t, testenv.WorkerdPath)
 	s := newScene(t)
 	s.write("worker.js", worker)
-	target := s.start(s.command(workerd, "serve", s.write("config.capnp", workerdConfig), "--inspector-addr=127.0.0.1:0", "--control-fd=1"))
+	target := s.start(s.command(workerd, "serve", s.write("config.capnp", testenv.WorkerdConfig), "--inspector-addr=127.0.0.1:0", "--control-fd=1"))
 	port := func(event string) int {
 		var listening struct{ Port int }
 		line := target.await(`{"event":"` + event + `"`)

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format"
+	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/sourcemap"
+	"github.com/jsprof/jsprof/internal/system/launch"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -49,6 +51,29 @@ func firefox(ctx context.Context, f *follower) error {
 		return fmt.Errorf("no profile from Firefox: %w; it writes none if it crashes, or if it only opens a window in one that already runs (add --new-instance)", err)
 	}
 	return f.appendPages(p)
+}
+
+// launchChromium samples from outside if it can. ticks is the route for V8's own sampler, and started is set once a route has started the browser.
+func launchChromium(args []string, opts Options, ticks Route, outsideOnly bool, started *bool) (Route, error) {
+	own, sandboxed := ticks, switches.Sandboxed(args)
+	if sandboxed {
+		own = withSwitches(args, opts, sandboxedChromium)
+	}
+	// Without a sandbox V8 can write its log, which also has deoptimizations.
+	if opts.Sampler == "engine" || !canSampleOutside || !sandboxed && !outsideOnly {
+		return own, nil
+	}
+	if err := checkChromium(args[0], sandboxed); err != nil {
+		if outsideOnly {
+			return nil, fmt.Errorf("--sampler %s cannot name the JavaScript in this Chromium, since %w; leave the flag out", opts.Sampler, err)
+		}
+		return withNote(own, fmt.Sprintf("Chromium's own sampler was used, since %v.", err)), nil
+	}
+	outside := OutsideLaunch(launch.Command{Args: switches.WithExactPositions(args)}, opts)
+	if outsideOnly {
+		return outside, nil
+	}
+	return orElse(outside, own, started), nil
 }
 
 // sandboxedChromium has Chromium trace V8's profiler.

@@ -1,16 +1,8 @@
 package route
 
 import (
-	"fmt"
-	"os"
-	"runtime"
-	"syscall"
-
 	"github.com/jsprof/jsprof/internal/inside/switches"
-	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/jsc"
-	"github.com/jsprof/jsprof/internal/outside/target/live"
-	"github.com/jsprof/jsprof/internal/outside/walk"
 	"github.com/jsprof/jsprof/internal/system/launch"
 )
 
@@ -20,22 +12,7 @@ func checkBun(program string) error {
 	if file := mapProgram(path); file == nil || jsc.KnowsInFull(file) {
 		return nil // a version manager's script, or starting it will say what is wrong
 	}
-	// A probe is modelled on a process. This one stops before its first instruction.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	model, err := os.StartProcess(path, []string{path}, &os.ProcAttr{Env: []string{}, Sys: &syscall.SysProcAttr{Ptrace: true, Pdeathsig: syscall.SIGKILL}})
-	if err != nil {
-		return fmt.Errorf("this build is not known, and cannot be calibrated: %w", err)
-	}
-	defer func() {
-		_ = model.Kill()
-		_, _ = model.Wait()
-	}()
-	if _, err := syscall.Wait4(model.Pid, nil, 0, nil); err != nil {
-		return err
-	}
-	_, err = walk.New(walk.Options{System: live.System{}, Engines: []engine.Engine{jsc.Engine{InFull: true}}, Probes: true}).Check(model.Pid)
-	return err
+	return checkAhead(path, jsc.Engine{InFull: true})
 }
 
 // mayOnlyStartKnownBun reports whether there is a Bun that a command is likely to start, and all such can be read in full.

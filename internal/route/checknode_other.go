@@ -10,4 +10,6 @@ func calibrateAhead(int) {}
 
 func checkBun(string) error { return errNoOutside }
 
+func checkChromium(string, bool) error { return errNoOutside }
+
 func mayOnlyStartKnownBun([]string) bool { return false }

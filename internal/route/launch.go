@@ -39,14 +39,12 @@ func Launch(args []string, opts Options) (Route, error) {
 		return nil, ErrFeatures
 	case outsideOnly && !canSampleOutside:
 		return nil, errNoOutside
-	case kind == switches.Firefox || kind == switches.Chromium && switches.Sandboxed(args):
-		if outsideOnly {
-			return nil, fmt.Errorf("--sampler %s cannot name the JavaScript in %s, whose pages run in a sandbox; leave the flag out", opts.Sampler, kind)
-		}
-		if kind == switches.Firefox {
-			return withSwitches(args, opts, firefox), nil
-		}
-		return withSwitches(args, opts, sandboxedChromium), nil
+	case kind == switches.Firefox && outsideOnly:
+		return nil, fmt.Errorf("--sampler %s cannot name the JavaScript in Firefox; leave the flag out", opts.Sampler)
+	case kind == switches.Firefox:
+		return withSwitches(args, opts, firefox), nil
+	case kind == switches.Chromium:
+		return launchChromium(args, opts, engines, outsideOnly, &started)
 	case opts.Sampler == "engine", !canSampleOutside, !outsideOnly && samplesItselfBest(kind):
 		return engines, nil
 	}
@@ -71,7 +69,7 @@ func Launch(args []string, opts Options) (Route, error) {
 	if switches.ChangesUser(args[0]) || kind == switches.Node && !isInstalled("bun", "deno") {
 		outside = plain
 	}
-	return func(ctx context.Context, rec *sink.Recording) error {
+	route := func(ctx context.Context, rec *sink.Recording) error {
 		err := outside(ctx, rec)
 		// Node.js and Bun are read from outside with no file at all.
 		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Bun || kind == switches.Other) {
@@ -80,11 +78,23 @@ func Launch(args []string, opts Options) (Route, error) {
 			}
 			err = plain(ctx, rec)
 		}
-		if _, cannotRun := errors.AsType[*launch.Error](err); err == nil || started || cannotRun || outsideOnly {
+		return err
+	}
+	if outsideOnly {
+		return route, nil
+	}
+	return orElse(route, engines, &started), nil
+}
+
+// orElse takes an engine's own sampler if the one from outside fails before the command has started.
+func orElse(outside, own Route, started *bool) Route {
+	return func(ctx context.Context, rec *sink.Recording) error {
+		err := outside(ctx, rec)
+		if _, cannotRun := errors.AsType[*launch.Error](err); err == nil || *started || cannotRun {
 			return err
 		}
-		return insteadOfOutside(engines, err)(ctx, rec)
-	}, nil
+		return insteadOfOutside(own, err)(ctx, rec)
+	}
 }
 
 func insteadOfOutside(engines Route, why error) Route {
@@ -92,10 +102,9 @@ func insteadOfOutside(engines Route, why error) Route {
 	return withNote(engines, "The engine's own sampler was used, since "+cause+". 'jsprof doctor' says how to allow a better one.")
 }
 
-// samplesItselfBest holds for Chromium, where sampling every process from outside costs more and loses
-// samples, and for jsc, whose layout could be learnt only while its script runs.
+// samplesItselfBest holds for jsc, whose layout could be learnt only while its script runs.
 func samplesItselfBest(kind switches.Runtime) bool {
-	return kind == switches.Shell || kind == switches.Chromium
+	return kind == switches.Shell
 }
 
 func isInstalled(programs ...string) bool {
@@ -133,7 +142,7 @@ func (f *follower) engines(ctx context.Context, kind switches.Runtime) (err erro
 	case kind == switches.Shell:
 		err = c.Shell()
 	case kind == switches.Chromium:
-		f.browser, err = true, c.ChromiumLog(true)
+		f.browser, err = true, c.ChromiumLog()
 	case switches.ChangesUser(c.Args[0]):
 		err = fmt.Errorf("an engine's own sampler cannot follow %[1]s to another user; put %[1]s before jsprof", c.Args[0])
 	default:
@@ -160,8 +169,6 @@ func (f *follower) deno(kind switches.Runtime, ticks bool) error {
 // cannot be read get those that make them log.
 func (f *follower) outside(ctx context.Context, kind switches.Runtime) (err error) {
 	switch c := f.command; kind {
-	case switches.Chromium:
-		f.browser, err = true, c.ChromiumLog(false)
 	case switches.Shell:
 		c.ExactPositions()
 	default:

@@ -17,22 +17,37 @@ func Sandboxed(args []string) bool {
 }
 
 // ChromiumLog makes V8 write its log in each process of a Chromium that has no sandbox.
-func (c *Command) ChromiumLog(ticks bool) error {
-	// Of two --js-flags Chromium takes only the last.
-	const name = "--js-flags="
-	var theirs string
-	c.Args = slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool {
-		list, ok := strings.CutPrefix(arg, name)
-		if ok {
-			theirs = list
-		}
-		return ok
-	})
-	flags, err := c.v8Flags(ticks, words(theirs))
+func (c *Command) ChromiumLog() error {
+	rest, theirs := cutJSFlags(c.Args)
+	flags, err := c.v8Flags(true, words(theirs))
 	if err == nil {
-		c.insert(strings.TrimSpace(name + strings.Join(flags, " ") + " " + theirs))
+		c.Args = withJSFlags(rest, strings.Join(flags, " "), theirs)
 	}
 	return err
+}
+
+// WithExactPositions returns a command for Chromium in which V8 keeps the positions of all code.
+func WithExactPositions(args []string) []string {
+	rest, theirs := cutJSFlags(args)
+	return withJSFlags(rest, "--detailed-line-info", theirs)
+}
+
+const jsFlags = "--js-flags="
+
+// cutJSFlags takes V8's flags out of a command. Of two lists Chromium takes only the last.
+func cutJSFlags(args []string) (rest []string, flags string) {
+	for _, arg := range args {
+		if list, ok := strings.CutPrefix(arg, jsFlags); ok {
+			flags = list
+		} else {
+			rest = append(rest, arg)
+		}
+	}
+	return rest, flags
+}
+
+func withJSFlags(args []string, ours, theirs string) []string {
+	return slices.Insert(args, 1, strings.TrimSpace(jsFlags+ours+" "+theirs))
 }
 
 // ChromiumTrace makes Chromium trace V8's profiler from its start, until it quits or,

@@ -38,7 +38,7 @@ func command(t *testing.T, args ...string) *Command {
 
 func TestChromiumKeepsTheUsersFlags(t *testing.T) {
 	c := command(t, "chromium", "--js-flags=--expose-gc", "--no-sandbox", "page.html")
-	if err := c.ChromiumLog(true); err != nil {
+	if err := c.ChromiumLog(); err != nil {
 		t.Fatal(err)
 	}
 	if flags := c.Args[1]; !strings.Contains(flags, "--prof") || !strings.HasSuffix(flags, " --expose-gc") || len(c.Args) != 4 {

@@ -61,6 +61,12 @@ type Networked interface {
 	Sockets(descriptors []int) map[int]Socket
 }
 
+// Spilling is a [Target] whose temporary files can be read.
+type Spilling interface {
+	// ReadUnlinked returns a range of each open file that has no name.
+	ReadUnlinked(offset int64, size int) [][]byte
+}
+
 // Socket is one end of a connection, or a listener.
 type Socket = proc.Socket
 

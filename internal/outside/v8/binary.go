@@ -26,6 +26,8 @@ var le = binary.LittleEndian
 type Engine struct {
 	// LeavesDeno is for a Deno that was started with its log, which has more than its memory tells.
 	LeavesDeno bool
+	// Afresh calibrates even a build whose layout is known, so that this can be timed.
+	Afresh bool
 }
 
 // Binary implements [engine.Binary].
@@ -130,13 +132,13 @@ func (e Engine) Recognise(file *objfile.File, frames *unwind.Table, host engine.
 	case b != nil:
 		return b, nil
 	case unsupported != nil && unsupported.Cause == nil && !unsupported.tooOld:
-		b, unsupported.Cause = withoutRow(calibrate.Node, file, frames, host)
+		b, unsupported.Cause = e.withoutRow(calibrate.Node, file, frames, host)
 	case err == nil:
 		r := calibrate.RuntimeOf(file, host.Executable)
 		if r == 0 || r == calibrate.Deno && e.LeavesDeno {
 			return nil, nil
 		}
-		if b, err = withoutRow(r, file, frames, host); err != nil {
+		if b, err = e.withoutRow(r, file, frames, host); err != nil {
 			unsupported = &UnsupportedError{Version: r.Version(file), Cause: err, Runtime: r}
 		}
 	default:

@@ -34,11 +34,17 @@ func readBuiltinTable(facts calibrate.Facts, file *objfile.File, host engine.Hos
 	count, nameSize, placeSize := min(fact("builtinCount"), most), min(fact("builtinNameSize"), largestRecord), fact("builtinPlaceSize")
 	names := make([]byte, count*nameSize+8)
 	host.ReadAt(names, host.Bias+fact("builtinNames"))
+	bias := host.Bias
+	// A process that has only just begun has yet to relocate them.
+	if last := (max(count, 1) - 1) * nameSize; le.Uint64(names[last:]) < max(bias, 1) {
+		bias = 0
+		unrelocated(file, fact("builtinNames"), names)
+	}
 	table := make(builtinTable, count)
 	for n := range count {
 		place := fact("builtinPlaces") + n*placeSize
 		table[n] = tabledBuiltin{
-			start: fact("builtinsStart") + uint64(file.Int32(place)), size: uint64(file.Int32(place + 4)), name: le.Uint64(names[n*nameSize:]) - host.Bias,
+			start: fact("builtinsStart") + uint64(file.Int32(place)), size: uint64(file.Int32(place + 4)), name: le.Uint64(names[n*nameSize:]) - bias,
 			id: int32(n),
 		}
 	}
@@ -47,6 +53,18 @@ func readBuiltinTable(facts calibrate.Facts, file *objfile.File, host engine.Hos
 	}
 	slices.SortFunc(table, func(a, b tabledBuiltin) int { return cmp.Compare(a.start, b.start) })
 	return table, nil
+}
+
+// unrelocated fills data with the file's own, in which pointers are the file's addresses. A linker may have left those to a sorted list of Elf64_Rela.
+func unrelocated(file *objfile.File, address uint64, data []byte) {
+	const relative, entrySize = 8, 24
+	copy(data, file.Bytes(address, uint64(len(data))))
+	at := file.First(string(le.AppendUint64(le.AppendUint64(nil, address), relative)))
+	for entries := file.Bytes(at, entrySize*uint64(len(data))/8); at != 0 && len(entries) >= entrySize; entries = entries[entrySize:] {
+		if offset := le.Uint64(entries) - address; offset < uint64(len(data)) {
+			copy(data[offset:], entries[16:entrySize])
+		}
+	}
 }
 
 func (t builtinTable) bounds() (start, end uint64) {

@@ -25,11 +25,11 @@ type calibration struct {
 }
 
 // withoutRow returns such a build. Its layout is a known one, or one that an earlier run has kept, or else is searched for now.
-func withoutRow(r calibrate.Runtime, file *objfile.File, frames *unwind.Table, host engine.Host) (*Binary, error) {
+func (e Engine) withoutRow(r calibrate.Runtime, file *objfile.File, frames *unwind.Table, host engine.Host) (*Binary, error) {
 	if !canCalibrate {
 		return nil, errors.New("layouts are calibrated only on x86-64")
 	}
-	if facts := calibrate.Recall(file, host.Prober); facts != nil {
+	if facts := calibrate.Recall(file, host.Prober); facts != nil && !e.Afresh {
 		if b, err := fromFacts(r, facts, file, frames, host); err == nil {
 			return b, nil
 		}

@@ -23,7 +23,7 @@ import (
 	"github.com/jsprof/jsprof/internal/testenv"
 )
 
-var addKnown = flag.String("known", "", "a release of Deno whose layout is to be added to calibrate/known")
+var addKnown = flag.Int("known", 0, "the process of a release of Deno, Chromium or workerd whose layout is to be added to calibrate/known")
 
 // subject is a runtime that waits, and its own file.
 type subject struct {
@@ -117,8 +117,9 @@ func TestCalibrationAgreesWithTheTable(t *testing.T) {
 }
 
 func TestKnownLayoutsAreThoseThatCalibrationFinds(t *testing.T) {
-	if *addKnown != "" {
-		s := startSubject(t, calibrate.Deno, *addKnown)
+	if *addKnown != 0 {
+		s := subjectOf(t, 0, *addKnown)
+		s.runtime = calibrate.RuntimeOf(s.file, s.host.Executable)
 		testenv.WriteFile(t, filepath.Join("calibrate", "known", s.file.BuildID+".json"), jsonOf(t, s.calibrate(t)))
 		return
 	}

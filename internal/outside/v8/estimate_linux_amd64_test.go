@@ -32,7 +32,7 @@ func BenchmarkEstimate(b *testing.B) {
 	} {
 		b.Run(program.name, func(b *testing.B) {
 			s := startSubject(b, calibrate.Deno, testenv.Deno(b))
-			binary, err := withoutRow(s.runtime, s.file, s.frames, s.host)
+			binary, err := Engine{}.withoutRow(s.runtime, s.file, s.frames, s.host)
 			if err != nil {
 				b.Fatal(err)
 			}

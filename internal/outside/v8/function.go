@@ -168,6 +168,9 @@ func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
 			scope.name, err = c.Name(name)
 			// A name that cannot be read is not an empty one.
 			ok = ok && !errors.Is(err, heap.ErrMoved)
+			if errors.Is(err, heap.ErrUncached) {
+				scope.name = profile.NameUnknown
+			}
 		}
 	}
 	if flags&scopeHasName != 0 {

@@ -2,9 +2,9 @@ package walk
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
-	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
@@ -27,17 +27,19 @@ func (im *image) isBrowser() bool {
 // hides reports whether the sample that has just been walked is left out.
 func (w *Walker) hides(t *thread) bool {
 	p := t.process
-	if !w.sawBrowser || p.shown {
+	if !w.sawBrowser || t.identity.PID == w.Target || w.Snapshot || !w.isBrowser(p) {
 		return false
 	}
-	if t.identity.PID == w.Target || w.Snapshot || !w.isBrowser(p) {
-		return false
+	var inScript, inOwn bool
+	for _, s := range w.walk.Sites {
+		if script := s.Function().Script; script != nil {
+			// What a test's driver puts in a blank page has no address of its own.
+			url := script.Source.URL
+			inScript, inOwn = true, inOwn || url != "" && !strings.HasPrefix(url, "about:") && jstext.IsBrowsersOwn(url)
+		}
 	}
-	p.shown = slices.ContainsFunc(w.walk.Sites, func(s *site.Site) bool {
-		script := s.Function().Script
-		return script != nil && !jstext.IsBrowsersOwn(script.Source.URL)
-	})
-	return !p.shown
+	p.shown = p.shown || inScript && !inOwn
+	return !p.shown || inOwn
 }
 
 func (p *process) generatesCode() bool {

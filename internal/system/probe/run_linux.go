@@ -44,7 +44,7 @@ type Model struct {
 	sandbox error
 }
 
-// ModelOf fails with [ErrConfined] if a probe would have more rights or reach than a process, and than its program had in its ancestors.
+// ModelOf fails with [ErrConfined] if a probe would have more rights or reach than a process, and than the [proc.PID.Origin] of that.
 func ModelOf(pid proc.PID) (*Model, error) {
 	// The process may run exec at any time. If it gains rights by that, they must not be given to the program from before.
 	program, err := os.OpenFile(pid.Path("exe"), unix.O_PATH, 0)
@@ -56,10 +56,10 @@ func ModelOf(pid proc.PID) (*Model, error) {
 		return sameFile(pid.Path("exe"), "/proc/self/fd/"+strconv.Itoa(int(program.Fd())))
 	}
 	m.user, err = userLike(pid)
-	for ancestor, why := parentOf(pid), err; err != nil && runsIt(ancestor); ancestor = parentOf(ancestor) {
-		user, failure := userLike(ancestor)
-		if failure == nil && ancestor.Status("Uid") == pid.Status("Uid") && runsIt(ancestor) {
-			m.user, m.sandbox, err = user, why, nil
+	if err != nil {
+		origin := pid.Origin()
+		if user, failure := userLike(origin); failure == nil && runsIt(origin) {
+			m.user, m.sandbox, err = user, err, nil
 		}
 	}
 	if !runsIt(pid) {
@@ -70,11 +70,6 @@ func ModelOf(pid proc.PID) (*Model, error) {
 		return nil, err
 	}
 	return m, nil
-}
-
-func parentOf(pid proc.PID) proc.PID {
-	_, parent, _ := pid.Lineage()
-	return proc.PID(parent)
 }
 
 // Close lets go of the program's file.

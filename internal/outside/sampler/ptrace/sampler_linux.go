@@ -92,7 +92,12 @@ func New(period time.Duration, mode Mode) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := start(sampler.NewQueue(period, sampler.Now, alarm.Wake), period, mode)
+	queue := sampler.NewQueue(period, sampler.Now, alarm.Wake)
+	if mode.Once {
+		// No other sample could stand in for one that is skipped, and none is without a period.
+		queue.SetPeriod(0)
+	}
+	s, err := start(queue, period, mode)
 	if err != nil {
 		alarm.Close()
 		return nil, err

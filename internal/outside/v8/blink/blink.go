@@ -1,10 +1,17 @@
-// Package blink finds the text of a page's scripts, which Chromium keeps outside V8's heap.
+// Package blink finds the text of a page's scripts, and the names, that Chromium keeps outside V8's heap.
 //
 // V8's external string has a resource, that has a ParkableStringImpl, and that a StringImpl whose characters follow
 // its header (third_party/blink/renderer/platform/bindings/string_resource.h and parkable_string.h).
 package blink
 
-import "github.com/jsprof/jsprof/internal/outside/target"
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/jsprof/jsprof/internal/outside/target"
+)
+
+var le = binary.LittleEndian
 
 // Layout has the offset of each step.
 type Layout struct {
@@ -25,9 +32,9 @@ func Search(memory *target.Cache, resource uint64, start string, length int) (fo
 	for parkable := int64(-reach); parkable <= reach; parkable += 8 {
 		for impl := uint64(0); impl <= reach; impl += 8 {
 			for characters := uint64(lengthOffset + 4); characters <= reach; characters += 4 {
-				l := Layout{Parkable: parkable, String: impl, Characters: characters}
-				if in, at := l.Find(memory, resource, length, false); in != nil && string(memory.Bytes(at, len(start))) == start {
-					found = append(found, l)
+				at := memory.Word(memory.Word(resource+uint64(parkable)) + impl)
+				if int(memory.Uint32(at+lengthOffset)) == length && string(memory.Bytes(at+characters, len(start))) == start {
+					found = append(found, Layout{Parkable: parkable, String: impl, Characters: characters})
 				}
 			}
 		}
@@ -37,13 +44,27 @@ func Search(memory *target.Cache, resource uint64, start string, length int) (fo
 
 // Find returns where the characters of a resource are. The memory is nil if they cannot be found.
 func (l Layout) Find(memory *target.Cache, resource uint64, length int, wide bool) (target.Memory, uint64) {
-	parkable := memory.Word(resource + uint64(l.Parkable))
-	if parkable == 0 {
+	field := resource + uint64(l.Parkable)
+	parkable := memory.Word(field)
+	// A short name that was handed to Blink is in the String or the AtomicString that come before.
+	impl := cmp.Or(memory.Word(field-16), memory.Word(field-8))
+	if parkable != 0 {
+		impl = memory.Word(parkable + l.String)
+	} else if impl == 0 {
 		return nil, 0
 	}
-	impl := memory.Word(parkable + l.String)
-	if impl == 0 || int(memory.Uint32(impl+lengthOffset)) != length {
-		return nil, 0
+	if impl != 0 {
+		if int(memory.Uint32(impl+lengthOffset)) != length {
+			return nil, 0
+		}
+		return memory, impl + l.Characters
 	}
-	return memory, impl + l.Characters
+	if wide {
+		length *= 2
+	}
+	// The metadata follows the string.
+	if text := unpark(memory, memory.Word(parkable+l.String+8), length); text != nil {
+		return unparked(text), 0
+	}
+	return nil, 0
 }
