@@ -77,11 +77,14 @@ func TestAttachedJavaScriptCoreHasDeepStacks(t *testing.T) {
 }
 
 func TestAttachedBunUnderCodeChurn(t *testing.T) {
-	s := newScene(t)
-	work := testenv.EditedWorkload(t, "churn.js", "Date.now() < end", "n < 600")
-	// A block, its executable and its callee can all be used again within one tick of the engine's clock. One run in a hundred has that.
-	if pairs, wrong := testenv.ChurnPairs.Check(s.attach("bun", s.write("churn.js", whenSampled+work))); pairs < 20 || len(slices.Compact(wrong)) > 1 {
-		t.Errorf("of %d pairs, these are wrong: %q", pairs, wrong)
+	plain := testenv.EditedWorkload(t, "churn.js", "Date.now() < end", "n < 600")
+	// Addresses are then used again between a sample and its reading, and within one tick of the engine's clock.
+	collecting := strings.Replace(plain, "n % 10 === 0 ? 5000 : 100)", "n % 50 === 0 ? 20000 : 200); if (n % 3 === 0) Bun.gc(n % 2 === 0)", 1)
+	for name, work := range map[string]string{"plain": plain, "collecting all the time": collecting} {
+		s := newScene(t)
+		if pairs, wrong := testenv.ChurnPairs.Check(s.attach("bun", s.write("churn.js", whenSampled+work))); pairs < 20 || wrong != nil {
+			t.Errorf("%s: of %d pairs, these are wrong: %q", name, pairs, wrong)
+		}
 	}
 }
 

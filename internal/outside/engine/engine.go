@@ -121,6 +121,12 @@ type Counting interface {
 	Counters(add target.Count)
 }
 
+// Reusing is a [Thread] whose engine puts new code at the addresses of old, so that two equal stacks can be of different functions.
+type Reusing interface {
+	// FreedSince reports whether any code may have been freed between a time and the start of a round.
+	FreedSince(at time.Duration, round uint64) bool
+}
+
 // Finding is a marker and its stack.
 type Finding struct {
 	Marker profile.Marker

@@ -162,16 +162,17 @@ func (p *probed) findBias() bool {
 
 // check walks the probe's stack as a recording would, and compares each frame with the probe's text.
 func (p *probed) check(l *layout) error {
+	const muchLater = math.MaxInt64 / 2
 	binary := &Binary{layout: l, file: p.file}
 	reader := binary.NewThread(&engine.Process{
-		Bias: p.bias, Memory: &p.cache, Labels: site.NewLabels(), Now: func() time.Duration { return math.MaxInt64 },
+		Bias: p.bias, Memory: &p.cache, Labels: site.NewLabels(), Now: func() time.Duration { return muchLater },
 		IsCode: func(uint64, bool) bool { return true },
 	})
 	var w engine.Walk
 	var regs unwind.Regs
 	first := p.stages[madeStage]
 	regs[unwind.PC], regs[unwind.FP], regs[unwind.SP] = first.pc, first.fp, p.stack.Base
-	w.Reset(&regs, p.stack, math.MaxInt64, 1)
+	w.Reset(&regs, p.stack, muchLater, 1)
 	w.Interrupted = false
 	for outcome := unwind.Stepped; outcome == unwind.Stepped && w.Regs[unwind.FP] <= p.stages[interpreterStage].fp; {
 		if binary.IsBuiltin(w.Site() - p.bias) {

@@ -8,8 +8,8 @@ import (
 
 // structuresLayout leads to the properties of an object. It is zero where calibration did not find it.
 type structuresLayout struct {
-	// VM is in a block. First is in that, and points to the one Structure that is its own.
-	VM, First uint64
+	// First is in the VM, and points to the one Structure that is its own.
+	First uint64
 	// A Structure adds the property Key to its Previous one, and has that at Slot.
 	Previous, Key, Slot uint64
 }
@@ -43,11 +43,11 @@ func (m memory) displayName(callee, block uint64) string {
 	const butterfly, firstOutside, farthest = 8, 64, 8
 	l := &m.Structures
 	properties := m.pointer(callee, butterfly)
-	if properties == 0 || l.VM == 0 {
+	if properties == 0 || l.First == 0 {
 		return ""
 	}
 	// A cell has the lower half of its structure's address.
-	first := m.pointer(m.pointer(block, l.VM), l.First)
+	first := m.pointer(m.pointer(block, m.Block.VM), l.First)
 	structure := first>>32<<32 | m.number(callee, 0)
 	for n := 0; n < farthest && m.number(structure, 0) == uint64(uint32(first)); n++ {
 		if m.name(structure, l.Key) == "displayName" {

@@ -59,6 +59,9 @@ func (t *thread) step(w *engine.Walk, exit unwind.Exit, name func(*engine.Walk, 
 		w.Add(s)
 	default:
 		w.Add(t.displayed(s, h))
+		if b := t.blocks[h.block]; b != nil && !b.dead {
+			b.ranAt = w.Time
+		}
 		// The code that enters JavaScript cannot be told from other native code.
 		if w.InScript = true; !t.process.IsCode(h.returnAddress, false) {
 			w.Add(t.siteNamed(namedKey{name: "(entry)", kind: profile.KindBuiltin, internal: true}))
@@ -74,7 +77,7 @@ func (t *thread) leaveFrameless(w *engine.Walk, exit unwind.Exit) bool {
 	if pc < 1<<16 || pc>>addressBits != 0 || w.Stack.Base <= pc && pc < w.Stack.End() {
 		return false
 	}
-	if b := t.blockOf(headerAt(&w.Stack, sp-frameBlock), w.Time); b != nil && b.code.holds(w.Regs[unwind.PC]) {
+	if b := t.blockAt(headerAt(&w.Stack, sp-frameBlock).block, w.Time); b != nil && b.code.holds(w.Regs[unwind.PC]) {
 		w.Add(t.entrySite(b, b.code.tier))
 	} else {
 		w.Carry = fromStub
@@ -88,7 +91,7 @@ func (t *thread) interpreted(w *engine.Walk, h header) *site.Site {
 	if s := t.foreignSite(h); s != nil {
 		return s
 	}
-	b := t.blockOf(h, w.Time)
+	b := t.blockAt(h.block, w.Time)
 	// A prologue has not stored its block yet, and the slot holds that of an earlier call.
 	if w.Interrupted && (b == nil || !t.runs(h.callee, b)) {
 		if t.executableOf(h.callee) != 0 {
@@ -110,7 +113,7 @@ func (t *thread) interpreted(w *engine.Walk, h header) *site.Site {
 
 // generated names a frame whose code is in no file.
 func (t *thread) generated(w *engine.Walk, h header) *site.Site {
-	b, pc := t.blockOf(h, w.Time), w.Site()
+	b, pc := t.blockAt(h.block, w.Time), w.Site()
 	if b != nil && b.code.holds(pc) {
 		return t.compiledSite(b, pc, h.index, w.Interrupted || w.Carry == fromStub, w.Callee != nil)
 	}

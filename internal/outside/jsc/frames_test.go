@@ -1,10 +1,13 @@
 package jsc
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/jsc/tables"
@@ -34,6 +37,7 @@ const (
 	theURL
 	theText
 	theInstructions
+	theVM = heapBase + 4096
 )
 
 func (h heap) ReadAt(p []byte, at uint64) int {
@@ -58,7 +62,7 @@ func (h heap) setString(at uint64, text string) {
 func (h heap) setFunction(l *layout, name string, created time.Duration) {
 	cell := func(kind byte) uint64 { return 1 | uint64(kind)<<(8*cellType) }
 	for at, word := range map[uint64]uint64{
-		theBlock: cell(l.Types.Block), theBlock + l.Block.Executable: theExecutable, theBlock + l.Block.Code: theCode,
+		theBlock: cell(l.Types.Block) | 1<<56, theBlock + l.Block.VM: theVM, theBlock + l.Block.Executable: theExecutable, theBlock + l.Block.Code: theCode,
 		theBlock + l.Block.Created: math.Float64bits(created.Seconds()),
 		theExecutable:              cell(l.Types.Executable), theExecutable + l.Executable.Unlinked: theUnlinked, theUnlinked + l.Executable.Name: theName,
 		theExecutable + l.Executable.Source: theProvider, theExecutable + l.Executable.Source + 8: 12 | 16<<32,
@@ -72,6 +76,23 @@ func (h heap) setFunction(l *layout, name string, created time.Duration) {
 	h.setString(theName, name)
 	h.setString(theURL, "a.js")
 	h.setString(theText, "function "+name+"(){}")
+}
+
+// mark is what a collection does to a block that survives it.
+func (h heap) mark() { h[theBlock-heapBase+7] = 0 }
+
+func (h heap) sweep() { clear(h[theBlock-heapBase:][:4]) }
+
+// collect records a collection that has ended at a time.
+func (h heap) collect(l *layout, ended time.Duration, full bool) {
+	const length = 0.0001
+	clock := h[theVM+l.Clock.At-heapBase:]
+	total := math.Float64frombits(le.Uint64(clock[24:]))
+	for i, seconds := range []float64{ended.Seconds(), ended.Seconds() - length, ended.Seconds(), total + length} {
+		if i != 2 || full {
+			le.PutUint64(clock[8*i:], math.Float64bits(seconds))
+		}
+	}
 }
 
 type reading struct {
@@ -101,33 +122,97 @@ func (r *reading) start(at time.Duration, interrupted bool) *engine.Walk {
 	return &w
 }
 
+// name reads a sample in a new round.
+func (r *reading) name(sampled, now time.Duration) string {
+	r.process.Now = func() time.Duration { return now }
+	w := r.start(sampled, false)
+	r.StepGenerated(w)
+	return w.Sites[0].Function().Name
+}
+
 func TestBlockThatIsFreedOrUsedAgain(t *testing.T) {
+	const ms = time.Millisecond
 	l, h := knownLayout(bun150), make(heap, heapSize)
 	r := newReading(l, h)
 	expect := func(when string, sampled time.Duration, want string) {
 		t.Helper()
-		w := r.start(sampled, false)
-		if r.StepGenerated(w); len(w.Sites) != 1 || w.Sites[0].Function().Name != want {
-			t.Fatalf("%s, the frame is %+v, want %s", when, w.Sites[0].Function(), want)
+		if got := r.name(sampled, sampled+5*ms); got != want {
+			t.Fatalf("%s, the frame is %s, want %s", when, got, want)
 		}
 	}
-	sweep := func() { clear(h[theBlock-heapBase:][:4]) }
-	h.setFunction(l, "one", 1*time.Second)
-	expect("at first", 2*time.Second, "one")
-	h.setFunction(l, "one", 3*time.Second)
-	expect("with its time renewed", 2*time.Second, "one")
-	sweep()
-	expect("once it is swept", 4*time.Second, "one")
-	h.setFunction(l, "two", 5*time.Second)
-	expect("read after another has taken its place", 4*time.Second, "(unknown)")
-	expect("sampled so soon after its stamp that only the callee could tell", 5*time.Second+time.Millisecond, "(unknown)")
-	expect("sampled after that", 6*time.Second, "two")
+	h.setFunction(l, "one", 1000*ms)
+	expect("at first", 2000*ms, "one")
+	h.setFunction(l, "one", time.Hour)
+	h.collect(l, 2501*ms, false)
+	expect("with its stamp renewed", 2500*ms, "one")
+	expect("later", 3000*ms, "one")
+	h.collect(l, 4001*ms, true)
+	h.sweep()
+	expect("once it is swept", 4000*ms, "one")
+	expect("sampled after it died", 4010*ms, "(unknown)")
+	h.collect(l, 5001*ms, false)
+	h.setFunction(l, "two", 5000*ms)
+	expect("read after another has taken its place", 5000*ms, "(unknown)")
+	expect("sampled after that", 6000*ms, "two")
+	h.collect(l, 6101*ms, false)
+	h.setFunction(l, "six", 6100*ms)
+	h.mark()
+	expect("after the collection that it survived", 6102*ms, "six")
+	expect("much later", 7000*ms, "six")
 	r.memory = heap(nil)
-	expect("once the process has ended", 6*time.Second, "two")
-	r.memory = h
-	h.setFunction(l, "six", 7*time.Second)
-	sweep()
-	expect("swept before it was ever read", 8*time.Second, "(unknown)")
+	expect("just after the process has ended", 7006*ms, "six")
+	expect("long after", 7100*ms, "(unknown)")
+}
+
+// The engine here frees a block late, reuses its executable first, and stamps by a clock that lags.
+func TestNoSampleIsNamedAfterAnotherFunction(t *testing.T) {
+	l := knownLayout(bun150)
+	rapid.Check(t, func(t *rapid.T) {
+		h := make(heap, heapSize)
+		r := newReading(l, h)
+		type sample struct {
+			at   time.Duration
+			name string
+		}
+		var unread []sample
+		now, count, name, running, marked := time.Second, 0, "", false, false
+		tick := rapid.SampledFrom([]time.Duration{time.Millisecond, 10 * time.Millisecond, 40 * time.Millisecond}).Draw(t, "tick")
+		for range rapid.IntRange(10, 80).Draw(t, "steps") {
+			now += rapid.SampledFrom([]time.Duration{200 * time.Microsecond, 3 * time.Millisecond, 30 * time.Millisecond}).Draw(t, "pause")
+			switch step := rapid.IntRange(0, 7).Draw(t, "step"); {
+			case !running && step < 4:
+				count++
+				name, running, marked = fmt.Sprintf("f%02d", count), true, false
+				h.setFunction(l, name, now.Truncate(tick))
+			case !running && step == 4:
+				h.setString(theName, "new")
+			case !running && step == 5:
+				h.sweep()
+			case running && step < 3:
+				unread = append(unread, sample{at: now, name: name})
+			case running && step < 5:
+				h.collect(l, now, step == 3)
+				h.mark()
+				if marked = true; step == 3 {
+					h.set(theBlock+l.Block.Created, math.Float64bits((now.Truncate(tick) + time.Minute).Seconds()))
+				}
+			case running && step == 5:
+				h.collect(l, now, marked)
+				running = false
+			default:
+				r.process.Now = func() time.Duration { return now }
+				round := r.round + 1
+				for _, s := range unread {
+					r.round = round - 1
+					got := r.name(s.at, now)
+					if collected := duration(math.Float64frombits(le.Uint64(h[theVM+l.Clock.At-heapBase:]))); got != s.name && (got != "(unknown)" || collected < s.at) {
+						t.Fatalf("a sample of %s at %v is %s", s.name, s.at, got)
+					}
+				}
+				unread = nil
+			}
+		}
+	})
 }
 
 func TestEstimate(t *testing.T) {
@@ -171,24 +256,4 @@ func FuzzFrames(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestBlockThatMayHaveBeenReplacedUnseen(t *testing.T) {
-	l, h := knownLayout(bun150), make(heap, heapSize)
-	r, now := newReading(l, h), time.Second
-	r.process.Now = func() time.Duration { return now }
-	expect := func(when string, sampled time.Duration, want string) {
-		t.Helper()
-		w := r.start(sampled, false)
-		if r.StepGenerated(w); w.Sites[0].Function().Name != want {
-			t.Fatalf("%s, the frame is %s, want %s", when, w.Sites[0].Function().Name, want)
-		}
-	}
-	h.setFunction(l, "one", 40*time.Second)
-	expect("before a block with a renewed stamp was first read", now-time.Millisecond, "(unknown)")
-	now += time.Second
-	expect("after that", now, "one")
-	r.memory, now = heap(nil), 3*time.Second
-	expect("just after it was last seen", 2010*time.Millisecond, "one")
-	expect("long after it was last seen", now, "(unknown)")
 }

@@ -15,7 +15,8 @@ type layout struct {
 	// Types are those of cells.
 	Types struct{ Block, Function, InternalFunction, Executable, NativeExecutable byte }
 
-	Block struct{ Executable, Unlinked, Code, Created uint64 }
+	Block struct{ Executable, Unlinked, Code, Created, VM uint64 }
+	Clock clockLayout
 	// Callee has the executable in a function's rare data, and the name of an InternalFunction.
 	Callee struct{ RareExecutable, InternalName uint64 }
 	// Executable has its Name in its Unlinked one. Source is a provider, and then where the text starts and ends.
@@ -94,7 +95,7 @@ const (
 var known embed.FS
 
 // storedName changes with the meaning of a layout's fields.
-const storedName = "jsc2"
+const storedName = "jsc3"
 
 func knownLayout(buildID string) *layout {
 	text, _ := known.ReadFile("layouts/" + buildID + ".json")

@@ -91,7 +91,7 @@ const (
 // search also says whether any field had several values. If that was not a needed one, its feature is missing.
 func search(p *probed) (_ *layout, tied bool, _ error) {
 	s := &searcher{memory: memory{Cache: &p.cache, layout: &layout{Version: p.version}}, probed: p}
-	for _, step := range []func(){s.findInterpreter, s.findBlock, s.findSource, s.findNames, s.findPositions, s.findCode, s.findRegexp, s.findWasm, s.findStructures, s.findMaps} {
+	for _, step := range []func(){s.findInterpreter, s.findBlock, s.findHeapClock, s.findSource, s.findNames, s.findPositions, s.findCode, s.findRegexp, s.findWasm, s.findStructures, s.findMaps} {
 		if step(); s.err != nil {
 			return nil, s.tied, s.err
 		}
@@ -145,6 +145,32 @@ func (s *searcher) findBlock() {
 			return age >= 0 && age < min(last, longestProbe)
 		})
 	}, words(&s.Block.Created, size))
+}
+
+// vmSize is more than any VM has.
+const vmSize = 256 << 10
+
+// findHeapClock looks for the times of the probe's collection, which it makes before its stages.
+func (s *searcher) findHeapClock() {
+	const blockSize, vmAlignment, longestProbe = 128, 4096, 60
+	block := s.stages[interpreterStage].block
+	s.need("a block's VM", func() bool {
+		vm := s.pointer(block, s.Block.VM)
+		return vm != 0 && vm%vmAlignment == 0 && s.inAll(func(at stage, _ byte) bool { return s.field(at.block, s.Block.VM) == vm })
+	}, words(&s.Block.VM, blockSize))
+	vm, created := s.pointer(block, s.Block.VM), math.Float64frombits(s.field(block, s.Block.Created))
+	isRecent := func(offset uint64) bool {
+		return math.Abs(math.Float64frombits(s.field(vm, s.Clock.At+offset))-created) < longestProbe
+	}
+	s.need("the times of a collection", func() bool {
+		if !isRecent(0) {
+			return false
+		}
+		s.Clock.HasFull = isRecent(16)
+		c, _ := s.heapClock(vm)
+		return c.ended > c.began && c.ended >= c.fullEnded && c.total > c.ended-c.began-rounding && c.total < longestProbe
+	}, words(&s.Clock.At, vmSize))
+	s.Clock.HasFull = isRecent(16)
 }
 
 func (s *searcher) executable(stage int) uint64 {

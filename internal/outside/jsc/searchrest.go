@@ -50,20 +50,16 @@ func (s *searcher) findWasm() {
 
 // findStructures looks for the displayName of a function that has gained another property since.
 func (s *searcher) findStructures() {
-	const blockSize, vmAlignment, vmSize, structureSize, structureType = 128, 4096, 256 << 10, 112, 1
+	const structureSize, structureType = 112, 1
 	l, block := &s.Structures, s.stages[interpreterStage].block
-	s.only(func() bool {
-		vm := s.pointer(block, l.VM)
-		return vm != 0 && vm%vmAlignment == 0 && s.inAll(func(at stage, _ byte) bool { return s.field(at.block, l.VM) == vm })
-	}, words(&l.VM, blockSize))
 	// It is checked whenever it is used, so any pointer to it will do.
-	for vm := s.pointer(block, l.VM); l.First < vmSize; l.First += 8 {
+	for vm := s.pointer(block, s.Block.VM); l.First < vmSize; l.First += 8 {
 		if first := s.pointer(vm, l.First); s.typeOf(first) == structureType && s.field(first, 0) != first && uint32(s.field(first, 0)) == uint32(first) {
 			break
 		}
 	}
 	constructed := s.witness(constructedWitness)
-	structure := s.pointer(s.pointer(block, l.VM), l.First)>>32<<32 | s.number(constructed, 0)
+	structure := s.pointer(s.pointer(block, s.Block.VM), l.First)>>32<<32 | s.number(constructed, 0)
 	found := s.only(func() bool { return s.name(structure, l.Key) == "later" }, words(&l.Key, structureSize)) == 1 &&
 		s.only(func() bool { return s.name(s.pointer(structure, l.Previous), l.Key) == "displayName" }, words(&l.Previous, structureSize)) == 1
 	// A structure's last slot is the one that it has added, so either field will do.

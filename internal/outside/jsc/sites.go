@@ -102,7 +102,7 @@ func (t *thread) siteOf(b *block, key siteKey) *site.Site {
 func (t *thread) framesOf(b *block, origin tables.Origin, tier profile.Tier) (frames []site.Frame) {
 	const deepest = 64
 	for origin.Inlined != 0 {
-		inlined := t.blockAt(t.pointer(origin.Inlined, t.Inlined.Block), math.MaxInt64)
+		inlined := t.blockAt(t.pointer(origin.Inlined, t.Inlined.Block), t.sampledAt)
 		caller, ok := t.origin(t.field(origin.Inlined, t.Inlined.Caller))
 		if inlined == nil || !ok || len(frames) == deepest {
 			return nil

@@ -15,8 +15,11 @@ type thread struct {
 	binary  *Binary
 	process *engine.Process
 
-	// round is the one that is being read.
-	round   uint64
+	// round is the one that is being read, since roundAt, and sampledAt is the time of the sample.
+	round              uint64
+	roundAt, sampledAt time.Duration
+	collections        collections
+
 	blocks  map[uint64]*block
 	scripts map[uint64]*script // by provider
 	// scriptsByRow finds the script of a frame.
@@ -48,15 +51,21 @@ func (b *Binary) NewThread(p *engine.Process) engine.Thread {
 
 // enter precedes each step.
 func (t *thread) enter(w *engine.Walk) {
-	w.Entered = true
-	if t.round == w.Round {
+	w.Entered, t.sampledAt = true, w.Time
+	t.beginRound(w.Round)
+}
+
+func (t *thread) beginRound(round uint64) {
+	if t.round == round {
 		return
 	}
 	const plenty, soonest = 8 << 20, time.Second
-	if t.added > plenty && w.Time-t.trimmedAt > soonest {
-		t.trim(w.Time)
+	if t.roundAt = t.process.Now(); t.added > plenty && t.roundAt-t.trimmedAt > soonest {
+		t.trim(t.roundAt)
 	}
-	t.round = w.Round
+	if t.round = round; t.collections.vm != 0 {
+		t.readCollections(t.collections.vm)
+	}
 }
 
 // trim keeps memory flat while a program makes ever new code. What has run since the last time stays.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/jsprof/jsprof/internal/outside/engine"
 	"github.com/jsprof/jsprof/internal/outside/libuv"
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/outside/unwind"
@@ -83,6 +84,9 @@ func (w *Walker) walkStack(t *thread, e *sampler.Event) ending {
 func (w *Walker) stepOutwards(state *walkState) (end ending, resumed bool) {
 	t, walk, splice := state.thread, &w.walk, &w.splicer
 	splice.reset()
+	if reusing, ok := t.reader.(engine.Reusing); ok && reusing.FreedSince(t.lastTime, w.round) {
+		t.memo.forget()
+	}
 	t.memo.compare(walk.Stack)
 	w.trail = w.trail[:0]
 	outcome := unwind.Stepped

@@ -72,6 +72,7 @@ Constructed.displayName = 'Shown';
 Constructed.later = 1;
 for (const apart of [descend, inTop, inMid, inBaseline]) engine.noInline(apart);
 engine.noFTL(inMid);
+engine.fullGC();
 
 // This comes last, since the first use of almost anything can throw optimized code away.
 for (let i = 0; i < 60; i++) inBaseline();
