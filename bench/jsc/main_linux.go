@@ -20,13 +20,28 @@ type bench struct {
 	rounds           int
 }
 
+// programs adds two on which the rule for estimates was not fitted. Nor was it on Terser.
+func programs() []testenv.Program {
+	driver := func(name string) testenv.Program {
+		modules := testenv.Root(".tools/npm/services/node_modules")
+		return testenv.Program{Name: name, Args: []string{testenv.Root("bench/jsc/testdata", name+".js"), modules}}
+	}
+	return append(testenv.Programs(), driver("react"), driver("postcss"))
+}
+
 func (b *bench) positions() error {
-	for _, program := range testenv.Programs() {
-		t, err := positions(b.bun, program)
+	for _, program := range programs() {
+		var t tally
+		for range b.rounds {
+			if err := t.positions(b.bun, program); err != nil {
+				return err
+			}
+		}
+		callers, err := b.callers(program)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-11s whole stacks %v, callers' lines %v, estimated inlining %v, estimated lines %v\n", program.Name, t.whole, t.callers, t.inlined, t.lines)
+		fmt.Printf("%-11s whole stacks %v, callers' lines %v, estimated inlining %v, estimated lines %v\n", program.Name, t.whole, callers, t.inlined, t.lines)
 	}
 	return nil
 }

@@ -35,17 +35,17 @@ func (s share) String() string {
 }
 
 type tally struct {
-	whole, callers, inlined, lines share
+	whole, inlined, lines share
 	texts                          map[*site.Script]jstext.Lines
 }
 
 // positions has the engine keep its own map of the code, and reads each sample twice: with that map and without.
-func positions(bun string, program testenv.Program) (*tally, error) {
+func (t *tally) positions(bun string, program testenv.Program) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	s, err := perf.New(perf.Options{Period: time.Millisecond})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer s.Close()
 	var walkers [2]*walk.Walker
@@ -55,14 +55,14 @@ func positions(bun string, program testenv.Program) (*tally, error) {
 	command := exec.Command(bun, program.Args...)
 	command.Dir, command.Env = program.Dir, append(os.Environ(), "BUN_JSC_"+switches.ExactOption)
 	if err := s.FollowNextChild(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := command.Start(); err != nil {
-		return nil, err
+		return err
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- command.Wait() }()
-	t := &tally{texts: map[*site.Script]jstext.Lines{}}
+	t.texts = map[*site.Script]jstext.Lines{}
 	for ; len(ended) == 0; s.Wait(4 * time.Millisecond) {
 		walkers[0].NextRound()
 		walkers[1].NextRound()
@@ -80,7 +80,7 @@ func positions(bun string, program testenv.Program) (*tally, error) {
 			t.add(stacks[0], stacks[1])
 		}, false)
 	}
-	return t, nil
+	return nil
 }
 
 func isScript(s *site.Site) bool { return s.Function().Kind == profile.KindJS }
@@ -93,16 +93,6 @@ func (t *tally) add(estimated, exact []*site.Site) {
 	t.whole.add(!slices.ContainsFunc(estimated, func(s *site.Site) bool {
 		return s.Function().Name == profile.NameTruncated || s.Function().Kind == profile.KindUnknown
 	}))
-	// A caller's position is right if it is the parenthesis of a call. Getters and iterators count against that.
-	for i := top + 1; i < len(estimated); i++ {
-		for _, f := range estimated[i].Frames {
-			if f.Function.Script != nil && isScript(estimated[i-1]) {
-				text := f.Function.Script.Text
-				at := int(f.Offset) * text.Width()
-				t.callers.add(at >= 0 && at < len(text.Bytes) && text.Bytes[at] == '(')
-			}
-		}
-	}
 	if len(exact) != len(estimated) {
 		return
 	}

@@ -96,6 +96,29 @@ func TestLaunchedBunGivesTheCalleeItsTime(t *testing.T) {
 	}
 }
 
+func TestBunHasTheLinesOfAsyncFunctionsFromCachedBytecode(t *testing.T) {
+	s := newScene(t)
+	// So many awaits need two bytes for the count of the table's further words.
+	text := burner("work") + "\nasync function waits() {" + strings.Repeat(" await Date.now();", 100) + "\n  work();\n  await 2;\n}\nwaits();"
+	if built := testenv.Run(t, s.command("bun", "build", "--compile", "--bytecode", "--sourcemap", s.write("app.js", text), "--outfile", "app")); built.Status != 0 {
+		t.Fatal(built.Stderr)
+	}
+	p, _ := s.record(0, "--", "./app")
+	want, found := int32(strings.Count(text[:strings.Index(text, "  work();")], "\n")+1), 0
+	for _, stack := range p.Samples.Stack {
+		if p.FunctionOf(stack).Name != "work" {
+			continue
+		}
+		found++
+		if caller := p.Frames[p.AppendFrames(nil, stack)[1]]; caller.Line != want && p.Functions[caller.Function].Kind == profile.KindJS {
+			t.Fatalf("work is called from line %d, want %d", caller.Line, want)
+		}
+	}
+	if found == 0 {
+		t.Error("work has no samples")
+	}
+}
+
 func TestBunNamesAnExpressionThatItCannotCompile(t *testing.T) {
 	s := newScene(t)
 	p, _ := s.record(0, "--", "bun", s.write("a.js", `function validate(text) { return [/^(?<!b)([a-z0-9]+)*\1@$/.test(text)]; }
@@ -119,7 +142,7 @@ function onRequest(form: Form) {
     console.log('stuck', validateEmail(form.email));
   });
 }
-console.log('starting');
+console.log('starting', new Error('Bun keeps a map in another way once this has used it').stack.length);
 setTimeout(() => void onRequest({ email: 'a'.repeat(10_000) + '@!' }));`
 
 func TestDumpAndPSOfAStuckBunExecutable(t *testing.T) {

@@ -79,29 +79,56 @@ func (all anchors) after(pc uint64) int {
 }
 
 // estimate takes the next anchor on the way from pc, since code works towards a check or a call.
-// Where a loop or the function ends first, or a loop begins, it takes the last one before.
+// Where a loop or the function ends first, or a check is far off, it takes the last one before.
 func (all anchors) estimate(pc uint64) (tables.Origin, bool) {
-	const farthest = 8
 	first := all.after(pc)
-ahead:
+	next, last := all.ahead(first, pc), all.behind(first)
+	switch {
+	case last != nil && last.kind == invalidates && last.Bytecode == 0 && (next == nil || next.Inlined != last.Inlined):
+		// This is the body of a function that has no other anchor.
+		return tables.Origin{Inlined: last.Inlined, Bytecode: 1}, true
+	case last != nil && next == nil:
+		return last.Origin, true
+	case next == nil:
+		return tables.Origin{}, false
+	case next.kind == invalidates:
+		// It follows what may have had an effect, and its exit resumes after that.
+		return tables.Origin{Inlined: next.Inlined, Bytecode: next.Bytecode - 1}, true
+	case last != nil && last.kind != saves && last.Bytecode != 0 && next.kind == checks && next.Address > pc+2*(pc-last.Address):
+		return last.Origin, true
+	}
+	return next.Origin, true
+}
+
+// ahead follows the code from pc, whose next anchor is first, to one that has an origin. It is nil if a loop or the function ends first.
+func (all anchors) ahead(first int, pc uint64) *anchor {
+	const farthest, shortestSlowPath = 16, 32
 	for i, n := first, 0; i < len(all) && n < farthest; n++ {
 		switch a := &all[i]; {
-		case a.kind == saves, a.kind == checks:
-			return a.Origin, true
+		case a.kind == saves, a.kind == checks, a.kind == invalidates && a.Bytecode > 0 && a.Address > pc:
+			return a
 		case a.kind == jumps:
 			i = all.after(a.target)
 		case a.kind == loops && a.target > pc:
 			i++
+		case a.kind == loops && i+1 < len(all) && all[i+1].kind == saves && all[i+1].Address-a.Address < shortestSlowPath:
+			// That is no loop, but a slow path that branches back if it need not make its call.
+			i++
 		default:
-			break ahead
+			return nil
 		}
 	}
+	return nil
+}
+
+// behind returns the last anchor with an origin that precedes first, or nil.
+func (all anchors) behind(first int) *anchor {
 	for i := first - 1; i >= 0; i-- {
 		if all[i].kind <= invalidates {
-			return all[i].Origin, true
+			return &all[i]
 		}
 	}
-	return tables.Origin{}, false
+	return nil
 }
 
 // justSaved reports whether the code ahead of a call at pc saves an index.

@@ -24,7 +24,7 @@ var probeScript string
 
 const (
 	probeName = "probe.js"
-	// probeParts is how many modules the probe loads, so that Bun's table of maps shows its shape.
+	// probeParts is how many modules the probe loads, so that Bun's table of maps shows its shape. One more makes a stack trace.
 	probeParts = 24
 	// stageMark is the first argument of the innermost stage, as an int32 in a JSValue. It counts up outwards.
 	stageMark = 0xfffe_0000_5a17_0000
@@ -93,6 +93,7 @@ func runProbe(file *objfile.File, host engine.Host, isBun bool, padding string, 
 	for n := 0; isBun && n < probeParts; n++ {
 		what.Files[partName(n)] = "exports.part = true;\n"
 	}
+	what.Files[partName(probeParts)] = "Error.stackTraceLimit = 1;\nexports.part = new Error().stack;\n"
 	return host.Prober.Run(what, func(process target.Probed) error {
 		line, err := process.ReadLine()
 		if err != nil {

@@ -219,8 +219,8 @@ func TestEstimate(t *testing.T) {
 	at := func(address uint64, kind anchorKind, target uint64) anchor {
 		return anchor{Place: tables.Place{Address: address, Origin: tables.Origin{Bytecode: uint32(address)}}, kind: kind, target: target}
 	}
-	all := anchors{at(10, checks, 0), at(20, invalidates, 0), at(30, loops, 20), at(40, saves, 0), at(50, jumps, 65), at(60, checks, 0), at(70, checks, 0), at(80, ends, 0)}
-	for pc, want := range map[uint64]uint32{0: 10, 15: 10, 25: 20, 35: 40, 45: 70, 75: 70} {
+	all := anchors{at(10, checks, 0), at(20, invalidates, 0), at(30, loops, 20), at(70, saves, 0), at(80, jumps, 95), at(90, checks, 0), at(100, checks, 0), at(110, ends, 0)}
+	for pc, want := range map[uint64]uint32{0: 10, 15: 19, 25: 20, 35: 70, 75: 100, 91: 90, 97: 100, 105: 100} {
 		if got, ok := all.estimate(pc); !ok || got.Bytecode != want {
 			t.Errorf("%d is placed at %d, want %d", pc, got.Bytecode, want)
 		}

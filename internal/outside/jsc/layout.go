@@ -64,7 +64,8 @@ type exitsLayout struct {
 }
 
 // mapsLayout leads from a provider to Bun's VirtualMachine, and from there to its hash table of source maps.
-type mapsLayout struct{ Machine, Table, Stride, Key, Value uint64 }
+// Traced is in the record that takes the place of a map which a stack trace has used.
+type mapsLayout struct{ Machine, Table, Stride, Key, Value, Traced uint64 }
 
 type span struct{ Start, End uint64 }
 

@@ -79,8 +79,11 @@ func (m memory) savedMap(provider uint64, path string) []byte {
 // mapAt copies a map. The pointer may have a tag in its high bits.
 func (m memory) mapAt(pointer uint64) []byte {
 	at := pointer & (1<<addressBits - 1)
-	if size := bunmap.Size(m.Bytes(at, bunmap.HeaderSize)); size > 0 {
-		return m.Bytes(at, size)
+	// Once a stack trace has needed the map, it leads to a record that points to the map.
+	for _, at := range [...]uint64{at, m.pointer(at, m.Maps.Traced)} {
+		if size := bunmap.Size(m.Bytes(at, bunmap.HeaderSize)); size > 0 {
+			return m.Bytes(at, size)
+		}
 	}
 	return nil
 }

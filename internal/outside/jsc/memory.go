@@ -1,6 +1,8 @@
 package jsc
 
 import (
+	"encoding/binary"
+
 	"github.com/jsprof/jsprof/internal/outside/jsc/tables"
 	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/outside/target"
@@ -131,9 +133,12 @@ func (m memory) origin(packed uint64) (tables.Origin, bool) {
 	return tables.Origin{Inlined: pointer, Bytecode: index >> tables.CheckpointBits}, packed&invalid == 0
 }
 
+// chapterSize is that of an entry in the index to a table of positions.
+const chapterSize = 8
+
 // positions copies the table of an unlinked block. One from a cache of bytecode points to its words.
 func (m memory) positions(unlinked uint64) tables.Positions {
-	const countsSize, chapterSize = 12, 8
+	const countsSize = 12
 	l := &m.Positions
 	info := m.pointer(unlinked, l.Info)
 	if info == 0 {
@@ -147,13 +152,19 @@ func (m memory) positions(unlinked uint64) tables.Positions {
 	return tables.Positions{Words: m.table(start+chapters*chapterSize, count+extra, 4), Count: int(count), DivotBits: l.DivotBits}
 }
 
-// cachedPositions reads a table that Bun has left in an executable's bytecode until an error needs it. That is
-// a count, a word that is zero unless the function is huge, and the words. It has no alignment.
+// cachedPositions reads a table that Bun has left in its cache of bytecode until an error needs it. That is the
+// count of words, those of chapters and of further words as LEB128, padding, the chapters and the words.
 func (m memory) cachedPositions(at uint64) tables.Positions {
-	var header [8]byte
-	if !isPointer(at&^7) || m.ReadAt(header[:], at) != len(header) || le.Uint32(header[4:]) != 0 {
+	var header [4 + 2*binary.MaxVarintLen32]byte
+	if !isPointer(at&^7) || m.ReadAt(header[:], at) != len(header) {
 		return tables.Positions{}
 	}
 	count := uint64(le.Uint32(header[:]))
-	return tables.Positions{Words: m.table(at+8, count, 4), Count: int(count), DivotBits: m.Positions.DivotBits}
+	chapters, first := binary.Uvarint(header[4:])
+	extra, second := binary.Uvarint(header[4+max(first, 0):])
+	if first <= 0 || second <= 0 {
+		return tables.Positions{}
+	}
+	words := at + 4 + uint64(first+second+3)&^3 + chapters*chapterSize
+	return tables.Positions{Words: m.table(words, count+extra, 4), Count: int(count), DivotBits: m.Positions.DivotBits}
 }

@@ -73,7 +73,7 @@ func (s *searcher) findStructures() {
 
 // findMaps looks for a table that has the hashes of all the probe's files.
 func (s *searcher) findMaps() {
-	const machineSize, largestSlot, mostSlots = 64 << 10, 64, 256
+	const machineSize, largestSlot, mostSlots, recordSize = 64 << 10, 64, 256, 128
 	if !s.isBun {
 		return
 	}
@@ -98,6 +98,7 @@ func (s *searcher) findMaps() {
 		l.Machine, l.Table = nearest[0], nearest[1]
 		holds := func() bool { return l.Key < l.Stride && l.Value < l.Stride && s.hasAllMaps(provider) }
 		if s.only(holds, words(&l.Stride, largestSlot), words(&l.Key, largestSlot), words(&l.Value, largestSlot)) == 1 {
+			s.only(func() bool { return s.savedMap(provider, s.partPath(probeParts)) != nil }, words(&l.Traced, recordSize))
 			return
 		}
 	}

@@ -82,16 +82,15 @@ func (t *thread) siteOf(b *block, key siteKey) *site.Site {
 		origin, ok = t.savedOrigin(&b.code, t.ofTier(key.tier), key.Bytecode)
 	}
 	var frames []site.Frame
+	var flags profile.FrameFlags
+	if key.estimated {
+		flags = profile.Estimated
+	}
 	if ok {
-		frames = t.framesOf(b, origin, tiers[key.tier])
+		frames = t.framesOf(b, origin, tiers[key.tier], flags)
 	}
 	if frames == nil || (key.saved || origin.Inlined != 0) && (b.dead || !t.isAlive(b)) {
 		return t.siteOf(b, siteKey{Origin: tables.Origin{Bytecode: noBytecode}, tier: key.tier, estimated: true})
-	}
-	for i := range frames {
-		if key.estimated {
-			frames[i].Flags |= profile.Estimated
-		}
 	}
 	s = &site.Site{Frames: frames}
 	b.sites[key], t.added = s, t.added+siteSize*len(frames)
@@ -99,7 +98,7 @@ func (t *thread) siteOf(b *block, key siteKey) *site.Site {
 }
 
 // framesOf follows an origin outwards through its InlineCallFrames, and returns the outermost frame first.
-func (t *thread) framesOf(b *block, origin tables.Origin, tier profile.Tier) (frames []site.Frame) {
+func (t *thread) framesOf(b *block, origin tables.Origin, tier profile.Tier, flags profile.FrameFlags) (frames []site.Frame) {
 	const deepest = 64
 	for origin.Inlined != 0 {
 		inlined := t.blockAt(t.pointer(origin.Inlined, t.Inlined.Block), t.sampledAt)
@@ -107,9 +106,9 @@ func (t *thread) framesOf(b *block, origin tables.Origin, tier profile.Tier) (fr
 		if inlined == nil || !ok || len(frames) == deepest {
 			return nil
 		}
-		frames, origin = append(frames, inlined.frame(origin.Bytecode, tier, profile.Inlined)), caller
+		frames, origin = append(frames, inlined.frame(origin.Bytecode, tier, flags|profile.Inlined)), caller
 	}
-	frames = append(frames, b.frame(origin.Bytecode, tier, 0))
+	frames = append(frames, b.frame(origin.Bytecode, tier, flags))
 	slices.Reverse(frames)
 	return frames
 }
@@ -118,6 +117,10 @@ func (b *block) frame(bytecode uint32, tier profile.Tier, flags profile.FrameFla
 	f := site.Frame{Function: b.function, Offset: b.start, Tier: tier, Flags: flags}
 	if bytecode < longestBytecode && b.function.Script != nil {
 		f.Bytecode, f.Flags = bytecode, flags|profile.HasBytecode
+		// An estimate may point into an instruction.
+		if flags&profile.Estimated != 0 && bytecode != 0 {
+			f.Bytecode = b.positions.Start(bytecode)
+		}
 		switch divot, ok := b.positions.Find(bytecode); {
 		case bytecode == 0:
 			// This one enters the function.

@@ -66,7 +66,7 @@ function wait() {
 }
 
 for (let i = 0; i < 20; i++) pattern.test(`probe${i}`);
-for (let i = 0; inBun && i < 24; i++) require(`./part${i}.js`);
+for (let i = 0; inBun && i <= 24; i++) require(`./part${i}.js`);
 new /** @type {any} */ (Constructed)();
 Constructed.displayName = 'Shown';
 Constructed.later = 1;

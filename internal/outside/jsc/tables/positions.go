@@ -92,14 +92,24 @@ func (p *Positions) entry(i int) (s step, next int, ok bool) {
 
 // Find returns how far into its function's text a bytecode is. What precedes the first entry counts as that.
 func (p *Positions) Find(bytecode uint32) (divot int32, found bool) {
+	at, found := p.find(bytecode)
+	return at.divot, found
+}
+
+// Start returns the first bytecode that has the position of one, which may be in the middle of an instruction.
+func (p *Positions) Start(bytecode uint32) uint32 {
+	at, _ := p.find(bytecode)
+	return at.bytecode
+}
+
+func (p *Positions) find(bytecode uint32) (at step, found bool) {
 	if p.DivotBits > headerShift {
-		return 0, false
+		return step{}, false
 	}
-	var at step
 	for i := 0; i < p.Count; {
 		s, next, ok := p.entry(i)
 		if !ok || next <= i {
-			return 0, false
+			return step{}, false
 		}
 		if !s.chapter {
 			s.bytecode, s.divot = s.bytecode+at.bytecode, s.divot+at.divot
@@ -109,5 +119,5 @@ func (p *Positions) Find(bytecode uint32) (divot int32, found bool) {
 		}
 		at, found, i = s, true, next
 	}
-	return at.divot, found
+	return at, found
 }
