@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // File is a 64-bit little-endian ELF file. Addresses are the file's own.
@@ -105,6 +106,13 @@ func (f *File) Bytes(address, size uint64) []byte {
 		}
 	}
 	return nil
+}
+
+// IsConstant reports whether a range lies within a segment that cannot be written.
+func (f *File) IsConstant(address, size uint64) bool {
+	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
+		return s.Flags&elf.PF_W == 0 && address-s.Vaddr < s.Filesz && size <= s.Filesz-(address-s.Vaddr)
+	})
 }
 
 // Instruction returns enough bytes at an address to hold any instruction.

@@ -42,6 +42,9 @@ type Binary struct {
 	file                       *objfile.File
 	builtinsStart, builtinsEnd uint64
 	builtins                   map[uint64]*builtin
+	// texts are the scripts that lie in the file, by address.
+	texts     map[uint64][]byte
+	textBytes int
 	// deoptEntry is Deoptimizer::New; zero if it has no symbol.
 	deoptEntry uint64
 	// allocator has the functions that allocations are trapped in; zeros if they have no symbols.

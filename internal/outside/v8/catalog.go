@@ -35,6 +35,7 @@ func newCatalog(i *isolate) *catalog {
 		named: map[heap.Value]*site.Site{}, realms: map[heap.Value]uint32{}, plainMaps: map[heap.Value]bool{},
 		wasm: wasm.Finder{Layout: &i.wasmLayout, Memory: i.process.Memory, Library: &i.wasm},
 	}
+	c.Constant = i.constant
 	if i.wasmState != 0 {
 		c.wasm.State = i.process.Bias + i.wasmState
 	}

@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -115,6 +116,29 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 		s.twin = c.twinOf(o, s)
 	}
 	return s
+}
+
+// constant implements [heap.Heap.Constant]. Each worker and each process loads the runtime's
+// own scripts from the binary, and copying them again would be most of what a short one costs.
+func (i *isolate) constant(address uint64, size int) []byte {
+	const shortest = 1 << 10
+	at := address - i.process.Bias
+	if size < shortest || !i.file.IsConstant(at, uint64(size)) {
+		return nil
+	}
+	if len(i.texts[at]) != size {
+		// It is taken from the file, so that no process can give its own bytes to the others.
+		text := i.file.Bytes(at, uint64(size))
+		const compared = 64
+		if len(text) != size || !bytes.Equal(text[:compared], i.process.Memory.Bytes(address, compared)) || i.textBytes+size > keptBytes {
+			return nil
+		}
+		if i.texts == nil {
+			i.texts = map[uint64][]byte{}
+		}
+		i.texts[at], i.textBytes = bytes.Clone(text), i.textBytes+size
+	}
+	return i.texts[at]
 }
 
 func scriptURL(name, sourceURL string) string {

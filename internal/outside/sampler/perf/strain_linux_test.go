@@ -19,3 +19,24 @@ func TestSamplesThatAreReadLateWeighAsWhenTheyWereTaken(t *testing.T) {
 		}
 	}
 }
+
+func TestACrowdOfThreadsIsForeseenAsStrain(t *testing.T) {
+	for _, c := range []struct {
+		threads        int
+		behind, strain bool
+	}{{threads: 100, behind: true, strain: true}, {threads: 100}, {threads: 16, behind: true}} {
+		now := sampler.Now()
+		s := &Sampler{copier: &copier{}, shared: make([]*ring, 2), threads: map[int]*thread{}}
+		s.copier.deadline.Store(int64(backlog / 2))
+		if c.behind {
+			s.copier.busyUntil.Store(int64(now + time.Hour))
+		}
+		for tid := range c.threads {
+			s.threads[tid], s.threads[-1-tid] = &thread{sampledAt: now}, &thread{sampledAt: now - time.Minute}
+		}
+		s.noteCrowd(now)
+		if s.followStrain(now); s.strained != c.strain {
+			t.Errorf("%+v: strained is %t", c, s.strained)
+		}
+	}
+}

@@ -62,6 +62,8 @@ type Layout struct {
 type Heap struct {
 	Layout
 	Memory *target.Cache
+	// Constant, if set, returns bytes that are part of the program and never change, or else nil. Its callers share them.
+	Constant func(address uint64, size int) []byte
 
 	types map[Value]Type
 }

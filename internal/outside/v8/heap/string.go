@@ -145,6 +145,11 @@ func (r *stringReader) read(s Value, limit int) (site.Text, error) {
 		return site.Text{}, ErrNotString
 	}
 	text := site.Text{Wide: t&oneByte == 0}
+	if t&(representation|uncached) == externalString && r.Constant != nil {
+		if text.Bytes = r.Constant(r.ExternalPart(s, 1), size*text.Width()); text.Bytes != nil {
+			return text, nil
+		}
+	}
 	text.Bytes = make([]byte, size*text.Width())
 
 	// A concatenation is a tree as deep as it has parts, so walk it with a list.
