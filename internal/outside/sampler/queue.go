@@ -145,7 +145,7 @@ func pop[T any](free *[]*T) *T {
 }
 
 func (q *Queue) release(item *queued, dropped bool) {
-	const plentyOfChunks, plentyOfItems = 16, 1024
+	const plentyOfItems = 1024
 	q.lock.Lock()
 	defer q.lock.Unlock()
 	if dropped {
@@ -158,7 +158,7 @@ func (q *Queue) release(item *queued, dropped bool) {
 		case c.users > 0:
 		case c == q.chunk:
 			c.data = c.data[:0]
-		case len(q.chunks) < plentyOfChunks:
+		default:
 			q.chunks = append(q.chunks, c)
 		}
 	}
@@ -212,6 +212,11 @@ func (q *Queue) reportThinning(now time.Duration, handle func(*Event), last bool
 	q.lock.Lock()
 	offered, dropped := q.offered, q.dropped
 	q.offered, q.dropped = 0, 0
+	// While the reader is behind all are kept, since each of Go's collections then holds up the rings' copier for long.
+	const plentyOfChunks = 16
+	if dropped == 0 && len(q.chunks) > plentyOfChunks {
+		q.chunks = slices.Delete(q.chunks, plentyOfChunks, len(q.chunks))
+	}
 	q.lock.Unlock()
 	if 100*dropped > noticeable*offered {
 		handle(&Event{Kind: Thinned, Time: now, Weight: now - q.reportedAt, Count: 100 * max(offered-dropped, 0) / max(offered, 1)})

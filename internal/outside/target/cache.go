@@ -22,7 +22,8 @@ type Cache struct {
 	aside      *Cache
 	generation uint64
 	tags       [lineCount]lineTag
-	lines      *[lineCount][lineSize]byte
+	// lines are made when first used, since each worker has caches that read little.
+	lines [lineCount]*[lineSize]byte
 }
 
 type lineTag struct {
@@ -32,9 +33,6 @@ type lineTag struct {
 
 // Reset forgets every line and turns to memory.
 func (c *Cache) Reset(memory Memory) {
-	if c.lines == nil {
-		c.lines = new([lineCount][lineSize]byte)
-	}
 	c.memory = memory
 	c.generation++
 }
@@ -63,6 +61,9 @@ func (c *Cache) Rest(at uint64) []byte {
 	tag := &c.tags[slot]
 	if (tag.address != address || tag.generation != c.generation) && c.memory != nil {
 		c.Misses++
+		if c.lines[slot] == nil {
+			c.lines[slot] = new([lineSize]byte)
+		}
 		*tag = lineTag{address, c.generation, c.memory.ReadAt(c.lines[slot][:], address) == lineSize}
 	}
 	if !tag.readable {

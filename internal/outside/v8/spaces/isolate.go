@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"unsafe"
 
 	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
@@ -200,10 +201,7 @@ func word(memory target.Memory, at uint64) uint64 {
 
 // readWords returns as many of count words as can be read.
 func readWords(memory target.Memory, at uint64, count int) []uint64 {
-	b := make([]byte, 8*count)
-	words := make([]uint64, memory.ReadAt(b, at)/8)
-	for n := range words {
-		words[n] = le.Uint64(b[8*n:])
-	}
+	words := make([]uint64, count)
+	words = words[:memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*count), at)/8]
 	return words
 }
