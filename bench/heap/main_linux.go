@@ -1,6 +1,6 @@
 // Command heap runs jsprof heap beside v8.writeHeapSnapshot and Chrome DevTools' code.
 //
-//	go run ./bench/heap [-mb 100,1000,4000] [-runs 3] [-node 24] [-snapshots-to 1000] [-accuracy]
+//	go run ./bench/heap [-mb 100,1000,4000] [-runs 3] [-node 24] [-snapshots-to 1000] [-accuracy] [-limited]
 //
 // A snapshot takes about nine times its heap in memory, and DevTools' code as much again.
 package main
@@ -32,6 +32,7 @@ var (
 	major    = flag.String("node", "24", "the version of Node.js whose heap is read")
 	limit    = flag.Int("snapshots-to", 1000, "the largest heap, in MB, of which to take a snapshot too")
 	accuracy = flag.Bool("accuracy", false, "only compare counts and retained sizes with DevTools', on every version")
+	limited  = flag.Bool("limited", false, "only read each heap under a memory limit that its process shares, which needs root")
 )
 
 type bench struct{ jsprof, snapshot string }
@@ -58,7 +59,9 @@ func run() error {
 	}
 	for size := range strings.SplitSeq(*sizes, ",") {
 		megabytes, err := strconv.Atoi(size)
-		if err == nil {
+		if err == nil && *limited {
+			err = b.limited(megabytes)
+		} else if err == nil {
 			err = b.time(megabytes)
 		}
 		if err != nil {

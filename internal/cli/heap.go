@@ -79,7 +79,10 @@ func after(wait time.Duration, heap route.Heap) route.Heap {
 		case <-time.After(time.Until(due)):
 		}
 		stop()
-		return heap(ctx, use)
+		if err := heap(ctx, use); err != nil {
+			return fmt.Errorf("the second reading failed: %w", err)
+		}
+		return nil
 	}
 }
 

@@ -26,20 +26,24 @@ func HeapOfProcess(pid int, withValues bool) Heap {
 		}
 		// Should memory run out in spite of all, the kernel is to end jsprof and not its target.
 		_ = os.WriteFile(proc.Self().Path("oom_score_adj"), []byte("1000"), 0)
-		copied, err := heapcopy.Take(ctx, pid, scratch.Measure)
-		if errors.Is(err, unix.EPERM) {
-			return explain(pid, err)
-		}
+		return scratch.Guard(func() error { return useCopy(ctx, pid, withValues, use) })
+	}
+}
+
+func useCopy(ctx context.Context, pid int, withValues bool, use func(*graph.Graph) error) error {
+	copied, err := heapcopy.Take(ctx, pid, scratch.Measure)
+	if errors.Is(err, unix.EPERM) {
+		return explain(pid, err)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the heap of process %d: %w", pid, err)
+	}
+	defer copied.Close()
+	return scratch.Run(func() error {
+		g, err := copied.Graph(withValues)
 		if err != nil {
 			return fmt.Errorf("cannot read the heap of process %d: %w", pid, err)
 		}
-		defer copied.Close()
-		return scratch.Run(func() error {
-			g, err := copied.Graph(withValues)
-			if err != nil {
-				return fmt.Errorf("cannot read the heap of process %d: %w", pid, err)
-			}
-			return use(g)
-		})
-	}
+		return use(g)
+	})
 }

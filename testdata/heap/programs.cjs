@@ -25,6 +25,16 @@ require('./obey.cjs')({
     for (let n = 0; n < 2000; n++) await get(`/orders/${n}/lines`);
     for (let n = 0; n < 100; n++) await new Promise(resolve => { server.once('waiting', resolve); get(`/wait/${n}`); });
   },
+  // From now on it makes garbage, and its young space is at its full size.
+  churn() {
+    const litter = count => { for (let n = 0; n < count; n++) globalThis.scrap = new Order(`/scrap/${n}`); };
+    litter(1e6);
+    setInterval(litter, 10, 1000);
+  },
+  // Over two seconds, it takes this many megabytes more.
+  swell(megabytes) {
+    for (let n = 0; n < megabytes; n++) setTimeout(() => kept.push(Buffer.alloc(1e6, 1)), (2000 * n) / megabytes);
+  },
   // Small objects fill the heap, up to about this many megabytes.
   fill(megabytes) {
     while (process.memoryUsage().heapUsed < megabytes * 1e6) {

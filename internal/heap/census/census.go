@@ -53,14 +53,21 @@ type Row struct {
 
 // share is the part of a row that is held in one way.
 type share struct {
-	origin, holder  string
+	shareKey
 	count, retained int64
 	path            []string
 }
 
+type shareKey struct{ origin, holder, via string }
+
 type rowKey struct {
 	name, file string
 	line       int32
+}
+
+// IsProgram reports whether the objects are the program's, and not the engine's own or in one of its caches.
+func (r *Row) IsProgram() bool {
+	return r.Kind.Visible() && (len(r.Path) != 2 || r.Path[0] != graph.NameEngineRoot)
 }
 
 func (r *Row) key() rowKey { return rowKey{name: r.Name, file: r.File, line: r.Line} }
@@ -204,7 +211,10 @@ func (c *Census) fillRows(w *ways, rowOf []int) {
 			if 2*way.count > row.Count && 10*way.weight() >= w.all[numbers[0]].weight() {
 				chosen = number
 			}
-			s := share{origin: w.holders[way.origin], holder: w.holders[way.holder], count: way.count, retained: way.weight()}
+			s := share{shareKey: shareKey{origin: w.holders[way.origin], holder: w.holders[way.holder]}, count: way.count, retained: way.weight()}
+			if way.via != 0 {
+				s.via = w.classes[way.via].Title()
+			}
 			if rank == 0 || s.retained >= noticeable {
 				s.path = w.path(number)
 			}

@@ -118,3 +118,36 @@ func TestPathIsNotThatOfAModulesHolder(t *testing.T) {
 		t.Errorf("the path is %q, want %q", got, want)
 	}
 }
+
+// cached returns a heap with strings in a cache of the engine, and Entries in a variable of a module.
+func cached(strings, entries int) *graph.Graph {
+	g := graph.New(nil)
+	root, engine := g.AddClass(graph.Class{Kind: graph.Root}), g.AddClass(graph.Class{Kind: graph.Root, Name: graph.NameEngineRoot})
+	global, module := g.AddClass(graph.Class{Kind: graph.Global, Name: graph.NameGlobal}), g.AddClass(graph.Class{Kind: graph.Module, File: "app.js"})
+	text, entry := g.AddClass(graph.Class{Kind: graph.String, Name: graph.NameString}), g.AddClass(graph.Class{Name: "Entry"})
+	const firstString = 4
+	add := func(class, label uint32, from, count int) {
+		for n := range count {
+			g.AddEdge(uint32(from+n), label)
+		}
+		g.AddNode(class, 1000)
+	}
+	add(root, graph.ToOwner, 1, 3)
+	add(global, graph.Unnamed, firstString, 1)
+	add(engine, graph.Item, firstString+1, strings-1)
+	add(module, g.AddLabel(graph.Label{Role: graph.Variable, Name: "entries"}), firstString+strings, entries)
+	for _, class := range slices.Concat(slices.Repeat([]uint32{text}, strings), slices.Repeat([]uint32{entry}, entries)) {
+		add(class, 0, 0, 0)
+	}
+	return g
+}
+
+func TestTheEnginesCachesAreNoLeakAndHideNone(t *testing.T) {
+	before := Take(cached(10, 10))
+	if first := Compare(before, Take(cached(500, 10))).Rows[0]; first.IsProgram() {
+		t.Errorf("%s by %q is taken for the program's", first.Name, first.Path)
+	}
+	if first := Compare(before, Take(cached(500, 110))).Rows[0]; first.Name != "Entry" {
+		t.Errorf("%s comes first, want Entry", first.Name)
+	}
+}

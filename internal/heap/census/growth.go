@@ -8,7 +8,7 @@ import (
 	"github.com/jsprof/jsprof/internal/heap/graph"
 )
 
-// Compare returns what changed between two censuses of a process, the largest growth first.
+// Compare returns what changed between two censuses of a process, the largest growth of the program's objects first.
 //
 // All that holds a leak grows with it, up to the global object. So a class whose objects did not
 // become more numerous is left out if a class that they hold accounts for its growth: it is in that one's path.
@@ -46,21 +46,29 @@ func Compare(before, after *Census) *Census {
 	slices.SortFunc(c.Rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(b.RetainedChange, a.RetainedChange), cmp.Compare(b.CountChange, a.CountChange), compareNames(&a, &b))
 	})
+	// Code and caches grow for minutes, and must not hide a slow leak.
+	const most = 10
+	if n := slices.IndexFunc(c.Rows, func(r Row) bool { return r.IsProgram() }); n > 0 && c.Rows[n].RetainedChange >= max(Noise, c.Rows[0].RetainedChange/most) {
+		leak := c.Rows[n]
+		c.Rows = slices.Insert(slices.Delete(c.Rows, n, n+1), 0, leak)
+	}
 	return &c
 }
 
+// Noise is how many bytes any process moves in caches and in requests that are under way.
+const Noise = 64 << 10
+
 // followGrowth sets the path to that of the share which grew most, and reports whether that grew by gaining objects.
 func (r *Row) followGrowth(old *Row) (multiplied bool) {
-	type key struct{ origin, holder string }
-	was := map[key]share{}
+	was := map[shareKey]share{}
 	for _, s := range old.shares {
-		sum := was[key{origin: s.origin, holder: s.holder}]
-		was[key{origin: s.origin, holder: s.holder}] = share{count: sum.count + s.count, retained: sum.retained + s.retained}
+		sum := was[s.shareKey]
+		was[s.shareKey] = share{count: sum.count + s.count, retained: sum.retained + s.retained}
 	}
 	// linked counts the new objects that others of their class hold. All that a list gains is retained by its head.
 	var most, linked int64
 	for _, s := range r.shares {
-		before := was[key{origin: s.origin, holder: s.holder}]
+		before := was[s.shareKey]
 		// A shorter path can have moved objects here from another share.
 		added := min(s.count-before.count, r.CountChange)
 		if strings.HasPrefix(s.holder, r.Name+".") {

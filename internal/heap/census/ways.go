@@ -26,7 +26,11 @@ type way struct {
 func (w *way) weight() int64 { return max(w.retained-w.ofModules, w.self) }
 
 // wayKey has numbers of classes and of holders. Holder 0 is none.
-type wayKey struct{ class, origin, holder uint32 }
+type wayKey struct {
+	class, origin, holder uint32
+	// via is the class of a step that has no name and must not be mistaken: a closure, or a root.
+	via uint32
+}
 
 // ways sorts nodes into ways by a breadth-first search, which starts from what a program's author can name.
 type ways struct {
@@ -69,6 +73,7 @@ func findWays(g *graph.Graph) *ways {
 	}
 	for _, node := range append(w.starts(), 0) {
 		if node == 0 {
+			queue = w.claimExports(queue)
 			spread()
 		}
 		if w.of[node] == 0 {
@@ -94,6 +99,19 @@ func (w *ways) expand(queue []uint32, node uint32) []uint32 {
 	return queue
 }
 
+// claimExports has each CommonJS module hold its own exports, which those that require it would else reach as soon.
+func (w *ways) claimExports(starts []uint32) []uint32 {
+	queue := starts
+	for _, node := range starts {
+		for edge := w.First[node]; edge < w.First[node+1]; edge++ {
+			if to, label := w.To[edge], w.Label[edge]; w.of[to] == 0 && w.Labels[label].Role == graph.Variable && w.Labels[label].Name == "exports" {
+				w.of[to], queue = w.wayOf(w.of[node], label, to), append(queue, to)
+			}
+		}
+	}
+	return queue
+}
+
 // mergeClasses gives one class to all of a name. A module that was loaded again and again is no place to start from.
 func (w *ways) mergeClasses() {
 	instances := make([]int, len(w.Classes))
@@ -110,7 +128,7 @@ func (w *ways) mergeClasses() {
 	numbers := map[graph.Class]uint32{}
 	w.merged = make([]uint32, len(w.Classes))
 	for n, class := range w.Classes {
-		if class.Kind == graph.Module && (instances[n] > 1 || ofFile[class] > few || class.File == "") {
+		if class.Kind == graph.Scope || class.Kind == graph.Module && (instances[n] > 1 || ofFile[class] > few || class.File == "") {
 			class = graph.Class{Kind: graph.Scope, Name: graph.NameScope}
 		}
 		class.Name, class.Private = cmp.Or(class.Private, class.Name), ""
@@ -162,10 +180,16 @@ func (w *ways) wayOf(from, label, node uint32) uint32 {
 		}
 		key.holder = w.byText[text]
 		key.origin = cmp.Or(key.origin, key.holder)
+		// Few of the program's own closures lie on a way, so they are kept apart to its end.
+		if via := &w.classes[key.via]; via.Kind != graph.Function || w.Labels[label].Role != graph.Variable && !isOwn(via) {
+			key.via = 0
+		}
+	} else if owner := &w.classes[key.class]; from != 0 && (owner.Kind == graph.Function && label == graph.ToScope || key.origin == 0 && (owner.Kind >= graph.Engine || owner.Kind == graph.Global)) {
+		key.via = key.class
 	}
 	if key.class = class; w.classes[class].Kind == graph.Engine {
 		// Nobody asks which variable holds a hidden class, and the ways would be countless.
-		key.origin, key.holder = 0, 0
+		key = wayKey{class: class}
 	}
 	to, known := w.byKey[key]
 	if !known {
@@ -176,6 +200,10 @@ func (w *ways) wayOf(from, label, node uint32) uint32 {
 	return to
 }
 
+func isOwn(function *graph.Class) bool {
+	return function.File != "" && !strings.HasPrefix(function.File, "node:") && !strings.Contains(function.File, "node_modules")
+}
+
 // holderText names a step, as in "Registry.byId" or "server.js: registry". It is empty for one that has no name.
 func (w *ways) holderText(from, label uint32) string {
 	owner, l := &w.classes[w.all[from].class], w.Labels[label]
@@ -183,9 +211,9 @@ func (w *ways) holderText(from, label uint32) string {
 	case from == 0:
 		return ""
 	case l.Role == graph.Variable && owner.Kind == graph.Module && owner.Worker > 0:
-		return "a worker's " + graph.ShortFile(owner.File) + ": " + l.Name
+		return "a worker's " + graph.ShortFile(cmp.Or(l.File, owner.File)) + ": " + l.Name
 	case l.Role == graph.Variable && owner.Kind == graph.Module:
-		return graph.ShortFile(owner.File) + ": " + l.Name
+		return graph.ShortFile(cmp.Or(l.File, owner.File)) + ": " + l.Name
 	case l.Role == graph.Variable:
 		return l.Name
 	case l.Role == graph.Property && owner.Kind.Visible():
@@ -216,7 +244,10 @@ func (w *ways) path(end uint32) []string {
 		case class.Kind == graph.Root && class.Name != "":
 			path = append(path[:0], class.Name)
 		case class.Kind == graph.Engine && at != end:
-			path = append(path[:0], "(the engine)")
+			path = append(path[:0], graph.NameEngineRoot)
+		case label.Role == graph.Property && next != "" && len(path) == 1 && strings.HasSuffix(path[0], ": exports"):
+			// Such is a variable that TypeScript or Babel has exported.
+			path[0], next = path[0]+"."+label.Name, ""
 		case label.Role == graph.Property && next != "":
 		case label.Role == graph.Element && label.Name != "":
 			path = append(path, class.Title()+"["+label.Name+"]")
@@ -228,8 +259,20 @@ func (w *ways) path(end uint32) []string {
 		}
 	}
 	const head, tail = 5, 8
-	if path = slices.Compact(path); len(path) > head+tail+1 {
+	if path = shortenTimers(slices.Compact(path)); len(path) > head+tail+1 {
 		path = slices.Concat(path[:head], []string{"…"}, path[len(path)-tail:])
+	}
+	return path
+}
+
+// shortenTimers leaves out the lists in which Node keeps its timers.
+func shortenTimers(path []string) []string {
+	timer := slices.IndexFunc(path, func(step string) bool { return step == "Timeout" || strings.HasPrefix(step, "Timeout._onTimeout") })
+	if timer <= 0 {
+		return path
+	}
+	if thread, _, ok := strings.Cut(path[0], "node:internal/timers: "); ok {
+		return slices.Concat([]string{"(" + thread + "active timers)"}, path[timer:])
 	}
 	return path
 }

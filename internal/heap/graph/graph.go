@@ -29,6 +29,8 @@ type Graph struct {
 	// Stopped is how long the process stood still for this.
 	Stopped time.Duration
 	Notes   []string
+	// Scripts are those whose source maps are yet to be applied.
+	Scripts []*Script
 
 	// Space holds the tables.
 	Space *scratch.Space
@@ -96,16 +98,17 @@ func (c *Class) Title() string {
 
 // Names of the classes that are the engine's, and of a file that has none.
 const (
-	NameScope    = "(variables of closures)"
-	NameLink     = "(links between objects)"
-	NameStore    = "(shared arrays)"
-	NameExternal = "(shared external memory)"
-	NameCode     = "(compiled code)"
-	NameShapes   = "(hidden classes)"
-	NameEngine   = "(other engine data)"
-	NameString   = "string"
-	NameEval     = "eval"
-	NameGlobal   = "globalThis"
+	NameScope      = "(variables of closures)"
+	NameLink       = "(links between objects)"
+	NameStore      = "(shared arrays)"
+	NameExternal   = "(shared external memory)"
+	NameCode       = "(compiled code)"
+	NameShapes     = "(hidden classes)"
+	NameEngine     = "(other engine data)"
+	NameEngineRoot = "(the engine)"
+	NameString     = "string"
+	NameEval       = "eval"
+	NameGlobal     = "globalThis"
 )
 
 // Role says what a reference is.
@@ -129,6 +132,8 @@ const (
 type Label struct {
 	Role Role
 	Name string `json:",omitzero"`
+	// File is where a variable was declared, if a source map tells.
+	File string `json:",omitzero"`
 }
 
 // The labels that every graph has.

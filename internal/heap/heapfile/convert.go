@@ -310,7 +310,7 @@ func classOfRoot(name string) graph.Class {
 	case strings.Contains(name, "andle"), name == "(native code)", !strings.HasPrefix(name, "("):
 		return graph.Class{Kind: graph.Root, Name: "(native code)"}
 	}
-	return graph.Class{Kind: graph.Root, Name: "(the engine)"}
+	return graph.Class{Kind: graph.Root, Name: graph.NameEngineRoot}
 }
 
 // classOfClosure returns the class of a closure, or with the kind Object that of its suspended calls.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,9 +28,12 @@ type Subject struct {
 	answers *bufio.Reader
 }
 
-// Start runs a program of testdata/heap, and waits until it is ready. node is the runtime and its flags.
+// Start runs a program, which is one of testdata/heap unless its path is absolute, and waits until it is ready. node is the runtime and its flags.
 func Start(node []string, program string) (*Subject, error) {
-	args := slices.Concat(node[1:], []string{testenv.Root("testdata", "heap", program), testenv.Root(".tools", TypeScript)})
+	if !filepath.IsAbs(program) {
+		program = testenv.Root("testdata", "heap", program)
+	}
+	args := slices.Concat(node[1:], []string{program, testenv.Root(".tools", TypeScript)})
 	s := &Subject{Cmd: exec.Command(node[0], args...)}
 	s.Stderr = os.Stderr
 	s.input, _ = s.StdinPipe()
@@ -111,6 +115,6 @@ type Program struct {
 func Programs() []Program {
 	return []Program{
 		{Command: "typescript", Classes: []string{"NodeObject", "IdentifierObject", "TokenObject", "SymbolObject", "TypeObject", "SignatureObject", "SourceFileObject"}},
-		{Command: "server", Classes: []string{"Order", "Line", "ServerResponse", "IncomingMessage", "ClientRequest", "Server", "Agent"}},
+		{Command: "server", Classes: []string{"Order", "Line", "ServerResponse", "IncomingMessage", "ClientRequest", "Server", "Agent", "Socket"}},
 	}
 }

@@ -40,13 +40,17 @@ func TestArraysAreZeroAndApart(t *testing.T) {
 func TestMemoryLeft(t *testing.T) {
 	const machine = "MemTotal: 9000000 kB\nMemAvailable:    8000000 kB\n"
 	for name, c := range map[string]struct {
-		files map[string]string
-		want  int64
+		files  map[string]string
+		want   int64
+		atLast bool
 	}{
 		"no limit": {want: 8000000 << 10, files: map[string]string{"proc/self/cgroup": "0::/a\n", "sys/fs/cgroup/a/memory.max": "max\n"}},
 		"a parent's limit": {want: 300, files: map[string]string{
 			"proc/self/cgroup": "0::/pod/app\n", "sys/fs/cgroup/pod/app/memory.max": "5000\n", "sys/fs/cgroup/pod/memory.max": "1000\n",
 			"sys/fs/cgroup/pod/memory.current": "900\n", "sys/fs/cgroup/pod/memory.stat": "anon 700\ninactive_file 200\n",
+		}},
+		"files in use, at last": {want: 350, atLast: true, files: map[string]string{
+			"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "1000\n", "sys/fs/cgroup/memory.current": "900\n", "sys/fs/cgroup/memory.stat": "inactive_file 200\nactive_file 50\n",
 		}},
 		"version 1, seen from a container": {want: 100, files: map[string]string{
 			"proc/self/cgroup": "4:memory:/docker/1f\n3:cpu:/\n0::/\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "1000\n", "sys/fs/cgroup/memory/memory.usage_in_bytes": "900\n",
@@ -56,7 +60,7 @@ func TestMemoryLeft(t *testing.T) {
 		for path, text := range c.files {
 			root[path] = &fstest.MapFile{Data: []byte(text)}
 		}
-		if got, _ := memoryLeft(root); got != c.want {
+		if got, _ := memoryLeft(root, c.atLast); got != c.want {
 			t.Errorf("%s: %d bytes left, want %d", name, got, c.want)
 		}
 	}

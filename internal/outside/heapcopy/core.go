@@ -7,9 +7,11 @@ import (
 	"os"
 
 	"github.com/jsprof/jsprof/internal/heap/graph"
+	"github.com/jsprof/jsprof/internal/heap/originals"
 	"github.com/jsprof/jsprof/internal/heap/scratch"
 	"github.com/jsprof/jsprof/internal/outside/image"
 	"github.com/jsprof/jsprof/internal/outside/v8/spaces"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 )
 
 // FromCore returns the graph of the heaps in a core file. It must be called within [scratch.Run].
@@ -42,6 +44,7 @@ func FromCore(data []byte, space *scratch.Space, withValues bool) (*graph.Graph,
 	g, err := heaps.Graph(space, withValues)
 	if err == nil {
 		g.Notes = notes
+		originals.Apply(g, sourcemap.LocalFiles)
 	}
 	return g, err
 }

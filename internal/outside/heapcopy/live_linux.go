@@ -13,12 +13,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jsprof/jsprof/internal/heap/graph"
+	"github.com/jsprof/jsprof/internal/heap/originals"
 	"github.com/jsprof/jsprof/internal/heap/scratch"
 	"github.com/jsprof/jsprof/internal/outside/image"
 	"github.com/jsprof/jsprof/internal/outside/sampler/ptrace"
 	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8/reach"
 	"github.com/jsprof/jsprof/internal/outside/v8/spaces"
+	"github.com/jsprof/jsprof/internal/sourcemap"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
 
@@ -30,6 +32,7 @@ type Copy struct {
 	stopped time.Duration
 
 	pid    proc.PID
+	files  sourcemap.Files
 	file   *os.File
 	mapped []byte
 	used   int
@@ -43,6 +46,9 @@ var errOutgrown = errors.New("its heap grows faster than room can be made for a 
 // Take copies the heaps of a process, within the room that measure reports. The copy must be closed.
 func Take(ctx context.Context, pid int, measure func() scratch.Room) (*Copy, error) {
 	c := &Copy{pid: proc.PID(pid)}
+	if files, err := c.pid.Files(); err == nil {
+		c.files = files.Open
+	}
 	err := c.take(ctx, measure)
 	if err == nil {
 		c.keepReadOnlySpace()
@@ -227,6 +233,7 @@ func (c *Copy) Graph(withValues bool) (*graph.Graph, error) {
 		return nil, err
 	}
 	g.Stopped = c.stopped
+	c.applySourceMaps(g)
 	if c.plan.Tight {
 		g.Notes = append(g.Notes, "Memory was short, so the copy went straight to the disk, which made the stop longer.")
 	}
@@ -234,6 +241,18 @@ func (c *Copy) Graph(withValues bool) (*graph.Graph, error) {
 		c.plan.Space.Reuse(c.mapped[:c.used])
 	}
 	return g, nil
+}
+
+// applySourceMaps leaves out those that there may be no memory for.
+func (c *Copy) applySourceMaps(g *graph.Graph) {
+	// A map and its index take some times the size of its script.
+	const times = 32
+	all := len(g.Scripts)
+	g.Scripts = slices.DeleteFunc(g.Scripts, func(s *graph.Script) bool { return times*int64(len(s.Text)) > c.plan.Spare })
+	if len(g.Scripts) < all {
+		g.Notes = append(g.Notes, "Memory was too short for some source maps, so their code has its generated names and lines.")
+	}
+	originals.Apply(g, c.files)
 }
 
 // Close frees the copy, and all that was made in its space.

@@ -83,12 +83,10 @@ func foldPath(path string, width int) (lines []string) {
 
 // HeapVerdict names the likeliest leak of a comparison.
 func HeapVerdict(c *census.Census) string {
-	// Any process moves this much in caches and in requests that are under way.
-	const noise = 64 << 10
-	if len(c.Rows) == 0 || c.Rows[0].RetainedChange < noise {
+	if len(c.Rows) == 0 || c.Rows[0].RetainedChange < census.Noise {
 		return "No class grew by much."
 	}
-	if r := &c.Rows[0]; r.Kind.Visible() {
+	if r := &c.Rows[0]; r.IsProgram() {
 		return "The likeliest leak is " + r.Name + ": " + heapPath(r)
 	}
 	return "What grew most is the engine's own, as it does while a program warms up."

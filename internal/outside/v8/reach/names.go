@@ -34,10 +34,13 @@ type names struct {
 	source uint32
 
 	keys      map[keyUse]uint32
-	variables map[heap.Value]uint32
+	variables map[heap.Value]string
 	byName    map[graph.Class]uint32
 	unnamed   []unnamed
 	scripts   []heap.Value
+	// firstContexts has the context of one closure of each class, and mapped the scripts that the graph keeps.
+	firstContexts map[uint32]heap.Value
+	mapped        map[heap.Value]*graph.Script
 
 	// spelled has the words in question, and is true for those that a script has.
 	spelled      map[string]bool
@@ -57,13 +60,15 @@ type unnamed struct {
 // className comes from a function, or from a Symbol.toStringTag, which can be any string.
 type className struct {
 	name string
-	tag  heap.Value
+	// shared is the function's SharedFunctionInfo.
+	shared, tag heap.Value
 }
 
 func newNames(t *tracer, withValues bool) *names {
 	return &names{
 		tracer: t, withValues: withValues, source: t.g.AddLabel(graph.Label{Name: "source"}),
-		keys: map[keyUse]uint32{}, variables: map[heap.Value]uint32{}, byName: map[graph.Class]uint32{},
+		keys: map[keyUse]uint32{}, variables: map[heap.Value]string{}, byName: map[graph.Class]uint32{},
+		firstContexts: map[uint32]heap.Value{}, mapped: map[heap.Value]*graph.Script{},
 		spelled: map[string]bool{}, ofPrototypes: map[heap.Value]className{},
 	}
 }
@@ -96,11 +101,12 @@ func (n *names) key(key heap.Value, inTable bool) uint32 {
 	return n.keys[use]
 }
 
+// variable returns a new label, since a source map may give each scope's variable of one name another.
 func (n *names) variable(name heap.Value) uint32 {
-	if n.variables[name] == 0 {
-		n.variables[name] = n.g.AddLabel(graph.Label{Role: graph.Variable, Name: n.text(name, longestName)})
+	if _, known := n.variables[name]; !known {
+		n.variables[name] = n.text(name, longestName)
 	}
-	return n.variables[name]
+	return n.g.AddLabel(graph.Label{Role: graph.Variable, Name: n.variables[name]})
 }
 
 // text returns the start of a string, or "" for anything else.
@@ -178,6 +184,7 @@ func (n *names) resolve() {
 	}
 	for i, o := range n.unnamed {
 		n.g.Classes[o.class] = n.classOf(o, classes[i], labels)
+		n.noteInstances(o.class, classes[i].shared)
 	}
 }
 
@@ -217,15 +224,15 @@ func (n *names) classOfShape(s *shape) className {
 			return own
 		}
 	} else if objects.Uint32(m, flags2)&newTargetIsBase != 0 {
-		if name := n.baseConstructor(m); name != "" {
-			return className{name: name}
+		if base := n.baseConstructor(m); base.name != "" {
+			return base
 		}
 	}
 	return n.classOfPrototype(objects.Field(m, mapPrototype), 0)
 }
 
 // baseConstructor names the function that makes a map's objects, which for a subclass is the one at the base.
-func (n *names) baseConstructor(m heap.Value) string {
+func (n *names) baseConstructor(m heap.Value) className {
 	const longest = 1 << 11
 	// A map that was made from another points to that in place of its constructor.
 	constructor := n.objects.Field(m, mapConstructor)
@@ -254,7 +261,8 @@ func (n *names) ownClassName(o heap.Value) (found className) {
 	for key, slot := range n.objects.Properties(o) {
 		switch word, from := n.word(key); {
 		case word == "constructor" && from == key:
-			found.name = n.nameOfConstructor(n.objects.Load(slot))
+			constructor := n.nameOfConstructor(n.objects.Load(slot))
+			found.name, found.shared = constructor.name, constructor.shared
 		case word == "Symbol.toStringTag" && from != key && n.objects.TypeOf(n.objects.Load(slot)) < spaces.Symbol:
 			found.tag = n.objects.Load(slot)
 		}
@@ -262,14 +270,15 @@ func (n *names) ownClassName(o heap.Value) (found className) {
 	return found
 }
 
-func (n *names) nameOfConstructor(function heap.Value) string {
+func (n *names) nameOfConstructor(function heap.Value) className {
 	if t := n.objects.TypeOf(function); t < n.Types.FirstFunction || t > n.Types.LastFunction {
-		return ""
+		return className{}
 	}
-	if name, _ := n.readShared(n.objects.Field(function, n.FunctionShared)); name != "Object" {
-		return name
+	shared := n.objects.Field(function, n.FunctionShared)
+	if name, _ := n.readShared(shared); name != "Object" && name != "" {
+		return className{name: name, shared: shared}
 	}
-	return ""
+	return className{}
 }
 
 // readShared returns a function's name, and its start in its script.
@@ -301,6 +310,7 @@ func (n *names) scriptOf(shared heap.Value) heap.Value {
 // placed is a class that starts at an offset in its script.
 type placed struct {
 	class uint32
+	name  string
 	start int32
 }
 
@@ -319,7 +329,7 @@ func (n *names) nameFunctions() map[heap.Value][]placed {
 			*class = graph.Class{Kind: graph.Link, Name: graph.NameLink}
 		}
 		if script != 0 {
-			byScript[script] = append(byScript[script], placed{class: number, start: start})
+			byScript[script] = append(byScript[script], placed{class: number, name: cmp.Or(name, "(anonymous)"), start: start})
 		}
 	}
 	return byScript
@@ -334,7 +344,9 @@ func (n *names) readScripts(classes map[heap.Value][]placed) {
 		source := objects.Still(objects.Field(script, scriptSource), longest)
 		// Code from eval and the like was itself made at run time.
 		if file != "" && file != "data:" && file != "evalmachine.<anonymous>" {
-			n.noteWords(source)
+			text := source.String()
+			n.noteWords(text)
+			n.keepIfMapped(script, file, text, classes[script])
 		}
 		inScript := classes[script]
 		slices.SortFunc(inScript, func(a, b placed) int { return cmp.Compare(a.start, b.start) })
@@ -358,8 +370,8 @@ func endsLine(source site.Text, at, size int) bool {
 	return c == '\n' || c == '\u2028' || c == '\u2029' || c == '\r' && (at+1 == size || source.At(at+1) != '\n')
 }
 
-func (n *names) noteWords(source site.Text) {
-	text, start := source.String(), 0
+func (n *names) noteWords(text string) {
+	start := 0
 	for at := range len(text) + 1 {
 		if at < len(text) && inWord(rune(text[at])) {
 			continue

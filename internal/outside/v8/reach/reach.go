@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/jsprof/jsprof/internal/heap/graph"
 	"github.com/jsprof/jsprof/internal/heap/scratch"
@@ -90,6 +91,10 @@ func (h *Heaps) Graph(space *scratch.Space, withValues bool) (*graph.Graph, erro
 		return nil, err
 	}
 	t.trace(h.Roots)
+	for _, roots := range h.Roots {
+		t.addNativeHalves(h.Memory, roots.Global)
+	}
+	scratch.Free(space, t.waiting)
 	const tolerated = 1000
 	switch {
 	case int64(len(t.g.To)+len(t.late)) >= math.MaxUint32:
@@ -203,8 +208,9 @@ func (t *tracer) trace(isolates []spaces.Roots) {
 		return node
 	}
 	newRoot("")
-	handles, tasks, stack, engine := newRoot("(native code)"), newRoot("(microtasks)"), newRoot("(a running function)"), newRoot("(the engine)")
-	// Retained sizes follow Node's own snapshots, in which the global object leads to every handle until Node 24.
+	handles, tasks, stack, engine := newRoot("(native code)"), newRoot("(microtasks)"), newRoot("(a running function)"), newRoot(graph.NameEngineRoot)
+	unlisted := newRoot("(native code)")
+	// Retained sizes follow Node's own snapshots, in which the global object leads to the handles that they list until Node 24.
 	if t.Node < 24 {
 		t.referLate(0, handles, graph.ToOwner)
 	}
@@ -226,12 +232,12 @@ func (t *tracer) trace(isolates []spaces.Roots) {
 	}
 	for n, roots := range isolates {
 		t.names.worker = n
-		hold(handles, roots.Handles, false)
+		hold(handles, slices.DeleteFunc(slices.Clone(roots.Handles), func(v heap.Value) bool { return !t.isListed(v) }), false)
+		hold(unlisted, slices.DeleteFunc(slices.Clone(roots.Handles), t.isListed), false)
 		hold(tasks, roots.Tasks, false)
 		hold(stack, roots.Stack, true)
 		hold(engine, roots.Engine, true)
 	}
-	scratch.Free(t.g.Space, t.waiting)
 }
 
 // drain visits all that has been met. A WeakMap's value is met once its table and its key are.

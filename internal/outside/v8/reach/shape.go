@@ -42,6 +42,8 @@ type shape struct {
 	inside, outside []uint32
 	// unit is the size of a string's characters.
 	unit uint64
+	// isParser is set for Node's HTTPParser.
+	isParser bool
 }
 
 // shapeOf returns nil for what is no map.
@@ -97,10 +99,11 @@ func (t *tracer) describeObject(s *shape) {
 		s.body = generatorBody
 	case s.Type == types.ArrayBuffer:
 		s.body = bufferBody
-	case s.Type > types.Promise && t.names.baseConstructor(s.m) == "WeakRef":
+	case s.Type > types.Promise && t.names.baseConstructor(s.m).name == "WeakRef":
 		// The number of this type depends on whether V8 was built with Intl and Temporal.
 		s.weakFrom, s.weakTo = objectFields, objectFields+8
 	}
+	s.isParser = s.body == objectBody && s.Type != spaces.PlainObject && s.Type < types.Promise && t.names.baseConstructor(s.m).name == "HTTPParser"
 	var keys []heap.Value
 	for key, place := range t.objects.Places(s.m) {
 		keys = append(keys, key)

@@ -217,9 +217,13 @@ func (t *tracer) exportsOf(module heap.Value) []byte {
 
 // scope is what a ScopeInfo says of its contexts.
 type scope struct {
-	class   uint32
-	labels  []uint32
-	exports []export
+	// ownClass is zero if the class is shared, or a module's.
+	class, ownClass uint32
+	labels          []uint32
+	exports         []export
+	// start is its offset in its script, or -1. listed is set once that script has it.
+	start  int32
+	listed bool
 }
 
 type export struct {
@@ -232,7 +236,7 @@ func (t *tracer) scopeOf(context *shape, b []byte) *scope {
 	if sc := t.scopes[info]; sc != nil {
 		return sc
 	}
-	sc := &scope{class: context.class, labels: []uint32{contextPrevious / 8: graph.ToOuter}}
+	sc := &scope{class: context.class, start: -1, labels: []uint32{contextPrevious / 8: graph.ToOuter}}
 	t.scopes[info] = sc
 	s, bytes := t.open(info)
 	if s == nil || s.Type != t.Types.ScopeInfo {
@@ -250,12 +254,31 @@ func (t *tracer) scopeOf(context *shape, b []byte) *scope {
 			sc.exports = append(sc.exports, export{cell: uint64(field(bytes, entry+8).Smi() - 1), label: t.names.variable(field(bytes, entry))})
 		}
 	}
+	if parts.Position != 0 {
+		sc.start = field(bytes, parts.Position).Smi()
+	}
 	// A CommonJS module is a function that starts where its file does.
 	outermost := t.objects.TypeOf(field(b, contextPrevious)) == t.Types.NativeContext
-	if context.Type == t.Types.ModuleContext || context.Type == t.Types.ScriptContext || outermost && parts.Position != 0 && field(bytes, parts.Position) == 0 {
+	if context.Type == t.Types.ModuleContext || context.Type == t.Types.ScriptContext || outermost && sc.start == 0 {
 		sc.class = t.names.module()
+	} else if sc.start > 0 && t.liesFarOut(b) {
+		sc.ownClass = t.g.AddClass(graph.Class{Kind: graph.Scope, Name: graph.NameScope, Worker: t.names.worker})
+		sc.class = sc.ownClass
 	}
 	return sc
+}
+
+// liesFarOut reports whether a context is within no more functions than a loader or a bundler puts around a file.
+func (t *tracer) liesFarOut(context []byte) bool {
+	const wrappers = 3
+	for range wrappers {
+		outer := field(context, contextPrevious)
+		if t.objects.TypeOf(outer) == t.Types.NativeContext {
+			return true
+		}
+		context = t.bytesOf(outer)
+	}
+	return false
 }
 
 func (t *tracer) eachLocal(parts *spaces.Scope, info []byte, visit func(n uint64, name heap.Value)) {
@@ -285,7 +308,7 @@ func (t *tracer) classOfFunction(closure []byte, kind graph.Kind) uint32 {
 	class, known := t.functions[key]
 	if !known {
 		class = t.g.AddClass(graph.Class{Kind: kind})
-		t.functions[key] = class
+		t.functions[key], t.names.firstContexts[class] = class, field(closure, t.FunctionContext)
 	}
 	return class
 }

@@ -2,7 +2,6 @@ package spaces
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
@@ -14,6 +13,14 @@ type Roots struct {
 	Handles, Tasks []heap.Value
 	// Engine and Stack are words that look like references. Some may be stale.
 	Engine, Stack []heap.Value
+	// Global are the handles that outlast a call, weak ones too.
+	Global []Handle
+}
+
+// Handle is a word that native code knows an object by.
+type Handle struct {
+	Address uint64
+	Value   heap.Value
 }
 
 // Tables is where an isolate keeps its handles and microtasks.
@@ -71,7 +78,8 @@ func isVector(words []uint64) bool {
 func (i *Isolate) Roots(tables Tables, threads []target.Thread) Roots {
 	fields := readWords(i.memory, i.Address, isolateSize/8)
 	// The Heap has the heads of weak lists, and what follows it only caches.
-	roots := Roots{Engine: appendReferences(nil, fields[:min(len(fields), int(i.heap-i.Address)/8)]), Handles: i.globalHandles(tables.global)}
+	roots := Roots{Engine: appendReferences(nil, fields[:min(len(fields), int(i.heap-i.Address)/8)])}
+	roots.Handles, roots.Global = i.globalHandles(tables.global)
 	roots.Handles = i.appendLocalHandles(roots.Handles, tables.local, fields)
 	roots.Tasks = i.microtasks(tables.tasks)
 	// Frames of JavaScript lie below the outermost entry. An idle thread has none.
@@ -98,9 +106,9 @@ func appendReferences(values []heap.Value, words []uint64) []heap.Value {
 	return values
 }
 
-// globalHandles returns the strong ones.
-func (i *Isolate) globalHandles(table uint64) (values []heap.Value) {
-	const size, stateShift, stateMask, strong = globalBlockNodes * globalNodeWords, 24, 3, 1
+// globalHandles returns the values of the strong ones, and all that are in use.
+func (i *Isolate) globalHandles(table uint64) (values []heap.Value, all []Handle) {
+	const size, stateShift, stateMask, strong, weak = globalBlockNodes * globalNodeWords, 24, 3, 1, 2
 	seen := map[uint64]bool{}
 	for block := i.word(table + 8); !seen[block]; {
 		seen[block] = true
@@ -108,14 +116,18 @@ func (i *Isolate) globalHandles(table uint64) (values []heap.Value) {
 		if len(words) <= size {
 			break
 		}
-		for node := range slices.Chunk(words[:size], globalNodeWords) {
-			if node[1]>>stateShift&stateMask == strong {
-				values = appendReferences(values, node[:1])
+		for n := 0; n < size; n += globalNodeWords {
+			state := words[n+1] >> stateShift & stateMask
+			if state == strong {
+				values = appendReferences(values, words[n:n+1])
+			}
+			if state == strong || state == weak {
+				all = append(all, Handle{Address: block + 8*uint64(n), Value: heap.Value(words[n])})
 			}
 		}
 		block = words[size]
 	}
-	return values
+	return values, all
 }
 
 func (i *Isolate) appendLocalHandles(values []heap.Value, vector uint64, fields []uint64) []heap.Value {
