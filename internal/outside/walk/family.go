@@ -126,6 +126,7 @@ func (w *Walker) removeThread(tid int) {
 	}
 	w.finishAllocations(t)
 	w.addOwed(t)
+	w.releaseAll(t)
 	w.addQueued(t, nil)
 	w.closeLoop(t)
 	w.closeCounters(t)

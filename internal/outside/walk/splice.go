@@ -39,11 +39,13 @@ type splicer struct {
 	exact bool
 	// whenCut are the sites of the step that ran out of copy.
 	whenCut []*site.Site
+	// doubted are all the sites of a splice that was sound, but not believed.
+	doubted []*site.Site
 	// shape is a hash of the outer frames, and lastPC the latest of them.
 	shape, lastPC uint64
 }
 
-func (s *splicer) reset()       { s.inner = -1 }
+func (s *splicer) reset()       { s.inner, s.doubted = -1, nil }
 func (s *splicer) active() bool { return s.inner >= 0 }
 
 func (s *splicer) passed(c *unwind.Cursor) {
@@ -114,6 +116,9 @@ func (s *splicer) finish(w *engine.Walk, t *thread, whole bool) bool {
 		deep.shape, deep.agreed = s.shape, 1
 	case sound && s.shape == deep.shape && deep.agreed >= trustAfter:
 	default:
+		if sound {
+			s.doubted = slices.Clone(w.Sites)
+		}
 		deep.large = deep.large || !whole
 		w.Sites = append(w.Sites[:s.inner], s.whenCut...)
 		return false

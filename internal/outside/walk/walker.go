@@ -62,6 +62,7 @@ type Walker struct {
 	// stopping are the threads that have spare samples.
 	stopping   map[*thread]bool
 	allocating map[*thread]*allocating
+	held       map[*thread][]heldSample
 
 	// sawBrowser is set once any file turned out to be a browser.
 	sawBrowser bool
@@ -86,7 +87,7 @@ func New(options Options) *Walker {
 	return &Walker{
 		Options: options, Batch: &site.Batch{}, labels: site.NewLabels(), processes: map[int]*process{}, threads: map[int]*thread{},
 		images: map[imageKey]*image{}, notes: map[string]bool{}, unsampled: map[*site.Site]*thread{}, stopping: map[*thread]bool{},
-		allocating: map[*thread]*allocating{},
+		allocating: map[*thread]*allocating{}, held: map[*thread][]heldSample{},
 	}
 }
 
@@ -111,6 +112,9 @@ func (w *Walker) Note(text string) {
 func (w *Walker) Handle(e *sampler.Event) {
 	if len(w.stopping) > 0 {
 		w.reviewStopping(e.Time)
+	}
+	if len(w.held) > 0 {
+		w.reviewHeld(e.Time)
 	}
 	switch e.Kind {
 	case sampler.Sample:
@@ -166,6 +170,7 @@ func (w *Walker) Finish() {
 		w.addOwed(t)
 	}
 	for _, t := range w.threads {
+		w.releaseAll(t)
 		w.addQueued(t, nil)
 		w.lookAtLoop(t)
 		w.closeLoop(t)
@@ -229,7 +234,7 @@ func (w *Walker) sample(e *sampler.Event) {
 			return
 		}
 		t.waiting, attrs = append(t.waiting, w.walk.Sites...), waitingAttrs
-	case w.owes(t, e, end):
+	case w.owes(t, e, end), end == cut && w.holds(t, e):
 		return
 	case end == spliced:
 		attrs = splicedAttrs
