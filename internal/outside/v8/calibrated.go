@@ -83,7 +83,7 @@ func fromFacts(r calibrate.Runtime, facts calibrate.Facts, file *objfile.File, f
 			bytecodePositions: fact("bytecodePositions"), codeData: fact("codeData"), codePositions: fact("codePositions"),
 			codeFlags: fact("codeFlags"), codeSize: fact("codeSize"), regexpKind: uint32(fact("regexpKind")), frameVector: fact("frameVector"),
 			scopeStart: fact("scopeStart"), moduleScope: uint32(fact("moduleScope")), moduleSlot: fact("moduleSlot"),
-			positionFlags: uint8(fact("positionFlags")), callbackTarget: int64(fact("callbackTarget")),
+			positionFlags: uint8(fact("positionFlags")), templateName: fact("templateName"), callbackTarget: int64(fact("callbackTarget")),
 		},
 		constants: constants, version: version{major: facts["major"], minor: facts["minor"]}, file: file, builtins: map[uint64]*builtin{},
 		calibration: &calibration{runtime: r, facts: facts}, collections: fact("collections"),

@@ -16,7 +16,7 @@ import (
 )
 
 // BenchmarkEstimate holds the estimate for an innermost frame against TurboFan's own positions, which a flag
-// has Deno keep. The rule was not fitted to these programs. Each iteration is one frame: use -benchtime 1000x.
+// has V8 keep. The rule was not fitted to these programs. Each iteration is one frame: use -benchtime 1000x.
 func BenchmarkEstimate(b *testing.B) {
 	read := func(path string) string {
 		text, err := os.ReadFile(testenv.Tool(b, "npm/programs/node_modules/"+path))
@@ -25,25 +25,28 @@ func BenchmarkEstimate(b *testing.B) {
 		}
 		return string(text)
 	}
+	startDeno := func(t testing.TB) subject { return startSubject(t, calibrate.Deno, testenv.Deno(t)) }
 	const input = "import input from './input.json' with { type: 'json' };\n"
 	for _, program := range []struct{ name, library, use string }{
 		{name: "TypeScript", library: read("typescript/lib/typescript.js") + "\nexport default ts;", use: "library.default.transpileModule(input, { compilerOptions: { target: 'es2015' } })"},
 		{name: "acorn", library: read("acorn/dist/acorn.mjs"), use: "library.parse(input, { ecmaVersion: 2025, sourceType: 'module', locations: true })"},
 	} {
-		b.Run(program.name, func(b *testing.B) {
-			s := startSubject(b, calibrate.Deno, testenv.Deno(b))
-			binary, err := Engine{}.withoutRow(s.runtime, s.file, s.frames, s.host)
-			if err != nil {
-				b.Fatal(err)
-			}
-			probe := s.runtime.Probe(input+"import * as library from './library.mjs';\nimport { MARK, wait } from './wait.mjs';\n"+
-				"for (let n = 0; ; n++) { if (n === 15) wait(MARK); "+program.use+"; }", "--detailed-line-info")
-			probe.Reads = false
-			probe.Files["library.mjs"], probe.Files["input.json"], probe.Limit = program.library, jsonOf(b, read("acorn/dist/acorn.mjs")), 10*time.Minute
-			if err := s.host.Prober.Run(probe, func(p target.Probed) error { return compareEstimates(b, binary, p) }); err != nil {
-				b.Fatal(err)
-			}
-		})
+		for name, start := range map[string]func(testing.TB) subject{"Deno": startDeno, "Chromium": startChromium} {
+			b.Run(program.name+"/"+name, func(b *testing.B) {
+				s := start(b)
+				binary, err := Engine{}.withoutRow(s.runtime, s.file, s.frames, s.host)
+				if err != nil {
+					b.Fatal(err)
+				}
+				probe := s.runtime.Probe(input+"import * as library from './library.mjs';\nimport { MARK, SPINS, wait } from './wait.mjs';\n"+
+					"for (let n = 0; ; n++) { if (n === 15 || SPINS && n % 15 === 14) wait(MARK); "+program.use+"; }", "--detailed-line-info")
+				probe.Reads = false
+				probe.Files["library.mjs"], probe.Files["input.json"], probe.Limit = program.library, jsonOf(b, read("acorn/dist/acorn.mjs")), 10*time.Minute
+				if err := s.host.Prober.Run(probe, func(p target.Probed) error { return compareEstimates(b, binary, p) }); err != nil {
+					b.Fatal(err)
+				}
+			})
+		}
 	}
 }
 

@@ -29,6 +29,10 @@ type credentials struct {
 
 // Files returns the process's view of the file system.
 func (pid PID) Files() (*Files, error) {
+	// A renderer sees no files, and has its browser open them.
+	if pid.IsRenderer() {
+		pid = pid.Origin()
+	}
 	files := &Files{}
 	if os.Geteuid() == 0 {
 		// The fourth id of each is the one that file access goes by.

@@ -54,12 +54,7 @@ func (p process) Role() string {
 }
 
 func (p process) Files() target.Files {
-	// A renderer sees no files, and has its browser open them.
-	viewer := p.PID
-	if p.IsRenderer() {
-		viewer = p.Origin()
-	}
-	files, err := viewer.Files()
+	files, err := p.PID.Files()
 	if err != nil {
 		return func(string) (fs.File, error) { return nil, err }
 	}

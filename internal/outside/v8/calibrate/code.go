@@ -231,7 +231,10 @@ func (s *search) findCallback() {
 		at, found := s.findIfAny("callbackTarget", steps(16, 64, 8), func(at uint64) bool { return templateOf(heap.Value(s.Stack.Word(fp+at))) != 0 })
 		if found {
 			s.set("frametype_ApiCallbackExitFrame", s.typeOfFrame(fp))
-			s.setType("FunctionTemplateInfo", templateOf(heap.Value(s.Stack.Word(fp+at))))
+			template := templateOf(heap.Value(s.Stack.Word(fp + at)))
+			s.setType("FunctionTemplateInfo", template)
+			// A getter of the DOM may have no function, and then only this names it.
+			s.findIfAny("templateName", s.fields(template), func(at uint64) bool { return s.says(s.Field(template, at), "structuredClone") })
 			return
 		}
 	}

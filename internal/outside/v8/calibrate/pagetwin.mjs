@@ -6,7 +6,12 @@ import { MARK, wait } from './wait.mjs';
 /** @param {{name: string, text: string, parameters: string[] | null, module: boolean}} job */
 function compileOnly({ name, text, parameters, module }) {
   const label = `\n//# source${'URL'}=${name}`;
-  if (parameters) return undefined;
+  if (parameters) {
+    // Only an attribute's handler has any. Asking for it compiles it.
+    const button = document.createElement('button');
+    button.setAttribute('onclick', text + label);
+    return button.onclick;
+  }
   if (!module) {
     // This compiles, and is then refused before its first statement, since no script may declare that name.
     document.head.append(Object.assign(document.createElement('script'), { text: `${text}\n;let undefined;${label}` }));
@@ -20,5 +25,5 @@ function compileOnly({ name, text, parameters, module }) {
   });
 }
 
-await Promise.all(jobs.map(compileOnly));
-for (;;) wait(MARK);
+const kept = await Promise.all(jobs.map(compileOnly));
+for (;;) wait(MARK, kept);
