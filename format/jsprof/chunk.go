@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -106,6 +107,7 @@ func (p *packer) appendChunk(dst []byte, kind byte, payload []byte) []byte {
 			h.codec, p.scratch = codecZstd, p.encoder().EncodeAll(payload, p.scratch[:0])
 		}
 		if fast || len(payload) > maxExpansion*len(p.scratch) {
+			p.scratch = slices.Grow(p.scratch[:0], s2.MaxEncodedLen(max(len(payload), 64<<10)))
 			h.codec, p.scratch = codecSnappy, s2.EncodeSnappy(p.scratch[:cap(p.scratch)], payload)
 		}
 		stored = p.scratch

@@ -13,6 +13,8 @@ const (
 	segmentBytes = 16 << 20
 	// chunkBytes is the payload at which a chunk is ended.
 	chunkBytes = 256 << 10
+	// textBytes is that of a chunk of text. Up to this size Snappy has a faster way, and every buffer stays in the processor's cache.
+	textBytes = 63 << 10
 	// hastyBytes of rows are compressed in haste, since the first come while a program starts, and may be all.
 	hastyBytes = 256 << 10
 	// knownTexts bounds the memory of which scripts the file already holds.
@@ -103,7 +105,7 @@ func (w *Writer) chunk(kind byte, payload []byte) {
 	if w.err != nil {
 		return
 	}
-	if w.out = w.packer.appendChunk(w.out, kind, payload); len(w.out) >= chunkBytes {
+	if w.out = w.packer.appendChunk(w.out, kind, payload); len(w.out) >= textBytes {
 		_ = w.Flush() // the error stays in w.err
 	}
 }
@@ -214,12 +216,12 @@ func (w *Writer) writeTexts() {
 func (w *Writer) writeWhole(number uint64, text string) {
 	e := &w.rows
 	for rest := text; rest != "" && w.err == nil; {
-		piece := rest[:min(len(rest), chunkBytes-len(e.buf))]
+		piece := rest[:min(len(rest), textBytes-len(e.buf))]
 		rest = rest[len(piece):]
 		e.uint(number)
 		e.uint(uint64(len(rest)))
 		e.string(piece)
-		if len(e.buf) >= chunkBytes {
+		if len(e.buf) >= textBytes {
 			w.endRows(chunkText)
 		}
 	}
