@@ -2,6 +2,8 @@ package walk
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
@@ -46,6 +48,14 @@ func (w *Walker) expectAllocations(t *thread) {
 	if w.Traps != nil {
 		w.read(t.process)
 		w.readerOf(t)
+	}
+}
+
+// expectWorker does the same for a thread that was found waiting, if its stack is that of a worker of Node.js.
+func (w *Walker) expectWorker(t *thread, stack []*site.Site) {
+	const run = "_ZN4node6worker6Worker3RunEv"
+	if w.Traps != nil && t.reader == nil && slices.ContainsFunc(stack, func(s *site.Site) bool { return strings.HasPrefix(s.Function().Name, run) }) {
+		w.expectAllocations(t)
 	}
 }
 

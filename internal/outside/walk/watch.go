@@ -128,5 +128,6 @@ func (w *Walker) peek(t *thread) bool {
 	w.guarded(t, func() { w.walkStack(t, &sample) })
 	w.considerStops(t, sample.Stack)
 	seen.unseen, seen.schedule, seen.blocked = false, schedule, append(seen.blocked[:0], w.walk.Sites...)
+	w.expectWorker(t, seen.blocked)
 	return true
 }

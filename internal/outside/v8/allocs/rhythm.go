@@ -189,7 +189,7 @@ func (r *rhythm) settle(now time.Duration) time.Duration {
 	const first, firstPause, pause = 4000, 30 * time.Microsecond, time.Millisecond
 	const window, longestWindow, enough = 100 * time.Millisecond, time.Second, 100
 	wanted := r.wanted(now)
-	if age := now - r.heldAt; age > longestWindow || age > window && (!wanted || r.probes-r.released >= enough) {
+	if age := now - r.heldAt; age > longestWindow || !r.steady && r.isVaried() || age > window && (!wanted || r.probes-r.released >= enough) {
 		r.release()
 	}
 	if !wanted {
