@@ -23,7 +23,7 @@ import (
 var (
 	majors    = flag.String("node", strings.Join(testenv.NodeMajors, ","), "the major `versions` of Node.js")
 	megabytes = flag.Int("megabytes", 3000, "how much each program of known shares allocates")
-	rounds    = flag.Int("rounds", 9, "how often each command is timed")
+	rounds    = flag.Int("rounds", 15, "how often each command is timed")
 
 	jsprof, scratch string
 )

@@ -219,6 +219,17 @@ func TestAServerWhoseRequestsAreAlike(t *testing.T) {
 	}
 }
 
+func TestAThreadThatRestsIsLookedAtRarely(t *testing.T) {
+	m, looks := newMachine(1), 0
+	m.loop(m.young, 1024, 100*time.Millisecond)
+	for end := m.now + time.Minute; m.now < end; looks++ {
+		m.now += min(m.Settle(m.now), time.Minute)
+	}
+	if looks > 100 || m.spare != 0 {
+		t.Errorf("%d looks, and the probe is at %#x", looks, m.spare)
+	}
+}
+
 func TestSmallBuffersAreThinnedFairly(t *testing.T) {
 	m := newMachine(1)
 	m.loop(m.buffer, smallestSample/10, 400*time.Millisecond)

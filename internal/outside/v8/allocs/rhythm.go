@@ -12,7 +12,7 @@ import (
 )
 
 // rhythm corrects for loops that lock onto the size of a page. Each young area begins with the object that did not fit
-// into the last, so in a loop that always allocates the same, the same few lines open every area.
+// into the last, so in a loop that always allocates the same, the same few lines end every area.
 //
 // A server whose requests are alike does much the same. While that may be so, a probe waits on a random word ahead of
 // the program, and whoever first writes that word has allocated it. The bytes of the areas that one stack has closed go
@@ -200,10 +200,12 @@ func (r *rhythm) settle(now time.Duration) time.Duration {
 		return math.MaxInt64
 	}
 	r.aim()
+	// A thread that has stopped allocating is looked at ever more rarely.
+	wait := max(r.pace, (now-r.closedAt)/4)
 	if r.probes < first {
-		return max(firstPause, r.pace)
+		return max(firstPause, wait)
 	}
-	return max(pause, r.pace)
+	return max(pause, wait)
 }
 
 // aim puts the probe into a page ahead, unless it is still awaited.
