@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/internal/outside/engine"
+	"github.com/jsprof/jsprof/internal/outside/site"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 )
 
@@ -13,6 +14,9 @@ import (
 
 // isBrowser reports whether a process runs one. It opens no file, so it knows only those that some process has shown.
 func (w *Walker) isBrowser(p *process) bool {
+	if p.engine != nil {
+		return p.engineRegion.image.isBrowser()
+	}
 	return slices.ContainsFunc(p.regions, func(r *region) bool {
 		im := w.images[imageKey{device: r.Device, inode: r.Inode, path: r.Path}]
 		return im != nil && im.isBrowser()
@@ -24,14 +28,14 @@ func (im *image) isBrowser() bool {
 	return ok && hosted.IsBrowser()
 }
 
-// hides reports whether the sample that has just been walked is left out.
-func (w *Walker) hides(t *thread) bool {
+// hides reports whether a sample or a marker with a stack is left out.
+func (w *Walker) hides(t *thread, stack ...*site.Site) bool {
 	p := t.process
 	if !w.sawBrowser || t.identity.PID == w.Target || w.Snapshot || !w.isBrowser(p) {
 		return false
 	}
 	var inScript, inOwn bool
-	for _, s := range w.walk.Sites {
+	for _, s := range stack {
 		if script := s.Function().Script; script != nil {
 			// What a test's driver puts in a blank page has no address of its own.
 			url := script.Source.URL
@@ -39,6 +43,9 @@ func (w *Walker) hides(t *thread) bool {
 		}
 	}
 	p.shown = p.shown || inScript && !inOwn
+	if !p.shown {
+		w.Note("Each of a browser's processes is shown from when it first runs a page's script. A row for the kernel alone is of all of them.")
+	}
 	return !p.shown || inOwn
 }
 

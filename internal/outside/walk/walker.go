@@ -219,7 +219,7 @@ func (w *Walker) sample(e *sampler.Event) {
 		end = w.walkStack(t, e)
 		w.addAwaiters(t, e)
 	})
-	if w.hides(t) {
+	if w.hides(t, w.walk.Sites...) {
 		return
 	}
 	defer w.considerStops(t, e.Stack)
@@ -323,6 +323,9 @@ func (w *Walker) takeFindings(t *thread, at time.Duration) {
 		return
 	}
 	for _, finding := range t.reader.TakeFindings() {
+		if w.hides(t, finding.Site) {
+			continue
+		}
 		w.Batch.Add(site.Event{Identity: t.identity, Time: at - w.Start, Marker: &finding.Marker}, finding.Site)
 	}
 }
