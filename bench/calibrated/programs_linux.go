@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
@@ -50,6 +51,8 @@ func write(name, text string) string {
 
 // start returns what reads a command's output, and what ends it with all its children.
 func start(command *exec.Cmd, user *syscall.Credential) (output *bufio.Reader, stop func()) {
+	// The signal comes when the starting thread ends, and a probe ends the thread that it gets.
+	runtime.LockOSThread()
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL, Credential: user}
 	output = bufio.NewReader(must.Get(command.StdoutPipe()))
 	must.Get(0, command.Start())
@@ -59,9 +62,9 @@ func start(command *exec.Cmd, user *syscall.Credential) (output *bufio.Reader, s
 	}
 }
 
-// with runs a program while use looks at it.
-func with(runtime string, p program, use func(pid string)) {
-	if runtime == chromium {
+// with runs a program on the runtime at a path while use looks at it.
+func with(path string, p program, use func(pid string)) {
+	if path == chromium {
 		inPage(p, use)
 		return
 	}
@@ -70,8 +73,8 @@ func with(runtime string, p program, use func(pid string)) {
 		write("library.mjs", p.library+"\nexport default ts;")
 		script += "import ts from './library.mjs';\n"
 	}
-	command := exec.Command(testenv.Root(".tools", runtime), write("main.mjs", script+p.text))
-	switch filepath.Base(runtime) {
+	command := exec.Command(testenv.Root(".tools", path), write("main.mjs", script+p.text))
+	switch filepath.Base(path) {
 	case "deno":
 		command.Args = slices.Insert(command.Args, 1, "run", "-A")
 	case "workerd":
