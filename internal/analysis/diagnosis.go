@@ -50,7 +50,6 @@ func Diagnose(h *Health, file string) string {
 	if h == nil || h.Watched < 400*time.Millisecond {
 		return ""
 	}
-	percent := func(share float64) string { return fmt.Sprintf("%.0f%%", math.Round(100*share)) }
 	attach := fmt.Sprintf("--pid %d", h.Thread.PID)
 	report := func(flags string) string {
 		if file == "" {
@@ -62,21 +61,24 @@ func Diagnose(h *Health, file string) string {
 	case MatterStarvation:
 		next := "other work takes the machine's CPUs, and 'ps aux --sort=-%cpu' names it"
 		if h.Throttled >= 0.1 {
-			next = "its CPU limit stopped it in " + percent(h.Throttled) + " of the limit's periods, so raise that"
+			next = "its CPU limit stopped it in " + WholePercent(h.Throttled) + " of the limit's periods, so raise that"
 		}
-		return fmt.Sprintf("Starvation is the matter: the event loop waited for a CPU %s of the time and had one for %s; %s.", percent(h.Queued), percent(h.Running), next)
+		return fmt.Sprintf("Starvation is the matter: the event loop waited for a CPU %s of the time and had one for %s; %s.", WholePercent(h.Queued), WholePercent(h.Running), next)
 	case MatterBlocking:
-		return fmt.Sprintf("Blocking is the matter: the event loop slept in synchronous calls for %s of the time; 'jsprof record --wall' names them all.", percent(h.Blocked))
+		return fmt.Sprintf("Blocking is the matter: the event loop slept in synchronous calls for %s of the time; 'jsprof record --wall' names them all.", WholePercent(h.Blocked))
 	case MatterPool:
-		return fmt.Sprintf("The thread pool is the matter: jobs waited for its %d threads %s of the time; 'jsprof dump %s --async' shows whose they are.", h.Pool.Threads, percent(h.Pool.Full), attach)
+		return fmt.Sprintf("The thread pool is the matter: jobs waited for its %d threads %s of the time; 'jsprof dump %s --async' shows whose they are.", h.Pool.Threads, WholePercent(h.Pool.Full), attach)
 	case MatterAwaiting:
-		return fmt.Sprintf("Awaiting is the matter, if anything is slow: the event loop was idle for %s of the time; 'jsprof record --async' and then 'jsprof report --value await' show what for.", percent(1-h.Busy))
+		return fmt.Sprintf("Awaiting is the matter, if anything is slow: the event loop was idle for %s of the time; 'jsprof record --async' and then 'jsprof report --value await' show what for.", WholePercent(1-h.Busy))
 	case MatterCollection:
-		return fmt.Sprintf("Garbage collection is the matter: it took %s of the event loop's CPU time; 'jsprof record --alloc' shows what allocates.", percent(h.Collecting/h.Running))
+		return fmt.Sprintf("Garbage collection is the matter: it took %s of the event loop's CPU time; 'jsprof record --alloc' shows what allocates.", WholePercent(h.Collecting/h.Running))
 	}
-	ran := percent(h.Running) + " of the time"
+	ran := WholePercent(h.Running) + " of the time"
 	if h.Stalled > h.Busy/2 && h.Busy < 0.5 {
 		ran += ", in turns that are long enough to stall it"
 	}
 	return fmt.Sprintf("CPU is the matter: the event loop ran for %s; %s names the lines.", ran, report("--frames own --by line"))
 }
+
+// WholePercent writes a share from 0 to 1 with no decimals.
+func WholePercent(share float64) string { return fmt.Sprintf("%.0f%%", math.Round(100*share)) }

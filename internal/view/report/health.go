@@ -16,20 +16,18 @@ func (c *contents) findHealth() *analysis.Health {
 	return analysis.HealthOf(c.profile, c.span)
 }
 
-func wholePercent(share float64) string { return fmt.Sprintf("%.0f%%", math.Round(100*share)) }
-
 // HealthLines give the figures of an event loop and, if it was used, of the thread pool.
 func HealthLines(h *analysis.Health) []string {
-	part := func(share float64, what string) string { return when(share >= 0.005, wholePercent(share)+" "+what) }
+	part := func(share float64, what string) string { return when(share >= 0.005, analysis.WholePercent(share)+" "+what) }
 	parts := join(", ", part(h.Running, "on a CPU"), part(h.Queued, "waiting for a CPU"), part(h.Blocked, "blocked"))
 	lines := []string{join("; ",
-		"Event loop: "+wholePercent(h.Busy)+" busy", when(parts != "", "its thread was "+parts),
+		"Event loop: "+analysis.WholePercent(h.Busy)+" busy", when(parts != "", "its thread was "+parts),
 		when(h.WorstDelay > 0, "delay "+when(h.Delay > 0, "mostly up to "+duration(h.Delay)+", ")+"at worst "+duration(h.WorstDelay)),
 		part(h.Throttled, "of a CPU limit's periods throttled"),
 	)}
 	if pool := h.Pool; pool != nil && (pool.Busy >= 0.05 || pool.LongestQueue > 0) {
 		lines = append(lines, fmt.Sprintf("Thread pool: %.1f of %d threads busy", pool.Busy, pool.Threads)+
-			when(pool.LongestQueue > 0, fmt.Sprintf("; jobs waited %s of the time, with as many as %d seen in its queue", wholePercent(pool.Full), pool.LongestQueue)))
+			when(pool.LongestQueue > 0, fmt.Sprintf("; jobs waited %s of the time, with as many as %d seen in its queue", analysis.WholePercent(pool.Full), pool.LongestQueue)))
 	}
 	return lines
 }
