@@ -46,14 +46,11 @@ func (s *standBack) expect(sleep time.Duration) {
 
 func (s *standBack) ringIn(d time.Duration) { _ = sampler.ArmTimer(uintptr(s.timer), sampler.Now()+d) }
 
-// sleep returns after d, or whenever the timer has been set to since. It reports false once stopped.
+// sleep reports false once stopped.
 func (s *standBack) sleep(d time.Duration) bool {
 	var expirations [8]byte
-	s.ringIn(d)
-	for !s.stopped.Load() {
-		if _, err := unix.Read(s.timer, expirations[:]); err != unix.EINTR { //nolint:errorlint // a bare errno
-			break
-		}
+	if s.ringIn(d); !s.stopped.Load() {
+		_, _ = unix.Read(s.timer, expirations[:]) // a signal only shortens it
 	}
 	return !s.stopped.Load()
 }
@@ -64,23 +61,28 @@ func (s *standBack) watch() {
 		firstSleep, calm  = 10 * time.Millisecond, 100 * time.Millisecond
 	)
 	defer close(s.done)
+	defer s.denied.Store(true)
 	if !priority.Raise() {
-		s.denied.Store(true)
 		return
 	}
-	for pause := shortest; !s.stopped.Load(); pause = min(2*pause, longest) {
-		priority.Lower()
-		s.active.Store(true)
+	threads, err := priority.OpenThreads()
+	if err != nil {
+		return
+	}
+	defer threads.Close()
+	for pause := shortest; ; pause = min(2*pause, longest) {
 		began := sampler.Now()
-		s.sleep(firstSleep + lateness)
+		if s.ringIn(firstSleep + lateness); s.stopped.Load() {
+			return
+		}
+		s.active.Store(true)
+		threads.LowerUntil(s.timer)
 		s.active.Store(false)
-		priority.Restore()
 		if sampler.Now()-began > max(pause, calm) {
 			pause = shortest
 		}
-		// A thread that was being started has inherited the low priority.
 		if s.sleep(lateness) {
-			priority.Restore()
+			threads.Restore()
 			s.sleep(pause)
 		}
 	}

@@ -3,6 +3,8 @@ package priority
 import (
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,30 +25,38 @@ func policies() map[uint32]int {
 }
 
 func TestLoweringSparesKeptThreadsAndIsUndone(t *testing.T) {
+	runtime.LockOSThread()
+	before, _ := unix.SchedGetAttr(0, 0)
 	if !Raise() {
-		// Nothing may be lowered then, and the thread must still be as the user started it.
-		if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL && attr.Nice < 0 && os.Geteuid() != 0 {
-			t.Fatalf("the priority rose to %d, which was not reported", attr.Nice)
+		if after, err := unix.SchedGetAttr(0, 0); err == nil && after.Nice != before.Nice {
+			t.Fatalf("the priority went from %d to %d, which was not reported", before.Nice, after.Nice)
 		}
 		return
 	}
-	Lower()
-	defer Restore()
-	if own, _ := unix.SchedGetAttr(0, 0); own.Policy != unix.SCHED_NORMAL || policies()[unix.SCHED_IDLE] == 0 {
-		t.Fatalf("this thread has policy %d, and all have %v", own.Policy, policies())
+	threads, err := OpenThreads()
+	if err != nil {
+		t.Fatal(err)
 	}
-	stat := make(chan string)
-	go func() {
-		Keep()
-		out, _ := exec.Command("cat", "/proc/self/stat").Output()
-		stat <- string(out)
-	}()
-	const policyField = 40
-	if fields := strings.Fields(<-stat); len(fields) <= policyField || fields[policyField] != "0" {
-		t.Errorf("a kept thread's child is not at the usual policy: %v", fields)
+	defer threads.Close()
+	// A child looks on, since on a full machine no lowered thread could. Its last line stands for the timer.
+	const script = `until cut -d' ' -f41 /proc/$PPID/task/*/stat | grep -qx 5; do :; done; cut -d' ' -f41 /proc/$PPID/task/$0/stat >&2; echo`
+	var own strings.Builder
+	child := exec.Command("sh", "-c", script, strconv.Itoa(unix.Gettid()))
+	done, signal, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
 	}
-	Restore()
-	Restore()
+	defer done.Close()
+	defer signal.Close()
+	child.Stdout, child.Stderr = signal, &own
+	if err := child.Start(); err != nil {
+		t.Fatal(err)
+	}
+	threads.LowerUntil(int(done.Fd()))
+	if err := child.Wait(); err != nil || !strings.HasSuffix("\n"+own.String(), "\n0\n") {
+		t.Errorf("the raised thread had the policy %q: %v", own.String(), err)
+	}
+	threads.Restore()
 	if left := policies()[unix.SCHED_IDLE]; left != 0 {
 		t.Errorf("%d threads are still lowered", left)
 	}
