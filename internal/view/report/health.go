@@ -18,7 +18,9 @@ func (c *contents) findHealth() *analysis.Health {
 
 // HealthLines give the figures of an event loop and, if it was used, of the thread pool.
 func HealthLines(h *analysis.Health) []string {
-	part := func(share float64, what string) string { return when(share >= 0.005, analysis.WholePercent(share)+" "+what) }
+	part := func(share float64, what string) string {
+		return when(share >= 0.005, analysis.WholePercent(share)+" "+what)
+	}
 	parts := join(", ", part(h.Running, "on a CPU"), part(h.Queued, "waiting for a CPU"), part(h.Blocked, "blocked"))
 	lines := []string{join("; ",
 		"Event loop: "+analysis.WholePercent(h.Busy)+" busy", when(parts != "", "its thread was "+parts),
