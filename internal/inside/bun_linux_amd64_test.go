@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jsprof/jsprof/format"
 	"github.com/jsprof/jsprof/internal/inside/switches"
 	"github.com/jsprof/jsprof/internal/outside/objfile"
 	"github.com/jsprof/jsprof/internal/system/proc"
@@ -30,11 +29,7 @@ func (s *scene) attach(command ...string) *profile.Profile {
 	target := s.start(s.command(command...))
 	target.await("started")
 	recorder := s.start(s.recorder("--rate", "1000", "--pid", strconv.Itoa(target.Process.Pid)))
-	for deadline := time.Now().Add(patience); recorder.alive() && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if p, err := format.ReadFile(filepath.Join(s.dir, "out.jsprof")); err == nil && p.Samples.Len() > 0 {
-			break
-		}
-	}
+	s.awaitProfile(recorder, func(p *profile.Profile) bool { return p.Samples.Len() > 0 })
 	s.write("go", "")
 	if status := recorder.wait(); status != 0 {
 		s.Fatalf("exit status %d", status)

@@ -249,3 +249,12 @@ func checkInlined(t *testing.T, p *profile.Profile, tiers bool) {
 		t.Errorf("of heavy's %v samples, %v are on its loop and %v in the top tier", heavy, onItsLine, optimized)
 	}
 }
+
+// awaitProfile returns once what a recorder has saved so far is ready, or it has ended.
+func (s *scene) awaitProfile(recorder *running, ready func(*profile.Profile) bool) {
+	for deadline := time.Now().Add(patience); recorder.alive() && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if p, err := format.ReadFile(filepath.Join(s.dir, "out.jsprof")); err == nil && ready(p) {
+			return
+		}
+	}
+}

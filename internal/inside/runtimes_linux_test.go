@@ -1,8 +1,6 @@
 package inside
 
 import (
-	"bytes"
-	"debug/elf"
 	"os"
 	"slices"
 	"strings"
@@ -45,19 +43,52 @@ function totalArea(shape) { return area(shape) + 1; }
 for (let i = 0; i < 3; i++) totalArea({ width: 2, height: 3 });
 %OptimizeFunctionOnNextCall(totalArea);
 totalArea({ width: 2, height: 3 });
-totalArea({ height: 3, width: 2 });`
-	for _, args := range [][]string{
-		{"--", "deno", "run", "--v8-flags=--allow-natives-syntax"},
-		{"--sampler", "engine", "--", "node", "--allow-natives-syntax"},
+totalArea({ height: 3, width: 2 });
+until('go');`
+	// From outside, a deoptimization is seen once the thread has had a sample, and while the process can be read.
+	const prelude = `function until(file) { while (!process.getBuiltinModule('fs').existsSync(file)); } until('sampled'); `
+	deno := func(path string) []string {
+		return []string{"--", testenv.Tool(t, path), "run", "-A", "--v8-flags=--allow-natives-syntax"}
+	}
+	for name, args := range map[string][]string{
+		"deno": deno(testenv.DenoPath), "newer deno": deno(testenv.NewerDenoPath), "older deno": deno(testenv.OlderDenoPath),
+		"node 25":      {"--", testenv.Tool(t, testenv.Node25Path), "--allow-natives-syntax"},
+		"deno's log":   append([]string{"--", "env"}, deno(testenv.DenoPath)[1:]...),
+		"node's ticks": {"--sampler", "engine", "--", "node", "--allow-natives-syntax"},
 	} {
 		s := newScene(t)
-		p, output := s.record(0, append(args, s.write("deopt.js", program))...)
+		recorder := s.start(s.recorder(append(args, s.write("deopt.js", prelude+program))...))
+		s.awaitProfile(recorder, func(p *profile.Profile) bool { return count(p, "until") > 0 })
+		s.write("sampled", "")
+		s.awaitProfile(recorder, func(p *profile.Profile) bool {
+			return slices.ContainsFunc(p.Markers, func(m profile.Marker) bool { return slices.Contains(names(p, m.Stack), "area") })
+		})
+		s.write("go", "")
+		recorder.wait()
+		// The report comes first, unless the engine has printed a trace.
+		output := <-recorder.lines + <-recorder.lines
+		p := s.result()
 		found := slices.ContainsFunc(p.Markers, func(m profile.Marker) bool {
 			return m.Kind == profile.MarkerDeopt && m.Name == "wrong map" &&
 				slices.Equal(names(p, m.Stack), []string{"area", "totalArea"}) && p.Frames[p.Stacks[m.Stack].Frame].Line == 2
 		})
-		if !found || output != "" {
-			t.Errorf("%q: markers %+v, output %.200q", args, p.Markers, output)
+		if !found || !strings.HasPrefix(output, "jsprof: ") || (p.Meta.Sampler == "engine") != (name == "node's ticks") {
+			t.Errorf("%s: sampled by %s, markers %+v, output %.200q", name, p.Meta.Sampler, p.Markers, output)
+		}
+	}
+}
+
+func TestLaunchedDenoIsReadFromItsMemory(t *testing.T) {
+	for _, path := range []string{testenv.DenoPath, testenv.NewerDenoPath, testenv.OlderDenoPath} {
+		s := newScene(t)
+		work := testenv.EditedWorkload(t, "mixed.js", "const end = Date.now() + 1000; Date.now() < end; ", "const end = process.cpuUsage().user + 250_000; process.cpuUsage().user < end; ")
+		p, output := s.record(0, "--", testenv.Tool(t, path), "run", "-A", s.write("mixed.cjs", "console.log(process.env.DENO_V8_FLAGS);"+work))
+		requireSampled(t, p, "spin", "RegExp: (a+)+b")
+		if !strings.HasPrefix(output, "--detailed-line-info\n") {
+			t.Errorf("%s ran with the flags %q", path, output)
+		}
+		if scripts := slices.DeleteFunc(slices.Clone(p.Sources), func(s profile.Source) bool { return !strings.HasSuffix(s.URL, "mixed.cjs") }); len(scripts) != 1 {
+			t.Errorf("%s: %d scripts have the file's name", path, len(scripts))
 		}
 	}
 }
@@ -232,25 +263,8 @@ func TestPlainNodeIsUnprepared(t *testing.T) {
 
 func TestUnknownV8FallsBackToItsOwnSampler(t *testing.T) {
 	s := newScene(t)
-	binary, err := os.ReadFile(testenv.StaticNode(t, "20"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	parsed, err := elf.NewFile(bytes.NewReader(binary))
-	if err != nil {
-		t.Fatal(err)
-	}
-	// The exported minor version is made to point at the major one, which the program itself never notices.
-	symbols, _ := parsed.DynamicSymbols()
-	address := func(part string) []byte {
-		const entrySize, valueAt = 24, 8
-		index := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "_ZN2v88internal7Version6"+part+"_E" })
-		return binary[int(parsed.Section(".dynsym").Offset)+(index+1)*entrySize+valueAt:][:8]
-	}
-	copy(address("minor"), address("major"))
-	node := s.write("node", string(binary))
-	p, _ := s.record(0, "--", node, s.write("a.js", burner("work")+"work();"))
-	if requireSampled(t, p, "work"); p.Meta.Sampler != "engine" || !hasNote(p, "V8 11.11 cannot be read from outside") {
+	p, _ := s.record(0, "--", testenv.Tool(t, testenv.Node21Path), s.write("a.js", burner("work")+"work();"))
+	if requireSampled(t, p, "work"); p.Meta.Sampler != "engine" || !hasNote(p, "V8 11.8 cannot be read from outside") {
 		t.Errorf("sampled by %s, with notes %q", p.Meta.Sampler, p.Notes)
 	}
 }

@@ -2,6 +2,7 @@ package route
 
 import (
 	"debug/elf"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,19 @@ func checkNode(program string) error {
 		return v8.CheckVersion(file)
 	}
 	return nil // a version manager's script, or starting it will say what is wrong
+}
+
+// checkV8 returns why a Node.js or a Deno cannot be read from outside in full. One that is not known is calibrated now, once.
+func checkV8(program string) error {
+	path, _ := launch.Find(program)
+	file := mapProgram(path)
+	switch isNode := switches.Recognise(program) == switches.Node; {
+	case isNode && checkNode(program) == nil, file != nil && v8.KnowsInFull(file):
+		return nil
+	case file == nil:
+		return errors.New("its program is behind a launcher")
+	}
+	return checkAhead(path, v8.Engine{InFull: true})
 }
 
 // mapProgram returns nil for what is no ELF file.

@@ -2,7 +2,9 @@
 
 package route
 
-func checkNode(string) error { return errNoOutside }
+func checkV8(string) error { return errNoOutside }
+
+func hasPerf() bool { return false }
 
 func checkReadable(string) error { return nil }
 

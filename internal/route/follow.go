@@ -35,7 +35,9 @@ type follower struct {
 	process *launch.Process
 	// browser is set if some isolates run only the browser's own interface.
 	browser bool
-	pauses  pauses
+	// readsDeno is set if Deno is read from its memory, and so writes no log.
+	readsDeno bool
+	pauses    pauses
 	// sharedPauses brings the times of pauses that the outside sampler was told of.
 	sharedPauses chan time.Duration
 

@@ -55,7 +55,7 @@ func Launch(args []string, opts Options) (Route, error) {
 		return insteadOfOutside(engines, err), nil
 	}
 	if kind == switches.Node && !outsideOnly {
-		if err := checkNode(args[0]); err != nil {
+		if err := checkV8(args[0]); err != nil {
 			return withNote(engines, fmt.Sprintf("V8's own sampler was used, since %v.", err)), nil
 		}
 	}
@@ -64,19 +64,23 @@ func Launch(args []string, opts Options) (Route, error) {
 			return withNote(engines, fmt.Sprintf("JavaScriptCore's own sampler was used, since %v.", err)), nil
 		}
 	}
-	plain := OutsideLaunch(launch.Command{Args: args}, opts)
-	outside := withSwitches(args, opts, func(ctx context.Context, f *follower) error { return f.outside(ctx, kind) })
+	// Without the breakpoint of a perf event, only the log has deoptimizations.
+	readsDeno := kind == switches.Deno && opts.Sampler != "ptrace" && hasPerf() && checkV8(args[0]) == nil
+	outside := withSwitches(args, opts, func(ctx context.Context, f *follower) error {
+		f.readsDeno = readsDeno
+		return f.outside(ctx, kind)
+	})
 	if switches.ChangesUser(args[0]) || kind == switches.Node && !isInstalled("bun", "deno") {
-		outside = plain
+		outside = OutsideLaunch(launch.Command{Args: args}, opts)
 	}
 	route := func(ctx context.Context, rec *sink.Recording) error {
 		err := outside(ctx, rec)
-		// Node.js and Bun are read from outside with no file at all.
-		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Bun || kind == switches.Other) {
-			if isInstalled("deno") {
-				rec.Builder().Note(fmt.Sprintf("Any Deno has no deoptimizations, since %v.", err))
-			}
-			err = plain(ctx, rec)
+		// Reading memory needs no file at all.
+		if errors.Is(err, logdir.ErrNoFolder) && (kind == switches.Node || kind == switches.Bun || kind == switches.Other || readsDeno) {
+			c := switches.NewCommand(args, nil, opts.period())
+			c.ExactPositions()
+			c.ExactDeno()
+			err = OutsideLaunch(c.Command, opts)(ctx, rec)
 		}
 		return err
 	}
@@ -159,6 +163,10 @@ func (f *follower) engines(ctx context.Context, kind switches.Runtime) (err erro
 
 // deno adds Deno's switches. The user's own V8 log is an error only if the command is Deno.
 func (f *follower) deno(kind switches.Runtime, ticks bool) error {
+	if f.readsDeno {
+		f.command.ExactDeno()
+		return nil
+	}
 	if err := f.command.Deno(ticks); kind == switches.Deno {
 		return err
 	}

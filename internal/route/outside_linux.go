@@ -32,7 +32,7 @@ func (o Options) pipeline(s pipeline.Source, rec *sink.Recording, patience time.
 	// At a low rate jsprof hardly runs, and moving it would cost more than it saves.
 	options := pipeline.Options{Period: o.period(), Patience: patience, Pause: o.Pause, StepAside: o.Rate >= 500}
 	if o.logs != nil {
-		options.Logs = newLogNamer(o.logs)
+		options.Logs, options.DenoLogs = newLogNamer(o.logs), !o.logs.readsDeno
 	}
 	pipe := pipeline.New(s, rec, options)
 	pipe.Walker.NoDeopts = o.Deopts == "off"

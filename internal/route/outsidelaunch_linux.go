@@ -21,7 +21,7 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 	return func(ctx context.Context, rec *sink.Recording) error {
 		begin := sampleThenLaunch
 		// What may be refused must not have started.
-		if opts.Sampler != "ptrace" && !opts.Features.NeedsStops() && (!opts.Features.Alloc || perf.CanTrap() == nil) && bootsAlone(command.Args[0]) && perf.Allowed() == nil {
+		if opts.Sampler != "ptrace" && !opts.Features.NeedsStops() && (!opts.Features.Alloc || perf.CanTrap() == nil) && bootsAlone(command.Args[0]) && hasPerf() {
 			begin = launchThenSample
 		}
 		request := opts.request()
@@ -44,6 +44,8 @@ func OutsideLaunch(command launch.Command, opts Options) Route {
 		return run(ctx, opts.pipeline(s, rec, 0), s, func() {})
 	}
 }
+
+func hasPerf() bool { return perf.Allowed() == nil }
 
 // putOffCollection lets jsprof's heap reach 32 MB before Go first collects it, since that would compete with a starting program.
 func putOffCollection() {

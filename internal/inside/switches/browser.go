@@ -29,7 +29,7 @@ func (c *Command) ChromiumLog() error {
 // WithExactPositions returns a command for Chromium in which V8 keeps the positions of all code.
 func WithExactPositions(args []string) []string {
 	rest, theirs := cutJSFlags(args)
-	return withJSFlags(rest, "--detailed-line-info", theirs)
+	return withJSFlags(rest, exactFlag, theirs)
 }
 
 const jsFlags = "--js-flags="

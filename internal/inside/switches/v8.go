@@ -116,6 +116,12 @@ func (c *Command) Node(command Runtime) error {
 	return nil
 }
 
+// exactFlag has V8 keep the positions of all code, and the reasons for its deoptimizations.
+const exactFlag = "--detailed-line-info"
+
+// ExactDeno spares a Deno that is read from outside all estimates and twins.
+func (c *Command) ExactDeno() { c.prepend("DENO_V8_FLAGS", exactFlag, ",") }
+
 // Deno makes V8 write its log in every Deno process of the tree.
 func (c *Command) Deno(ticks bool) error {
 	users := words(os.Getenv("DENO_V8_FLAGS"))

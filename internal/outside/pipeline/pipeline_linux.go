@@ -45,6 +45,8 @@ type Options struct {
 	StepAside bool
 	// Logs, if set, names the frames of the engines that cannot be read.
 	Logs Logs
+	// DenoLogs says that Deno is one of those.
+	DenoLogs bool
 }
 
 // Logs joins samples to the logs that engines write. It runs in the slow stage.
@@ -83,7 +85,7 @@ func New(s Source, rec *sink.Recording, opts Options) *Pipeline {
 	w := NewWalker()
 	w.Start, w.Controls, w.PollsMappings = sampler.At(meta.Start), s.Sampler, s.Name() == "ptrace"
 	w.Features, w.Traps = s.features, s.traps
-	if opts.Logs != nil {
+	if opts.Logs != nil && opts.DenoLogs {
 		w.Logged, w.Engines[0] = stripped.Frames{}, v8.Engine{LeavesDeno: true}
 	}
 	if s.note != "" {

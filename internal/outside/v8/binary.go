@@ -26,6 +26,8 @@ var le = binary.LittleEndian
 type Engine struct {
 	// LeavesDeno is for a Deno that was started with its log, which has more than its memory tells.
 	LeavesDeno bool
+	// InFull has it refuse a calibrated build whose deoptimizations or WebAssembly cannot be read.
+	InFull bool
 	// Afresh calibrates even a build whose layout is known, so that this can be timed.
 	Afresh bool
 }
@@ -149,6 +151,9 @@ func (e Engine) Recognise(file *objfile.File, frames *unwind.Table, host engine.
 	}
 	if unsupported != nil && unsupported.Cause != nil {
 		return nil, unsupported
+	}
+	if e.InFull && !isFull(b.calibration.facts) {
+		return nil, &UnsupportedError{Version: b.version.String(), Cause: errIncomplete, Runtime: b.Runtime()}
 	}
 	return b, nil
 }

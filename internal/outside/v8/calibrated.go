@@ -89,6 +89,7 @@ func fromFacts(r calibrate.Runtime, facts calibrate.Facts, file *objfile.File, f
 		calibration: &calibration{runtime: r, facts: facts}, collections: fact("collections"),
 		bytecodeSizes: file.Bytes(fact("bytecodeSizes"), scales*min(fact("bytecodeCount"), mostBytecodes)),
 	}
+	b.takeOptional(facts)
 	for n := range min(fact("opcodeCount"), mostOpcodes) {
 		b.opcodes += tables.Opcodes('0' + byte(file.Int32(fact("operandCounts")+4*n))%10)
 	}

@@ -101,6 +101,8 @@ func TestCalibrationAgreesWithTheTable(t *testing.T) {
 			// Only these run Maglev, and have data of their own for an expression.
 			if major >= "24" {
 				all["opcodes"], all["regexpDataSource"] = b.opcodes, b.regexpDataSource
+				all["deoptEntry"], all["deoptReasons"], all["relocation"] = b.deoptEntry, b.deoptReasons.Address, b.relocation
+				all["wasm"], all["wasmState"] = b.wasmLayout, b.wasmState
 			}
 			return all
 		}

@@ -32,7 +32,12 @@ func (t *thread) Deoptimized(w *engine.Walk) {
 	if o := i.deoptimizedCode(from-1, closure); o != nil {
 		i.current.checkClosure(o.function, closure)
 		exit, found := i.relocation.DeoptExit(o.relocation, from-o.start)
-		if s := o.failedSite(exit.Position); s != nil {
+		s := o.failedSite(exit.Position)
+		if i.calibration != nil && len(o.positions.Data) == 0 {
+			// Where V8 keeps no positions, the only reasons that it keeps are those for promotions.
+			s, found = o.siteOfExitBefore(from), found && i.relocation.IsOf(exit, from-o.start)
+		}
+		if s != nil {
 			s.Frames[0].Function, finding.Site = i.current.nameFor(o.function, closure), s
 		}
 		if found && kind == 0 {
@@ -62,6 +67,14 @@ func (i *isolate) deoptimizedCode(pc uint64, closure heap.Value) *optimized {
 		return old.optimized
 	}
 	return nil
+}
+
+// siteOfExitBefore returns the frames that the translation of an exit has, or nil.
+func (o *optimized) siteOfExitBefore(from uint64) *site.Site {
+	if from <= o.firstExit() {
+		return nil
+	}
+	return o.exitSite((from - 1 - o.firstExit()) / deoptExitSize)
 }
 
 // failedSite returns the frames at a position or, if an inlined function can no longer be read, those at its call.

@@ -55,7 +55,7 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 	}
 	var relocation heap.Slot
 	switch {
-	case c.calibration != nil:
+	case c.calibration != nil && c.deoptEntry == 0:
 	case c.codeRelocation != 0:
 		relocation = code.object.Slot(c.codeRelocation)
 	default:

@@ -12,6 +12,8 @@ import (
 type stringTable struct {
 	objfile.NamedSymbol
 	file *objfile.File
+	// relative is set if it has distances from its own start, in place of pointers.
+	relative bool
 	// addresses are those of the strings in the file.
 	addresses []uint64
 }
@@ -23,7 +25,7 @@ func (t *stringTable) load(file *objfile.File, p *engine.Process) {
 		return
 	}
 	t.file = file
-	if strings.HasSuffix(t.Name, ".rel") {
+	if t.relative || strings.HasSuffix(t.Name, ".rel") {
 		for at := uint64(0); at+4 <= t.Size; at += 4 {
 			t.addresses = append(t.addresses, t.Address+uint64(file.Int32(t.Address+at)))
 		}

@@ -107,6 +107,10 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 	if !sound || c.Field(o, c.scriptID).Smi() != id {
 		return nil
 	}
+	// Deno imports a CommonJS file through a module of its own making, which has the file's name.
+	if bytes.HasPrefix(text.Bytes, []byte("import { createRequire as __internalCreateRequire")) {
+		source.URL += profile.GeneratedMark
+	}
 	s := &script{
 		Script: &site.Script{Source: source, Text: text, Files: c.isolate.process.Files},
 		id:     id, eval: origin == c.types.shared, wrapped: origin == c.types.fixedArray, names: text.Contains(".displayName"),

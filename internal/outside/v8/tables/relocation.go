@@ -14,6 +14,14 @@ type Relocation struct {
 type DeoptExit struct {
 	Position Position
 	Reason   uint64
+	// At is the offset for which they were recorded.
+	At uint64
+}
+
+// IsOf reports whether an exit is the one that ends at an offset, and not an earlier one.
+func (l *Relocation) IsOf(exit DeoptExit, from uint64) bool {
+	const exitSize = 4
+	return exit.At == from && l.Inclusive || exit.At == from-exitSize && !l.Inclusive
 }
 
 // DeoptExit returns the last position and reason that relocation info has ahead of
@@ -64,7 +72,7 @@ func (l *Relocation) DeoptExit(info []byte, from uint64) (exit DeoptExit, found 
 		case 1:
 			exit.Position = NewPosition(scriptOffset, value)
 		case 2:
-			exit.Reason, found = next(), true
+			exit.Reason, exit.At, found = next(), pc, true
 		}
 	}
 	return exit, found

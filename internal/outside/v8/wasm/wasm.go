@@ -16,14 +16,24 @@ type Layout struct {
 	// CodeSize, CodeIndex and CodeFlags are in a WasmCode. TierShift is where its flags have the tier.
 	CodeSize, CodeIndex, CodeFlags uint64
 	TierShift                      uint
+	// OfLLVM is set if the trees are those of libc++, and not of libstdc++.
+	OfLLVM bool
 }
 
-// Offsets in libstdc++'s tree nodes, and in a WasmCode.
+// children returns where a node has its two.
+func (l *Layout) children() (left, right uint64) {
+	if l.OfLLVM {
+		return 0, 8
+	}
+	return 16, 24
+}
+
+// Offsets in the nodes of trees, and in a WasmCode.
 const (
-	nodeLeft, nodeRight, nodeKey = 16, 24, 32
-	nodeCode, nodeEnd            = 40, 40
-	nodeModule                   = 48
-	codeStart                    = 8
+	nodeKey           = 32
+	nodeCode, nodeEnd = 40, 40
+	nodeModule        = 48
+	codeStart         = 8
 
 	maxTreeDepth = 64
 	maxNewCode   = 1 << 20
@@ -51,6 +61,7 @@ type Module struct {
 
 // floor returns the node of a std::map with the greatest key at or below pc.
 func (f *Finder) floor(node, pc uint64) (found uint64) {
+	nodeLeft, nodeRight := f.Layout.children()
 	for depth := 0; node != 0 && depth < maxTreeDepth; depth++ {
 		if f.Memory.Word(node+nodeKey) <= pc {
 			found, node = node, f.Memory.Word(node+nodeRight)
@@ -93,9 +104,27 @@ func (f *Finder) Knew(m *Module, pc uint64) bool {
 	return known != nil && known.names != nil && known.names == m.names && pc >= known.start && pc < known.end
 }
 
+// Place returns the address of a module, and the size of its last range of code.
+func (m *Module) Place() (address, size uint64) { return m.address, m.end - m.start }
+
+// HasOneModule reports whether the manager's tree is a single node.
+func (f *Finder) HasOneModule() bool {
+	root := f.Memory.Word(f.Memory.Word(f.State) + f.Layout.ManagerTree)
+	left, right := f.Layout.children()
+	return f.Memory.Word(root+left) == 0 && f.Memory.Word(root+right) == 0
+}
+
+// CodeBelow returns the last WasmCode that starts at or below pc, in the tree whose root is at an address.
+func (f *Finder) CodeBelow(tree, pc uint64) uint64 {
+	return f.Memory.Word(f.floor(f.Memory.Word(tree), pc) + nodeCode)
+}
+
+// StartOf returns where the instructions of a WasmCode start.
+func (f *Finder) StartOf(code uint64) uint64 { return f.Memory.Word(code + codeStart) }
+
 // Site names the module's code at pc, or is nil.
 func (f *Finder) Site(m *Module, pc uint64) *site.Site {
-	code := f.Memory.Word(f.floor(f.Memory.Word(m.address+f.Layout.ModuleTree), pc) + nodeCode)
+	code := f.CodeBelow(m.address+f.Layout.ModuleTree, pc)
 	if !f.holds(code, m, pc) {
 		code = f.newCode(m, pc)
 	}
@@ -122,13 +151,17 @@ func (f *Finder) Site(m *Module, pc uint64) *site.Site {
 
 // holds reports whether a WasmCode is the module's and covers pc.
 func (f *Finder) holds(code uint64, m *Module, pc uint64) bool {
-	start, size := f.Memory.Word(code+codeStart), uint64(f.Memory.Uint32(code+f.Layout.CodeSize))
+	start, size := f.StartOf(code), uint64(f.Memory.Uint32(code+f.Layout.CodeSize))
 	return pc-start < size && f.Memory.Word(code) == m.address
 }
 
 // newCode searches the code that V8 has not yet merged into its tree.
 func (f *Finder) newCode(m *Module, pc uint64) uint64 {
 	begin, end := f.Memory.Word(m.address+f.Layout.ModuleNewCode), f.Memory.Word(m.address+f.Layout.ModuleNewCode+8)
+	// The newest libc++ keeps a count in place of the end.
+	if end <= maxNewCode {
+		end = begin + 8*end
+	}
 	if end-begin > 8*maxNewCode {
 		return 0
 	}
