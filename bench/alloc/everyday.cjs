@@ -3,7 +3,7 @@
 const http = require('node:http');
 
 /** @type {unknown[]} */
-const kept = new Array(64).fill(null);
+const kept = Array.from({ length: 64 });
 let slot = 0;
 /** @param {unknown} value */
 const keep = (value) => void (kept[slot++ & 63] = value);
@@ -34,12 +34,12 @@ const programs = {
   },
   // Entries that live long and die at random, which leaves the old space full of holes.
   cache() {
-    const entries = new Array(400_000).fill(null);
+    const entries = Array.from({ length: 400_000 });
     let x = 1;
     const anywhere = () => ((x = (Math.imul(x, 1103515245) + 12345) | 0) >>> 8) % entries.length;
     const first = () => void (entries[anywhere()] = { key: x, hits: 0, next: null });
     const second = () => void (entries[anywhere()] = [x, x, x, x, x, x, x, x, x, x, x, x]);
-    const third = () => keep(new Array(20).fill(x));
+    const third = () => keep(rows.slice(20));
     for (let i = 0; i < 3_000_000; i++) for (const step of [first, second, third]) step();
   },
   server() {

@@ -181,7 +181,8 @@ func shares(majors []string) error {
 			}
 			args := noInlining(major, testenv.Workload("allocations.js"), mode, fmt.Sprint(size))
 			bytes := 1e6 * float64(size)
-			got, want := allocated{}, allocated{Bytes: bytes, Totals: map[string]float64{"small": 0.1 * bytes, "medium": 0.3 * bytes, "big": 0.6 * bytes}}
+			var got allocated
+			want := allocated{Bytes: bytes, Totals: map[string]float64{"small": 0.1 * bytes, "medium": 0.3 * bytes, "big": 0.6 * bytes}}
 			var err error
 			if mode == "buffers" {
 				got, err = ours(major, args, "buffer")
