@@ -64,7 +64,8 @@ func TestWorkerd(t *testing.T) {
 	testenv.Binary(t)
 	t.Setenv("XDG_CACHE_HOME", folder)
 	testenv.WriteFile(t, filepath.Join(folder, "worker.js"), testenv.EditedWorkload(t, "inlined.js",
-		"for (const end = Date.now() + 3000; Date.now() < end; ) result = outer(result);", "export default { fetch() { for (;;) result = outer(result); } };"))
+		"for (const end = Date.now() + 3000; Date.now() < end; ) result = outer(result);",
+		"export default { fetch() { for (;;) { result = outer(result); for (let i = 0; i < 500; i++) new URL('http://a/' + i); } } };"))
 	config := testenv.WriteFile(t, filepath.Join(folder, "config.capnp"), testenv.WorkerdConfig)
 	target := start(t, setting{}.command(t, testenv.Tool(t, testenv.WorkerdPath), "serve", config, "--control-fd=1"))
 	var listening struct{ Port int }
@@ -81,4 +82,11 @@ func TestWorkerd(t *testing.T) {
 	setting{}.checkOnlyStacks(t, target.pid())
 	r := attachUntil(t, target, "middle", 2000)
 	r.checkAttachedInlined(t, "fetch", true)
+	// That is one of workerd's own scripts, whose text lies outside the heap.
+	if !slices.ContainsFunc(r.samples, func(s sample) bool { return slices.Contains(names(s.script()), "URL") }) {
+		t.Error("no sample is in URL")
+	}
+	if shared := testenv.Run(t, setting{}.jsprof(t, "report", "--summary", r.path)); !strings.Contains(shared.Stdout, "heavy") {
+		t.Errorf("a module's names are hidden:\n%s%s", shared.Stdout, shared.Stderr)
+	}
 }

@@ -103,7 +103,7 @@ func PackageOf(source *profile.Source) string {
 // IsRuntime reports whether a script is one of a runtime's own modules.
 func IsRuntime(url string) bool {
 	scheme, _, found := strings.Cut(url, ":")
-	return found && slices.Contains([]string{"node", "bun", "ext", "deno", "internal"}, scheme)
+	return found && slices.Contains([]string{"node", "bun", "ext", "deno", "internal", "workerd", "cloudflare"}, scheme)
 }
 
 // installedPackage reads a package's name from a path. The last node_modules counts,

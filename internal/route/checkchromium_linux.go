@@ -17,6 +17,9 @@ func checkChromium(program string, sandboxed bool) error {
 	if path == "" {
 		return errors.New("its program was not found behind its launcher")
 	}
+	if err := checkReadable(path); err != nil {
+		return err
+	}
 	// Without user namespaces the sandbox is made by a set-user-id program, which ends the sampling of all that it starts.
 	if sandboxed {
 		if err := withHeld(path, syscall.CLONE_NEWUSER, func(int) error { return nil }); err != nil {

@@ -55,7 +55,7 @@ func readBuiltinTable(facts calibrate.Facts, file *objfile.File, host engine.Hos
 	return table, nil
 }
 
-// unrelocated fills data with the file's own, in which pointers are the file's addresses. A linker may have left those to a sorted list of Elf64_Rela.
+// unrelocated fills data with the file's own, in which pointers are the file's addresses. A linker may have left those to a sorted list of relocations.
 func unrelocated(file *objfile.File, address uint64, data []byte) {
 	const relative, entrySize = 8, 24
 	copy(data, file.Bytes(address, uint64(len(data))))

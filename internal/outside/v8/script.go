@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
@@ -101,7 +102,12 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 	}
 	// An inline source map is a URL.
 	const longest = 256 << 20
-	source.URL = scriptURL(read(c.scriptName, heap.MaxName).String(), read(c.scriptSourceURL, heap.MaxName).String())
+	name := read(c.scriptName, heap.MaxName).String()
+	source.URL = scriptURL(name, read(c.scriptSourceURL, heap.MaxName).String())
+	// Its modules are deployed, though their names lead to no file. Code from eval has no name.
+	if name != "" && c.Runtime() == calibrate.Workerd {
+		source.Origin = profile.OriginStatic
+	}
 	source.MapURL = read(c.scriptMapURL, longest).String()
 	text := read(c.scriptSource, longest)
 	if !sound || c.Field(o, c.scriptID).Smi() != id {

@@ -14,6 +14,9 @@ import (
 
 // isBrowser reports whether a process runs one. It opens no file, so it knows only those that some process has shown.
 func (w *Walker) isBrowser(p *process) bool {
+	if !w.sawBrowser {
+		return false
+	}
 	if p.engine != nil {
 		return p.engineRegion.image.isBrowser()
 	}
@@ -28,10 +31,15 @@ func (im *image) isBrowser() bool {
 	return ok && hosted.IsBrowser()
 }
 
+// mayHide is false for the process that the user named.
+func (w *Walker) mayHide(t *thread) bool {
+	return w.sawBrowser && t.identity.PID != w.Target && !w.Snapshot && w.isBrowser(t.process)
+}
+
 // hides reports whether a sample or a marker with a stack is left out.
 func (w *Walker) hides(t *thread, stack ...*site.Site) bool {
 	p := t.process
-	if !w.sawBrowser || t.identity.PID == w.Target || w.Snapshot || !w.isBrowser(p) {
+	if !w.mayHide(t) {
 		return false
 	}
 	var inScript, inOwn bool

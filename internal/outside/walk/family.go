@@ -191,7 +191,7 @@ func (w *Walker) started(child, parent sampler.Task) {
 	}
 	// Until it runs exec, a child is a copy of its parent's heap, which is not worth reading again.
 	t := w.addThread(child, p, creator.identity.Name)
-	t.forked = child.PID != parent.PID && !(w.sawBrowser && w.isBrowser(p))
+	t.forked = child.PID != parent.PID && !w.isBrowser(p)
 }
 
 func (w *Walker) execed(task sampler.Task, name string) {

@@ -204,7 +204,7 @@ var (
 
 func (w *Walker) sample(e *sampler.Event) {
 	t := w.thread(e.Task)
-	if w.sawBrowser && !w.Snapshot && !t.process.generatesCode() && w.isBrowser(t.process) {
+	if w.mayHide(t) && !t.process.generatesCode() {
 		return
 	}
 	w.read(t.process)

@@ -1,7 +1,11 @@
 package calibrate
 
 import (
+	"errors"
 	"iter"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/jsprof/jsprof/internal/outside/target"
 	"github.com/jsprof/jsprof/internal/outside/v8/blink"
@@ -12,9 +16,6 @@ import (
 // This file finds where an isolate has its cages and the sandbox's tables (src/execution/isolate-data.h).
 
 const cageMask = ^uint64(1<<32 - 1)
-
-// HasSandbox reports whether the build has V8's sandbox. workerd compresses pointers without one.
-func (f Facts) HasSandbox() bool { return f["isolateTrustedCage"] != 0 }
 
 // InIsolate completes the layout of a heap with what one isolate has.
 func (f Facts) InIsolate(layout heap.Layout, memory *target.Cache, isolate uint64) heap.Layout {
@@ -28,22 +29,20 @@ func (f Facts) InIsolate(layout heap.Layout, memory *target.Cache, isolate uint6
 		return 0
 	}
 	layout.CageBase = field("isolateCage")
-	if !f.HasSandbox() {
+	layout.External = nil
+	if table := field("isolateExternalTable"); table != 0 {
+		layout.External = &heap.External{Table: heap.Table{Base: memory.Word(table), Shift: heap.ExternalShift, Stride: 8}}
+		if characters, found := f["blinkCharacters"]; found {
+			layout.External.Embedded = blink.Layout{Parkable: int64(f["blinkParkable"]), String: uint64(f["blinkString"]), Characters: uint64(characters)}.Find
+		}
+	}
+	// workerd compresses pointers without a sandbox.
+	if f["isolateTrustedCage"] == 0 {
 		return layout
 	}
-	layout.Sandbox = &heap.Sandbox{
-		TrustedBase: field("isolateTrustedCage"),
-		Trusted:     heap.Table{Base: field("isolateTrustedTable"), Shift: heap.TrustedShift, Stride: 8},
-		External:    heap.Table{Base: field("isolateExternalTable"), Shift: heap.ExternalShift, Stride: 8},
-	}
-	if f["externalTableIsShared"] == 1 {
-		layout.Sandbox.External.Base = memory.Word(layout.Sandbox.External.Base)
-	}
+	layout.Sandbox = &heap.Sandbox{TrustedBase: field("isolateTrustedCage"), Trusted: heap.Table{Base: field("isolateTrustedTable"), Shift: heap.TrustedShift, Stride: 8}}
 	if base := field("isolateCodeTable"); base != 0 {
 		layout.Sandbox.Code = heap.Table{Base: base + uint64(f["codeEntrySize"]) - 8, Shift: uint64(f["codeHandleShift"]), Stride: uint64(f["codeEntrySize"])}
-	}
-	if characters, found := f["blinkCharacters"]; found {
-		layout.Sandbox.Embedded = blink.Layout{Parkable: int64(f["blinkParkable"]), String: uint64(f["blinkString"]), Characters: uint64(characters)}.Find
 	}
 	return layout
 }
@@ -116,25 +115,44 @@ func (s *search) findExternal() {
 	if reads() {
 		return
 	}
-	for shared := range uint64(2) {
-		s.set("externalTableIsShared", shared)
-		var path blink.Layout
-		var isBlink bool
-		_, found := s.findIfAny("isolateExternalTable", isolateFields(), s.tries("isolateExternalTable", func() bool {
-			paths := blink.Search(s.Heap.Memory, s.ExternalPart(source, 0), searchText, len(searchText)+padding)
-			if len(paths) == 1 {
-				path, isBlink = paths[0], true
-			}
-			return len(paths) == 1 || reads()
-		}))
-		if isBlink {
-			s.set("blinkParkable", uint64(path.Parkable))
-			s.set("blinkString", path.String)
-			s.set("blinkCharacters", path.Characters)
-		}
-		if s.useFacts(); found && reads() {
-			return
+	paths := func() []blink.Layout {
+		return blink.Search(s.Heap.Memory, s.ExternalPart(source, 0), searchText, len(searchText)+padding)
+	}
+	s.findExternalTable(func() bool { return len(paths()) > 0 || reads() })
+	if found := paths(); len(found) == 1 {
+		s.set("blinkParkable", uint64(found[0].Parkable))
+		s.set("blinkString", found[0].String)
+		s.set("blinkCharacters", found[0].Characters)
+		s.useFacts()
+	}
+	if !reads() {
+		s.fail("the text of a script was not found")
+	}
+}
+
+// findRuntimesText is for a runtime that keeps only its own scripts outside the heap. Nothing is known of those but that all of each is text.
+func (s *search) findRuntimesText() {
+	const longest, mostScripts = 1 << 16, 1 << 12
+	if s.TaggedSize == 8 || s.External != nil {
+		return
+	}
+	var sources []heap.Value
+	for script := range WeakList(s.Heap, heap.Value(s.Heap.Memory.Word(s.Isolate+s.get("scriptList"))), mostScripts) {
+		if _, err := s.Name(s.sourceOf(script)); errors.Is(err, heap.ErrMoved) {
+			sources = append(sources, s.sourceOf(script))
 		}
 	}
-	s.fail("the text of a script was not found")
+	isJunk := func(source heap.Value) bool {
+		text := s.Still(source, longest).String()
+		return text == "" || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) })
+	}
+	if len(sources) > 0 {
+		s.findExternalTable(func() bool { return !slices.ContainsFunc(sources, isJunk) })
+	}
+}
+
+// findExternalTable looks behind the isolate's pointers, since strings have a table that isolates share.
+func (s *search) findExternalTable(leads func() bool) {
+	s.find("isolateExternalTable", isolateFields(), s.tries("isolateExternalTable", leads))
+	s.useFacts()
 }

@@ -84,7 +84,7 @@ func Search(r Runtime, file *objfile.File, prober target.Prober) (Facts, error) 
 func (s *search) stages() []func() {
 	return []func(){
 		s.findMaps, s.findFunctions, s.findScopes, s.findTrusted, s.findExternal, s.findBytecode, s.findCode, s.findRegexp, s.findProperties,
-		s.findFrameTypes, s.findScriptFields, s.findScripts, s.findBuiltins, s.findTables,
+		s.findFrameTypes, s.findScriptFields, s.findScripts, s.findRuntimesText, s.findBuiltins, s.findTables,
 		s.optional(s.findDeoptimizations), s.optional(s.findWasm), s.findCollections,
 	}
 }

@@ -22,7 +22,7 @@ func (r Runtime) probeOf(files map[string]string, flags ...string) target.Probe 
 	p := target.Probe{Files: files, Limit: 30 * time.Second}
 	switch r {
 	case Node:
-		p.Args, p.Reads = append(flags, ProbeFile), true
+		p.Args, p.Reads = slices.Concat(flags, []string{ProbeFile}), true
 	case Deno:
 		p.Args = []string{"run", "--no-config", "--no-lock", "--no-remote", "--no-prompt", "--v8-flags=" + strings.Join(flags, ","), ProbeFile}
 		p.Env, p.Reads = []string{"DENO_NO_UPDATE_CHECK=1", "DENO_NO_PACKAGE_JSON=1"}, true

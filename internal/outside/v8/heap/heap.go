@@ -48,7 +48,8 @@ type Layout struct {
 	TaggedSize uint64
 	// CageBase is what compressed pointers count from.
 	CageBase uint64
-	// Sandbox is nil without one.
+	// Sandbox and External are nil in a build that lacks them.
+	External             *External
 	Sandbox              *Sandbox
 	MapType, OddballType Type
 	// DescriptorHeader is the size of a DescriptorArray ahead of its entries.

@@ -10,8 +10,13 @@ import "github.com/jsprof/jsprof/internal/outside/target"
 type Sandbox struct {
 	// TrustedBase is the cage of the trusted objects.
 	TrustedBase uint64
-	// Trusted leads to trusted objects and External to native memory. Code is zero where Trusted has the code too.
-	Trusted, Code, External Table
+	// Code is zero where Trusted has the code too.
+	Trusted, Code Table
+}
+
+// External leads to native memory. Some builds have it without the rest of the sandbox.
+type External struct {
+	Table
 	// Embedded returns where the characters of an uncached external string are. The memory is nil if that is unknown.
 	Embedded func(memory *target.Cache, resource uint64, length int, wide bool) (target.Memory, uint64)
 }
@@ -79,10 +84,10 @@ func (h *Heap) Trusted(o Value, offset uint64) Value {
 
 // ExternalPart returns an external string's resource, or with an index of 1 its characters.
 func (h *Heap) ExternalPart(s Value, index uint64) uint64 {
-	if h.Sandbox == nil {
+	if h.External == nil {
 		return h.Word(s, h.TaggedSize+8+8*index)
 	}
-	return h.Entry(h.Sandbox.External, h.Memory.Uint32(uint64(h.stringPart(s, index))))
+	return h.Entry(h.External.Table, h.Memory.Uint32(uint64(h.stringPart(s, index))))
 }
 
 // Word returns an object's field of 64 bits that is not tagged. With compression it need not be aligned.

@@ -52,14 +52,14 @@ func TestExternalStringsInTheSandbox(t *testing.T) {
 	}
 	withCache, without := newString(0, 6), newString(uncached, 4)
 	h := s.heap()
-	h.Sandbox = &Sandbox{External: external}
+	h.External = &External{Table: external}
 	if text, err := h.Name(withCache); text != "cached" {
 		t.Errorf("read %q (%v)", text, err)
 	}
 	if text, err := h.Name(without); !errors.Is(err, ErrUncached) {
 		t.Errorf("without its embedder, read %q (%v)", text, err)
 	}
-	h.Sandbox.Embedded = func(memory *target.Cache, found uint64, length int, _ bool) (target.Memory, uint64) {
+	h.External.Embedded = func(memory *target.Cache, found uint64, length int, _ bool) (target.Memory, uint64) {
 		if found != resource || length != 4 {
 			return nil, 0
 		}

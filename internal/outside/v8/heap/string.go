@@ -19,11 +19,12 @@ var (
 
 // The parts of a string's type (src/objects/instance-type.h).
 const (
-	firstNonString  = 128
-	representation  = 7
-	oneByte         = 8
-	uncached        = 16
-	notInternalized = 32
+	firstNonString = 128
+	representation = 7
+	oneByte        = 8
+	uncached       = 16
+	// From V8 16 on that is the upper bit. Before, it marks a shared string, which may as well be read with care.
+	notInternalized = 32 | 64
 
 	sequentialString = 0
 	consString       = 1
@@ -198,10 +199,10 @@ func (r *stringReader) copyCharacters(text site.Text, p piece, s Value, t Type) 
 		return ErrMoved
 	case t&uncached == 0:
 		characters = r.ExternalPart(s, 1)
-	case r.Sandbox == nil || r.Sandbox.Embedded == nil:
+	case r.External == nil || r.External.Embedded == nil:
 		return ErrUncached
 	default:
-		if memory, characters = r.Sandbox.Embedded(r.Memory, r.ExternalPart(s, 0), r.stringLength(s), wide); memory == nil {
+		if memory, characters = r.External.Embedded(r.Memory, r.ExternalPart(s, 0), r.stringLength(s), wide); memory == nil {
 			return ErrUncached
 		}
 	}
