@@ -11,8 +11,6 @@ import (
 const (
 	// src/objects/debug-objects.tq
 	debugInfoScript = 24
-	// src/objects/instruction-stream.h
-	streamRelocation = 16
 	// src/objects/code.h
 	codeWrapper = 24
 )
@@ -26,12 +24,12 @@ type fields struct {
 	// src/objects/script.tq
 	scriptSource, scriptName, scriptLineOffset, scriptColumnOffset uint64
 	// src/objects/instruction-stream.h and js-regexp.tq
-	streamCode, regexpData uint64
+	streamCode, streamRelocation, regexpData uint64
 }
 
 func fieldsOf(size uint64) fields {
 	return fields{
-		sharedData: size, sharedUntrusted: 2 * size, wrapped: size, streamCode: size, regexpData: 3 * size,
+		sharedData: size, sharedUntrusted: 2 * size, wrapped: size, streamCode: size, streamRelocation: 2 * size, regexpData: 3 * size,
 		scriptSource: size, scriptName: 2 * size, scriptLineOffset: 3 * size, scriptColumnOffset: 4 * size,
 	}
 }

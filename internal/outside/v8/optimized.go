@@ -53,13 +53,13 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 	if f == nil {
 		return nil
 	}
-	var relocation heap.Slot
+	var relocation heap.Value
 	switch {
 	case c.calibration != nil && c.deoptEntry == 0:
 	case c.codeRelocation != 0:
-		relocation = code.object.Slot(c.codeRelocation)
+		relocation = c.Field(code.object, c.codeRelocation)
 	default:
-		relocation = heap.Slot(code.start - c.streamHeader + streamRelocation)
+		relocation = c.Protected(heap.Value(code.start-c.streamHeader+1), c.streamRelocation)
 	}
 	return &optimized{
 		catalog: c, start: code.start, end: code.end, function: f, tier: tier, data: data,
@@ -68,7 +68,7 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 		osr:        c.Element(data, c.deoptLiterals+1).Smi() >= 0,
 		positions:  c.positionTable(c.Protected(code.object, c.codePositions)),
 		inlinings:  c.byteArray(c.ProtectedElement(data, c.deoptInliningPositions)),
-		relocation: c.byteArray(c.Load(relocation)),
+		relocation: c.byteArray(relocation),
 	}
 }
 

@@ -8,12 +8,9 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/v8/tables"
 )
 
-// optional returns a stage whose failure only leaves its facts out. None is written for compressed pointers.
+// optional returns a stage whose failure only leaves its facts out.
 func (s *search) optional(stage func()) func() {
 	return func() {
-		if s.TaggedSize != 8 {
-			return
-		}
 		before := maps.Clone(s.facts)
 		stage()
 		if s.err != nil {
@@ -41,10 +38,10 @@ func relocationAround(scriptOffset, inclusive uint64) tables.Relocation {
 
 // findDeoptimizations finds what the symbols and the table have for a build with a row.
 func (s *search) findDeoptimizations() {
-	const relocationInfo, exitSize = 16, 4
+	const relocationInfo, exitSize = 2, 4
 	code, start := s.codeOf(s.turbofan)
 	data, at := s.Protected(code, s.get("codeData")), s.get("DeoptimizationDataInliningPositionsIndex")
-	info := s.content(s.Field(heap.Value(start-s.get("class_InstructionStream.instruction_start")+1), relocationInfo))
+	info := s.content(s.Protected(heap.Value(start-s.get("class_InstructionStream.instruction_start")+1), relocationInfo*s.TaggedSize))
 	// The eager exits come first, and then the lazy ones.
 	first, count := uint64(s.Element(data, at+1).Smi()), uint64(s.Element(data, at+2).Smi()+s.Element(data, at+3).Smi())
 	exitAt := func(mode, inclusive, from uint64) (tables.DeoptExit, bool) {

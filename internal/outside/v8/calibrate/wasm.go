@@ -49,8 +49,8 @@ func (s *search) findWasm() {
 	// The table of jumps lies first.
 	stub := finder.CodeBelow(module+tree, min(finder.StartOf(one), finder.StartOf(two))-1)
 	index := s.find("wasmCodeIndex", steps(16, codeSize, 4), func(at uint64) bool { return memory.Uint32(one+at) == 1 && memory.Uint32(two+at) == 2 })
-	// The sizes of other parts follow that of the instructions.
-	s.findFirst("wasmCodeSize", steps(16, index, 4), func(at uint64) bool {
+	// The sizes of other parts follow that of the instructions. Pointers precede it, whose upper half may be as small.
+	s.findFirst("wasmCodeSize", steps(16, index, 8), func(at uint64) bool {
 		size := uint64(memory.Uint32(one + at))
 		return size > inner-finder.StartOf(one) && size < longestFunction
 	})
@@ -83,8 +83,14 @@ func (s *search) findWasmModule(finder *wasm.Finder, pc uint64) (module uint64) 
 	for start, size := range s.file.DataSegments {
 		end = max(end, start+size)
 	}
-	for at := (end + 7) &^ 7; at < end+largestZeros && s.Heap.Memory.Rest(s.Bias+at) != nil; at += 8 {
-		if pointer := s.Heap.Memory.Word(s.Bias + at); pointer >= lowestAddress && pointer%8 == 0 && pointer>>47 == 0 && pointer-s.Bias > end+largestZeros {
+	// The C library's heap may begin soon after them.
+	const pageSize = 4096
+	last := end &^ (pageSize - 1)
+	for last < end+largestZeros && s.Heap.Memory.Rest(s.Bias+last) != nil {
+		last += pageSize
+	}
+	for at := (end + 7) &^ 7; at < last; at += 8 {
+		if pointer := s.Heap.Memory.Word(s.Bias + at); pointer >= lowestAddress && pointer%8 == 0 && pointer>>47 == 0 && pointer-s.Bias >= last {
 			variables = append(variables, at)
 		}
 	}
