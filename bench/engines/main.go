@@ -35,6 +35,7 @@ func races(jsprof string) []race {
 	}
 	with := func(program, flags string) []string { return append([]string{program}, strings.Fields(flags)...) }
 	node, bun, deno := tool("npm/nodes/node_modules/node24/bin/node"), tool(testenv.BunPath), tool(testenv.DenoPath)
+	newerDeno := tool(testenv.NewerDenoPath)
 	tsc := []string{tool("npm/programs/node_modules/typescript/lib/_tsc.js"), "--noEmit", "--lib", "es2022,dom", "empty.ts"}
 
 	var list []race
@@ -54,6 +55,9 @@ func races(jsprof string) []race {
 		}, race{
 			name: "deno/" + job.name, peerName: "deno --cpu-prof",
 			peer: slices.Concat(with(deno, "run -A --cpu-prof"), job.args), ours: record("", with(deno, "run -A"), job.args),
+		}, race{
+			name: "deno2/" + job.name, peerName: "deno --cpu-prof",
+			peer: slices.Concat(with(newerDeno, "run -A --cpu-prof"), job.args), ours: record("", with(newerDeno, "run -A"), job.args),
 		})
 	}
 	chromium := append(testenv.Chromium("chromium"), "--no-sandbox", "--dump-dom", "page.html")

@@ -36,7 +36,7 @@ func (s share) String() string {
 
 type tally struct {
 	whole, inlined, lines share
-	texts                          map[*site.Script]jstext.Lines
+	texts                 map[*site.Script]jstext.Lines
 }
 
 // positions has the engine keep its own map of the code, and reads each sample twice: with that map and without.

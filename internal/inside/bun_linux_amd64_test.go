@@ -99,7 +99,8 @@ func TestBunHasTheLinesOfAsyncFunctionsFromCachedBytecode(t *testing.T) {
 		t.Fatal(built.Stderr)
 	}
 	p, _ := s.record(0, "--", "./app")
-	want, found := int32(strings.Count(text[:strings.Index(text, "  work();")], "\n")+1), 0
+	before, _, _ := strings.Cut(text, "  work();")
+	want, found := int32(strings.Count(before, "\n")+1), 0
 	for _, stack := range p.Samples.Stack {
 		if p.FunctionOf(stack).Name != "work" {
 			continue

@@ -108,14 +108,13 @@ func (n *logNamer) admit(event *site.Event, stack []*site.Site) bool {
 	}
 	p := n.processes[pid]
 	if p == nil {
-		return !n.browser
+		return true
 	}
 	event.Identity = p.withEngine(event.Identity, profile.V8)
-	isolate := n.nameFromLogs(p, event, stack)
-	if isolate != nil {
+	if isolate := n.nameFromLogs(p, event, stack); isolate != nil {
 		isolate.RunsOn(*event.Identity)
 	}
-	return !n.browser || isolate != nil && !isolate.Hidden()
+	return true
 }
 
 func (p *loggedProcess) withEngine(thread *profile.Thread, engine profile.Engine) *profile.Thread {

@@ -58,7 +58,7 @@ func (t *thread) refresh(address uint64, old *block, at time.Duration) *block {
 		if old == nil || t.Failures == failures {
 			return nil
 		}
-		return t.retire(old, old.surelyUntil())
+		return t.retire(old, t.surelyUntil(old))
 	}
 	c, alive := &t.collections, t.typeOf(address) == t.Types.Block
 	switch same := old != nil && t.looksLike(old); {
@@ -76,6 +76,9 @@ func (t *thread) refresh(address uint64, old *block, at time.Duration) *block {
 		return t.retire(old, t.endOfSweptBlocks())
 	}
 	b := t.readBlock(address)
+	if old != nil && b != nil && old.function != b.function {
+		t.reusedAt = t.roundAt
+	}
 	switch {
 	case old == nil:
 	case b != nil && old.function == b.function && old.code.address == b.code.address && old.code.span == b.code.span:
@@ -112,10 +115,16 @@ func (t *thread) retire(b *block, until time.Duration) *block {
 }
 
 // surelyUntil returns how long a block that can no longer be read all but surely kept its address: for a
-// small part of the time for which it had.
-func (b *block) surelyUntil() time.Duration {
-	const part = 64
-	return b.seenAt + (b.seenAt-b.certain)/part
+// small part of the time for which it had. That is smaller still while other addresses are being used again.
+func (t *thread) surelyUntil(b *block) time.Duration {
+	known, part := b.seenAt, time.Duration(8)
+	if c := &t.collections; b.ranAt > c.last {
+		known = max(known, c.readAt)
+	}
+	if t.reusedAt != 0 && known-t.reusedAt < time.Second {
+		part = 128
+	}
+	return known + (known-b.certain)/part
 }
 
 // readBlock returns nil unless the block was there until all that it leads to had been read.

@@ -127,7 +127,7 @@ func (b *block) frame(bytecode uint32, tier profile.Tier, flags profile.FrameFla
 		case ok && divot >= 0 && divot <= b.length:
 			// The last one returns, and is placed just past the function.
 			f.Offset += min(divot, max(b.length-1, 0))
-		default:
+		case flags&profile.Estimated == 0:
 			f.Offset = -1
 		}
 	}

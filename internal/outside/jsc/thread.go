@@ -18,7 +18,9 @@ type thread struct {
 	// round is the one that is being read, since roundAt, and sampledAt is the time of the sample.
 	round              uint64
 	roundAt, sampledAt time.Duration
-	collections        collections
+	// reusedAt is when the address of a block was last found to hold another function.
+	reusedAt    time.Duration
+	collections collections
 
 	blocks  map[uint64]*block
 	scripts map[uint64]*script // by provider

@@ -59,7 +59,7 @@ func deoptNotes(p *profile.Profile, d *analysis.Deopts) (recorded bool, notes []
 		return false, append(slices.Clip(p.Notes), "V8 logs them only under --log-deopt, and a log does not say whether that flag was given. If it was, there were none.")
 	}
 	if !recorded && !excused {
-		return false, append(slices.Clip(p.Notes), "To see them, record Node.js with the perf sampler, or read a log from node --prof --log-deopt.")
+		return false, append(slices.Clip(p.Notes), "To see them, record Node.js or Deno with the perf sampler, or read a log from node --prof --log-deopt.")
 	}
 	return recorded, p.Notes
 }
