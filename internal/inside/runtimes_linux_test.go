@@ -110,7 +110,7 @@ func TestDenoUnderCodeChurn(t *testing.T) {
 			collecting++
 		}
 	}
-	if right < 30 || wrong > right/200 || collecting == 0 {
+	if right < 30 || wrong > 0 || collecting == 0 {
 		t.Errorf("%d samples pair the same number, %d do not, and %d are in the collector", right, wrong, collecting)
 	}
 }
