@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -43,7 +44,8 @@ func TestChromium(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
 			page, _ := servePage(t)
-			args := append([]string{"--"}, testenv.Chromium("profile")...)
+			// V8 puts off its top tier in a renderer that has yet to hear that it is visible, and a compiler's own thread may be late.
+			args := slices.Concat([]string{"--"}, testenv.Chromium("profile"), []string{"--js-flags=--no-efficiency-mode --no-concurrent-recompilation"})
 			if name == "tracing" {
 				args = append([]string{"--sampler", "engine"}, args...)
 			}
