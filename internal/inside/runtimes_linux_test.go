@@ -46,7 +46,7 @@ totalArea({ width: 2, height: 3 });
 totalArea({ height: 3, width: 2 });
 until('go');`
 	// From outside, a deoptimization is seen once the thread has had a sample, and while the process can be read.
-	const prelude = `function until(file) { while (!process.getBuiltinModule('fs').existsSync(file)); } until('sampled'); `
+	const prelude = `function until(file) { while (!process.getBuiltinModule('fs').existsSync(file)); } %NeverOptimizeFunction(until); until('sampled'); `
 	deno := func(path string) []string {
 		return []string{"--", testenv.Tool(t, path), "run", "-A", "--v8-flags=--allow-natives-syntax"}
 	}
@@ -72,6 +72,11 @@ until('go');`
 			return m.Kind == profile.MarkerDeopt && m.Name == "wrong map" &&
 				slices.Equal(names(p, m.Stack), []string{"area", "totalArea"}) && p.Frames[p.Stacks[m.Stack].Frame].Line == 2
 		})
+		disabled := slices.DeleteFunc(slices.Clone(p.Markers), func(m profile.Marker) bool { return m.Kind != profile.MarkerOptDisabled })
+		if !strings.HasSuffix(name, "log") && !strings.HasSuffix(name, "ticks") &&
+			(len(disabled) != 1 || disabled[0].Name != "Optimization is always disabled" || p.FunctionOf(disabled[0].Stack).Name != "until") {
+			t.Errorf("%s: never optimized are %+v", name, disabled)
+		}
 		if !found || !strings.HasPrefix(output, "jsprof: ") || (p.Meta.Sampler == "engine") != (name == "node's ticks") {
 			t.Errorf("%s: sampled by %s, markers %+v, output %.200q", name, p.Meta.Sampler, p.Markers, output)
 		}

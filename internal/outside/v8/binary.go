@@ -58,6 +58,8 @@ type Binary struct {
 	// bytecodeSizes has three rows, one for each scale of operand. A stripped file has none.
 	bytecodeSizes                []byte
 	deoptReasons, bailoutReasons stringTable
+	// bailoutShift is that of DisabledOptimizationReasonBits in a shared function's flags; zero if unknown.
+	bailoutShift uint64
 }
 
 // Engine implements [engine.Binary].
@@ -191,6 +193,7 @@ func inspect(file *objfile.File, frames *unwind.Table) (*Binary, error) {
 		bytecodeSizes:  content(bytecodeSizesSymbol),
 		deoptReasons:   stringTable{NamedSymbol: symbols[deoptReasonsSymbol]},
 		bailoutReasons: stringTable{NamedSymbol: symbols[bailoutReasonsSymbol]},
+		bailoutShift:   19,
 	}
 	b.promises.DataFirst = b.dataFirst
 	for trap, name := range allocs.Symbols {

@@ -190,10 +190,9 @@ func (c *catalog) readScope(o heap.Value) (scope scopeInfo, ok bool) {
 
 // checkDisabled reports, once, that V8 has given up optimizing a function.
 func (c *catalog) checkDisabled(f *function) {
-	// DisabledOptimizationReasonBits, in the flags.
-	const reasonShift, reasonMask = 19, 15
-	i, reason := c.isolate, c.Uint32(f.shared, c.sharedFlags)>>reasonShift&reasonMask
-	if reason == 0 || f.disabled || c.calibration != nil || i.sawCollection() {
+	const reasonMask = 15
+	i, reason := c.isolate, c.Uint32(f.shared, c.sharedFlags)>>c.bailoutShift&reasonMask
+	if reason == 0 || f.disabled || c.bailoutShift == 0 || i.sawCollection() {
 		return
 	}
 	f.disabled = true

@@ -8,20 +8,24 @@ import (
 	"github.com/jsprof/jsprof/internal/outside/v8/calibrate"
 )
 
-// takeOptional adds what a calibrated build can do without: deoptimizations, and the names of WebAssembly.
+// takeOptional adds what a calibrated build can do without: deoptimizations, the functions that are never optimized, and the names of WebAssembly.
 func (b *Binary) takeOptional(facts calibrate.Facts) {
 	const mostReasons = 256
 	fact := func(name string) uint64 { return uint64(uint32(facts[name])) }
 	b.wasmLayout, b.wasmState = facts.Wasm()
-	if b.deoptEntry = fact("deoptEntry"); b.deoptEntry == 0 {
-		return
+	strings := func(name string) stringTable {
+		table := stringTable{relative: fact(name) == 0}
+		if table.Address, table.Size = fact(name), 8*mostReasons; table.relative {
+			table.Address, table.Size = fact(name+"Relative"), 4*mostReasons
+		}
+		return table
 	}
-	var table objfile.NamedSymbol
-	table.Address, table.Size = fact("deoptReasons"), 8*mostReasons
-	if table.Address == 0 {
-		table.Address, table.Size = fact("deoptReasonsRelative"), 4*mostReasons
+	if b.bailoutShift = fact("bailoutShift"); b.bailoutShift != 0 {
+		b.bailoutReasons = strings("bailoutReasons")
 	}
-	b.relocation, b.deoptReasons = facts.Relocation(), stringTable{NamedSymbol: table, relative: fact("deoptReasons") == 0}
+	if b.deoptEntry = fact("deoptEntry"); b.deoptEntry != 0 {
+		b.relocation, b.deoptReasons = facts.Relocation(), strings("deoptReasons")
+	}
 }
 
 // errIncomplete is why [Engine.InFull] refuses a build.

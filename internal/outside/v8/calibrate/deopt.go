@@ -65,11 +65,35 @@ func (s *search) findDeoptimizations() {
 	s.findDeoptEntry()
 }
 
-// findReasons finds the table of DeoptimizeReasonToString, which has pointers or else distances from its own start.
+// findReasons finds the table of DeoptimizeReasonToString.
 func (s *search) findReasons(ofLazyExit uint64) {
 	// The reason of a lazy exit is unknown. The list is in the order of the alphabet.
-	hasWrongMap := func(entry func(n uint64) uint64) bool {
-		return anyOf(steps(ofLazyExit, ofLazyExit+16, 1), func(n uint64) bool { return s.file.Holds(entry(n), []byte("wrong map\x00")) })
+	s.findStrings("deoptReasons", ofLazyExit, "(unknown)", "wrong map")
+}
+
+// findDisabled finds the table of GetBailoutReason, and where a function's flags have an index into it.
+func (s *search) findDisabled() {
+	const never, mask = "Optimization is always disabled", 15
+	index := s.findStrings("bailoutReasons", 0, "no reason", never)
+	reasonOf := func(function string, shift uint64) uint64 {
+		return uint64(s.Uint32(s.functions[function], s.get("class_SharedFunctionInfo.flags"))) >> shift & mask
+	}
+	// The probe has told V8 never to optimize one function. Fewer bits than these say what kind a function is.
+	s.find("bailoutShift", steps(16, 28, 1), func(shift uint64) bool {
+		return reasonOf("interpreted", shift) == index && reasonOf("turbofan", shift) == 0
+	})
+}
+
+// findStrings finds a table that has one text at an index and another soon after, and returns the
+// index of that. The table has pointers or else distances from its own start.
+func (s *search) findStrings(name string, index uint64, text, later string) uint64 {
+	indexOfLater := func(entry func(n uint64) uint64) uint64 {
+		for n := range steps(index+1, index+16, 1) {
+			if s.file.Holds(entry(n), []byte(later+"\x00")) {
+				return n
+			}
+		}
+		return 0
 	}
 	// Some linkers put constants in the segment of the code, ahead of that.
 	lowest, _ := s.file.FirstAddress()
@@ -77,22 +101,26 @@ func (s *search) findReasons(ofLazyExit uint64) {
 	for start, size := range s.file.DataSegments {
 		parts[start] = s.Heap.Memory.Bytes(s.Bias+start, int(size))
 	}
-	for unknown := range s.file.Find([]byte("(unknown)\x00")) {
+	for address := range s.file.Find([]byte(text + "\x00")) {
 		for start, loaded := range parts {
 			for at := uint64(0); at+8 <= uint64(len(loaded)); at += 4 {
-				word, distances, pointers := le.Uint64(loaded[at:]), start+at-4*ofLazyExit, start+at-8*ofLazyExit
-				switch {
-				case uint32(word) == uint32(unknown-distances) && hasWrongMap(func(n uint64) uint64 { return distances + uint64(s.file.Int32(distances+4*n)) }):
-					s.set("deoptReasonsRelative", distances)
-					return
-				case word == s.Bias+unknown && hasWrongMap(func(n uint64) uint64 { return s.Heap.Memory.Word(s.Bias+pointers+8*n) - s.Bias }):
-					s.set("deoptReasons", pointers)
-					return
+				word, distances, pointers := le.Uint64(loaded[at:]), start+at-4*index, start+at-8*index
+				if uint32(word) == uint32(address-distances) {
+					if n := indexOfLater(func(n uint64) uint64 { return distances + uint64(s.file.Int32(distances+4*n)) }); n != 0 {
+						s.set(name+"Relative", distances)
+						return n
+					}
+				} else if word == s.Bias+address {
+					if n := indexOfLater(func(n uint64) uint64 { return s.Heap.Memory.Word(s.Bias+pointers+8*n) - s.Bias }); n != 0 {
+						s.set(name, pointers)
+						return n
+					}
 				}
 			}
 		}
 	}
-	s.fail("the reasons for deoptimizing were not found")
+	s.fail("the table with %q was not found", later)
+	return 0
 }
 
 // findDeoptEntry finds Deoptimizer::New. It is the first function that the first built-in takes from the isolate.

@@ -14,7 +14,7 @@ import (
 var knownFiles embed.FS
 
 // cacheName changes with the meaning of the facts.
-const cacheName = "v8-layout-2"
+const cacheName = "v8-layout-3"
 
 func parse(data []byte) (facts Facts) {
 	if json.Unmarshal(data, &facts) != nil {

@@ -85,7 +85,7 @@ func (s *search) stages() []func() {
 	return []func(){
 		s.findMaps, s.findFunctions, s.findScopes, s.findTrusted, s.findExternal, s.findBytecode, s.findCode, s.findRegexp, s.findProperties,
 		s.findFrameTypes, s.findScriptFields, s.findScripts, s.findRuntimesText, s.findBuiltins, s.findTables,
-		s.optional(s.findDeoptimizations), s.optional(s.findWasm), s.findCollections,
+		s.optional(s.findDeoptimizations), s.optional(s.findDisabled), s.optional(s.findWasm), s.findCollections,
 	}
 }
 
