@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -83,7 +84,8 @@ func (m *Model) Run(p Probe, look func(*Process) error) error {
 			return m.sandbox
 		}
 	}
-	folder, err := os.MkdirTemp("", "jsprof-probe-")
+	removeAbandoned()
+	folder, err := os.MkdirTemp("", folderPrefix)
 	if err != nil {
 		return err
 	}
@@ -139,6 +141,23 @@ func (m *Model) Run(p Probe, look func(*Process) error) error {
 		return err
 	}
 	return look(running)
+}
+
+const folderPrefix = "jsprof-probe-"
+
+// removeAbandoned removes the folders that a killed jsprof has left, since they may hold the text of scripts.
+func removeAbandoned() {
+	// No probe lives nearly as long.
+	const abandoned = 10 * time.Minute
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandoned {
+			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name())) // it may be another user's
+		}
+	}
 }
 
 func fill(folder string, files map[string]string, user *syscall.Credential) error {
