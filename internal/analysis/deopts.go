@@ -209,7 +209,7 @@ func findDisabled(p *profile.Profile, places places) []Disabled {
 	if len(rows) == 0 {
 		return nil
 	}
-	self, _ := sumByStack(p, p.Samples.Values[0])
+	self := sumByStack(p, p.Samples.Values[0]).each
 	for s, weight := range self {
 		if i, ok := rowOf[p.Frames[p.Stacks[s].Frame].Function]; ok {
 			rows[i].Self += weight

@@ -34,9 +34,9 @@ func (w *Weights) tally(rowOf func(profile.StackID) int32, describe func(row int
 		}
 	}
 	rows, engineOf := make([]Row, count), engines(w.Profile)
-	for i, total := range w.totals(rowAt, count) {
+	totals := Beside(len(rowAt), func() []int64 { return w.totals(rowAt, count) })
+	for i := range rows {
 		rows[i] = describe(i)
-		rows[i].Total = total
 	}
 	for s := profile.StackID(1); int(s) < len(rowAt); s++ {
 		if w.sampled(s) && rowAt[s] != noRow {
@@ -46,6 +46,9 @@ func (w *Weights) tally(rowOf func(profile.StackID) int32, describe func(row int
 		}
 	}
 	w.addWentTo(rows, rowAt)
+	for i, total := range totals() {
+		rows[i].Total = total
+	}
 	return rows
 }
 

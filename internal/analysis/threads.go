@@ -158,8 +158,8 @@ func ScriptThreads(p *profile.Profile) []bool {
 	hasScript, latest, runs := stacksWith(p, scripts), latestRows(p), make([]bool, len(p.Threads))
 	for i, s := range p.Samples.Stack {
 		// After [Own.Fold], only its category shows that a package's label is JavaScript.
-		if hasScript[s] || p.Frames[p.Stacks[s].Frame].Category == profile.CategoryJS {
-			runs[latest[p.Samples.Thread[i]]] = true
+		if id := latest[p.Samples.Thread[i]]; !runs[id] {
+			runs[id] = hasScript[s] || p.Frames[p.Stacks[s].Frame].Category == profile.CategoryJS
 		}
 	}
 	some := slices.Contains(runs, true)

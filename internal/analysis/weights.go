@@ -47,10 +47,12 @@ type Weights struct {
 // Weigh adds up the first value of every sample.
 func Weigh(p *profile.Profile) *Weights {
 	w := &Weights{Profile: p, Totals: Totals{Type: p.Meta.ValueTypes[0]}}
-	w.Self, w.Weight = sumByStack(p, p.Samples.Values[0])
-	w.samples, w.Samples = sumByStack(p, p.Column(profile.SampleCount))
+	samples := Beside(p.Samples.Len(), func() stackSums { return sumByStack(p, p.Column(profile.SampleCount)) })
+	self := sumByStack(p, p.Samples.Values[0])
+	w.Self, w.Weight, w.samples, w.Samples = self.each, self.all, samples().each, samples().all
 	if w.Traced = slices.Contains(p.Meta.ValueTypes, profile.Calls); w.Traced {
-		w.calls, w.Calls = sumByStack(p, p.Column(profile.Calls))
+		calls := sumByStack(p, p.Column(profile.Calls))
+		w.calls, w.Calls = calls.each, calls.all
 	}
 	if waits := attrSetsWith(p, profile.Waiting); slices.Contains(waits, true) {
 		w.waiting = make([]int64, len(p.Stacks))
@@ -66,15 +68,20 @@ func Weigh(p *profile.Profile) *Weights {
 	return w
 }
 
+type stackSums struct {
+	each []int64
+	all  int64
+}
+
 // sumByStack counts one for each sample if values is nil.
-func sumByStack(p *profile.Profile, values []int64) (sums []int64, all int64) {
-	sums = make([]int64, len(p.Stacks))
+func sumByStack(p *profile.Profile, values []int64) stackSums {
+	sums, all := make([]int64, len(p.Stacks)), int64(0)
 	for i, stack := range p.Samples.Stack {
 		value := valueOr(values, i, 1)
 		sums[stack] += value
 		all += value
 	}
-	return sums, all
+	return stackSums{each: sums, all: all}
 }
 
 func valueOr[I int | profile.StackID](column []int64, i I, absent int64) int64 {

@@ -47,6 +47,19 @@ type contents struct {
 	loading *analysis.Weights
 	// estimates is set once a module's weight was shown that is one.
 	estimates bool
+	// sampling waits for what is counted while the table is made.
+	sampling func() sampling
+}
+
+type sampling struct {
+	threads, processes int
+	asked, reached     float64
+}
+
+func samplingOf(p *profile.Profile) (s sampling) {
+	s.threads, s.processes = analysis.CountThreads(p)
+	s.asked, s.reached = analysis.Rates(p)
+	return s
 }
 
 // Write reports on a profile.
@@ -56,6 +69,8 @@ func Write(w io.Writer, p *profile.Profile, opts Options) error {
 		p = analysis.NameLoading(p, opts.Filter.Files)
 	}
 	c := &contents{Options: opts, profile: p, weights: analysis.Weigh(p), span: opts.Filter.Span(&p.Meta)}
+	c.sampling = analysis.Beside(p.Samples.Len(), func() sampling { return samplingOf(p) })
+	defer c.sampling()
 	c.tabulate()
 	c.health = c.findHealth()
 	c.table.Rows = slices.DeleteFunc(c.table.Rows, func(r analysis.Row) bool { return r.Module != nil && r.Name == analysis.NameNotLoading })
@@ -199,8 +214,8 @@ func (c *contents) spanPhrase() string {
 }
 
 func (c *contents) threadsPhrase() string {
-	threads, processes := analysis.CountThreads(c.profile)
-	return when(threads > 1, " on "+plural(threads, "thread")) + when(processes > 1, " of "+plural(processes, "process"))
+	s := c.sampling()
+	return when(s.threads > 1, " on "+plural(s.threads, "thread")) + when(s.processes > 1, " of "+plural(s.processes, "process"))
 }
 
 func (c *contents) mainTable(out *page) {
@@ -233,7 +248,7 @@ func (c *contents) mainTable(out *page) {
 
 // withScripts gives the rows of a table by thread the script that tells their process from others.
 func (c *contents) withScripts(rows []analysis.Row) []analysis.Row {
-	if _, processes := analysis.CountThreads(c.profile); c.By == analysis.ByThread && processes > 1 {
+	if c.By == analysis.ByThread && c.sampling().processes > 1 {
 		scripts := analysis.EntryScripts(c.profile)
 		for i := range rows {
 			rows[i].File = scripts[rows[i].Thread.PID]
@@ -303,8 +318,8 @@ func (c *contents) notes() []string {
 	if c.estimates {
 		notes = append(notes, estimateNote)
 	}
-	if asked, reached := analysis.Rates(c.profile); reached < heldRate*asked {
-		notes = append(notes, fmt.Sprintf("Sampling reached %.0f Hz of the %.0f Hz asked for; each sample weighs the time that it covers.", reached, asked))
+	if s := c.sampling(); s.reached < heldRate*s.asked {
+		notes = append(notes, fmt.Sprintf("Sampling reached %.0f Hz of the %.0f Hz asked for; each sample weighs the time that it covers.", s.reached, s.asked))
 	}
 	positioned := func(r analysis.Row) bool { return r.Line != 0 }
 	hasBytecode := func(r analysis.Row) bool { return r.Code != nil && r.Code.Bytecode >= 0 }

@@ -24,7 +24,7 @@ func (c *contents) stalls(out *page) {
 		column{"times", number}, column{"in all", number}, column{"longest", number}, column{"at", number}, column{"thread", optional},
 		column{"stack", code}, column{"location", location}, column{"", optional},
 	)
-	_, processes := analysis.CountThreads(c.profile)
+	processes := c.sampling().processes
 	for _, group := range first(groups, stallsShown) {
 		m := &group.Longest
 		thread := &c.profile.Threads[m.Thread]
