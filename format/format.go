@@ -42,7 +42,7 @@ type codec struct {
 	// detect recognises any other format by the first headSize bytes of a file, which
 	// are already decompressed and in UTF-8. Rows are tried in order.
 	detect func(head []byte) bool
-	// read gets a buffered reader of the whole file; nil if the format is only written.
+	// read gets a buffered reader of the whole file, and validates its result; nil if the format is only written.
 	read func(io.Reader) (*profile.Profile, error)
 	// readTotals, if set, is a read that adds up the samples of each stack as it goes.
 	readTotals func(io.Reader) (*profile.Profile, error)
@@ -63,7 +63,7 @@ type codec struct {
 func codecs() []codec {
 	return []codec{
 		// Formats with a magic number.
-		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: jsprof.Read, readPacked: jsprof.ReadPacked, write: jsprof.Write, manyValues: true},
+		{name: "jsprof", extensions: []string{jsprof.Extension}, detect: jsprof.Detect, read: validated(jsprof.Read), readPacked: validated(jsprof.ReadPacked), write: jsprof.Write, manyValues: true},
 
 		// JSON formats.
 		{name: "cpuprofile", extensions: []string{".cpuprofile"}, jsonPaths: cpuprofile.JSONPaths(), read: cpuprofile.Read, readTotals: cpuprofile.ReadTotals, write: cpuprofile.Write},
@@ -87,6 +87,17 @@ func codecs() []codec {
 		{name: "otlp-totals", write: otlp.WriteTotals, manyValues: true},
 		{name: "svg", extensions: []string{".svg"}, write: pictures.SVG, optional: true},
 		{name: "html", extensions: []string{".html", ".htm"}, write: pictures.HTML, optional: true},
+	}
+}
+
+// validated is for a reader that checks only the parts of its result.
+func validated(read func(io.Reader) (*profile.Profile, error)) func(io.Reader) (*profile.Profile, error) {
+	return func(r io.Reader) (*profile.Profile, error) {
+		p, err := read(r)
+		if err != nil {
+			return nil, err
+		}
+		return p, p.Validate()
 	}
 }
 

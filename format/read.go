@@ -74,9 +74,6 @@ func read(r io.Reader, opts ReadOptions) (*profile.Profile, error) {
 		c.read = c.readTotals
 	}
 	p, err := c.read(bufio.NewReaderSize(whole, headSize))
-	if err == nil {
-		err = p.Validate()
-	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", c.name, err)
 	}

@@ -123,7 +123,8 @@ func (im *Importer) fillTimes(meta *Meta, s *Samples, times []time.Duration, wei
 	for i := range weightBuffer {
 		weightBuffer[i] = weightOfOne
 	}
-	var now int64
+	scaled := func(weight int64) int64 { return int64(math.Round(float64(weight) * scale)) }
+	now, usual := int64(0), scaled(weightOfOne)
 	heaviest := int64(min(1<<62/scale, 1<<62))
 	earliest, latest, unsorted := time.Duration(math.MaxInt64), time.Duration(math.MinInt64), false
 	for first := 0; first < len(times); first += jsonscan.BatchSize {
@@ -138,8 +139,10 @@ func (im *Importer) fillTimes(meta *Meta, s *Samples, times []time.Duration, wei
 			if now += t; !s.Deltas {
 				now = t
 			}
-			if scale != 1 {
-				weight = int64(math.Round(float64(weight) * scale))
+			if weight == weightOfOne {
+				weight = usual
+			} else if scale != 1 {
+				weight = scaled(weight)
 			}
 			at := time.Duration(now + offset)
 			if earliest = min(earliest, at); inTime {
