@@ -5,7 +5,9 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sort"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
@@ -50,25 +52,41 @@ func (e *event) precedes(other *event) bool {
 
 // sortStably is a merge sort, which on events that are nearly in order is
 // several times as fast as the standard library's, which works in place.
-func sortStably(events []event) {
-	var spare []event
-	for width := 1; width < len(events); width *= 2 {
-		for mid := width; mid < len(events); mid += 2 * width {
-			// Only the left events that follow the first on the right have to move.
-			at, right, end := mid, mid, min(mid+width, len(events))
-			for at > mid-width && events[mid].precedes(&events[at-1]) {
-				at--
+func sortStably(events []event) { mergeSort(events, nil) }
+
+// mergeSort returns spare, which it may have grown.
+func mergeSort(events, spare []event) []event {
+	const short, long = 16, 1 << 16
+	mid := len(events) / 2
+	switch {
+	case len(events) <= short:
+		for i := 1; i < len(events); i++ {
+			e, at := events[i], i
+			for ; at > 0 && e.precedes(&events[at-1]); at-- {
+				events[at] = events[at-1]
 			}
-			spare = append(spare[:0], events[at:mid]...)
-			for left := spare; len(left) > 0; at++ {
-				if right < end && events[right].precedes(&left[0]) {
-					events[at], right = events[right], right+1
-				} else {
-					events[at], left = left[0], left[1:]
-				}
-			}
+			events[at] = e
+		}
+		return spare
+	case len(events) < long:
+		spare = mergeSort(events[mid:], mergeSort(events[:mid], spare))
+	default:
+		var left sync.WaitGroup
+		left.Go(func() { sortStably(events[:mid]) })
+		spare = mergeSort(events[mid:], spare)
+		left.Wait()
+	}
+	// Only the left events that follow the first on the right have to move.
+	at, right := sort.Search(mid, func(i int) bool { return events[mid].precedes(&events[i]) }), mid
+	spare = append(spare[:0], events[at:mid]...)
+	for left := spare; len(left) > 0; at++ {
+		if right < len(events) && events[right].precedes(&left[0]) {
+			events[at], right = events[right], right+1
+		} else {
+			events[at], left = left[0], left[1:]
 		}
 	}
+	return spare
 }
 
 // pair closes what is never closed at last.
@@ -128,13 +146,18 @@ func beginsAt(edges []event, end event) bool {
 // addDurations makes a sample of each stretch in which an event was the innermost.
 func (t *trace) addDurations() (origin int64, err error) {
 	origin = math.MaxInt64
-	frames := newEventFrames(t)
+	frames, events := newEventFrames(t), 0
+	for _, th := range t.threads {
+		events += len(th.events)
+	}
+	// An event adds at most one stack, and ends one stretch as it begins and one as it ends.
+	t.b.Stacks = interchange.Reserved(t.b.Stacks, events)
+	interchange.GrowSamples(&t.b.Samples, 2*events)
 	for _, th := range t.threads {
 		if len(th.events) == 0 {
 			continue
 		}
 		n := nester{b: t.b, frames: frames, thread: t.b.Thread(t.describe(th))}
-		interchange.GrowSamples(&t.b.Samples, len(th.events))
 		for _, span := range th.spans() {
 			if origin = min(origin, span.start); span.phase != 'X' {
 				t.addMarker(n.thread, span)

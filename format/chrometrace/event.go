@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"hash/crc32"
 	"math"
-	"time"
+	"strings"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/format/internal/v8cpu"
@@ -28,8 +28,74 @@ type ownArgs struct {
 	name, engine string
 }
 
-func (t *trace) readEvent() {
-	s := t.s
+// eventReader reads events, and numbers their names and places. It knows nothing
+// of the events before them, so each processor can have one.
+type eventReader struct {
+	s       *jsonscan.Scanner
+	records []record
+
+	// keys are the names as they were written.
+	names, keys  []string
+	nameIDs      map[string]nameID
+	places       []place
+	placeIDs     map[place]placeID
+	recentPlaces [8192]placeID
+	chunkFrames  *v8cpu.Frames
+	lastCategory struct {
+		text   []byte
+		byUser bool
+	}
+	// traceNames and tracePlaces hold the trace's numbers for this reader's.
+	traceNames  []nameID
+	tracePlaces []placeID
+}
+
+func newEventReader() *eventReader {
+	return &eventReader{
+		names: make([]string, 1), keys: make([]string, 1), nameIDs: map[string]nameID{"": 0},
+		places: make([]place, 1), placeIDs: map[place]placeID{}, chunkFrames: v8cpu.NewFrames(),
+		traceNames: make([]nameID, 1), tracePlaces: make([]placeID, 1),
+	}
+}
+
+// record is an event that is yet to be added to the trace.
+type record struct {
+	event
+	thread threadKey
+	role   role
+	byUser bool
+	// details is nil for most events.
+	details *details
+}
+
+type details struct {
+	args
+	processName, threadName string
+}
+
+// role says what becomes of an event.
+type role uint8
+
+const (
+	ignored role = iota
+	metadata
+	profileChunk
+	ownMarker
+	onTimeline
+)
+
+func (r *eventReader) nameID(key []byte) nameID {
+	id, ok := r.nameIDs[string(key)]
+	if !ok {
+		id = nameID(len(r.names))
+		text := string(key)
+		r.nameIDs[text], r.names, r.keys = id, append(r.names, strings.ToValidUTF8(text, "\uFFFD")), append(r.keys, text)
+	}
+	return id
+}
+
+func (r *eventReader) readEvent(s *jsonscan.Scanner) {
+	r.s = s
 	var (
 		e                       event
 		a                       args
@@ -45,9 +111,9 @@ func (t *trace) readEvent() {
 				e.phase = phase[0]
 			}
 		case "name":
-			e.name = t.nameID(s.Bytes())
+			e.name = r.nameID(s.Bytes())
 		case "cat":
-			byUser = s.Peek() == '"' && t.isUserCategory(s.Bytes())
+			byUser = s.Peek() == '"' && r.isUserCategory(s.Bytes())
 		case "pid":
 			key.pid, processName = interchange.ReadID(s)
 		case "tid":
@@ -59,29 +125,23 @@ func (t *trace) readEvent() {
 		case "tdur":
 			threadTime = s.Scaled(jsonscan.Microseconds)
 		case "id", "id2":
-			e.id = t.readID()
+			e.id = r.readID()
 		case "args":
-			t.readArgs(&a, e)
+			r.readArgs(&a, e)
 		}
 	}
-	if processName != "" {
-		t.processes[key.pid] = processName
-	}
-	th := t.thread(key)
-	th.name = cmp.Or(th.name, threadName)
 	if duration < 0 {
 		duration = threadTime
 	}
 	e.end = e.start + max(0, duration)
-	switch name := t.names[e.name]; {
+	role := ignored
+	switch name := r.names[e.name]; {
 	case e.phase == 'M':
-		t.addMetadata(th, name, &a)
+		role = metadata
 	case name == "Profile" && e.phase == 'P', name == "ProfileChunk", name == "CpuProfile" && a.part != nil:
-		t.chunks = append(t.chunks, chunk{part: cmp.Or(a.part, new(v8cpu.Part)), thread: th, id: e.id, time: e.start, name: name})
+		role = profileChunk
 	case a.own != nil:
-		m := a.own.marker
-		m.Name, m.Time, m.Duration = name, time.Duration(e.start), time.Duration(e.end-e.start)
-		th.own = append(th.own, m)
+		role = ownMarker
 	case e.phase == 'B', e.phase == 'E', e.phase == 'X', e.phase == 'I', e.phase == 'i', e.phase == 'R', e.phase == 'b', e.phase == 'e':
 		if !timed && e.phase < 'Z' && e.phase != 'I' && e.phase != 'R' {
 			s.Fail("the event %.40q has no time", name)
@@ -89,22 +149,23 @@ func (t *trace) readEvent() {
 		if e.phase == 'X' && duration < 0 {
 			e.phase = unfinished
 		}
-		e.place = t.placeID(e.name, a.place)
-		if byUser {
-			t.userNames[e.name] = true
-		}
-		th.events = append(interchange.Grown(th.events), e)
+		role, e.place = onTimeline, r.placeID(e.name, a.place)
 	}
+	var more *details
+	if role != ignored && role != onTimeline || a.part != nil || processName != "" || threadName != "" {
+		more = &details{args: a, processName: processName, threadName: threadName}
+	}
+	r.records = append(r.records, record{event: e, thread: key, role: role, byUser: byUser, details: more})
 }
 
 // readID hashes an id: a string, a number, or either inside {"local": id}.
-func (t *trace) readID() (hash uint32) {
-	switch s := t.s; s.Peek() {
+func (r *eventReader) readID() (hash uint32) {
+	switch s := r.s; s.Peek() {
 	case '"':
 		return crc32.ChecksumIEEE(s.Bytes())
 	case '{':
 		for range s.Members() {
-			hash = t.readID()
+			hash = r.readID()
 		}
 		return hash
 	default:
@@ -113,21 +174,10 @@ func (t *trace) readID() (hash uint32) {
 	}
 }
 
-func (t *trace) addMetadata(th *thread, name string, a *args) {
-	switch {
-	case name == "process_name":
-		t.processes[th.pid] = a.name
-	case name == "thread_name" && a.own != nil:
-		th.name, th.engine = a.own.name, profile.Engine(a.own.engine)
-	case name == "thread_name":
-		th.name = a.name
-	}
-}
-
 // readArgs is given what is known of the event so far. Arguments are free-form,
 // so a value of an unexpected type is no error.
-func (t *trace) readArgs(a *args, e event) {
-	s := t.s
+func (r *eventReader) readArgs(a *args, e event) {
+	s := r.s
 	if s.Peek() != '{' {
 		return
 	}
@@ -137,7 +187,7 @@ func (t *trace) readArgs(a *args, e event) {
 		case kind == '"' && string(key) == "name" && (e.phase == 0 || e.phase == 'M'):
 			a.name = s.Text()
 		case kind == '{' && string(key) == "data":
-			t.readData(a, e)
+			r.readData(a, e)
 		case kind == '{' && string(key) == interchange.ExtensionKey:
 			a.own = readOwnArgs(s)
 		case string(key) == "allocatedName":
@@ -147,7 +197,7 @@ func (t *trace) readArgs(a *args, e event) {
 		case string(key) == "funcColumn":
 			funcColumn = readPosition(s)
 		default:
-			t.readPlace(&a.place, key)
+			r.readPlace(&a.place, key)
 		}
 	}
 	// A source map has moved line and column, but not the function's start.
@@ -166,9 +216,9 @@ func readPosition(s *jsonscan.Scanner) int32 {
 	return 0
 }
 
-func (t *trace) readData(a *args, e event) {
-	s := t.s
-	name := t.names[e.name]
+func (r *eventReader) readData(a *args, e event) {
+	s := r.s
+	name := r.names[e.name]
 	mayBeProfile := e.name == 0 || name == "Profile" || name == "ProfileChunk" || name == "CpuProfile"
 	for key := range s.Members() {
 		var wanted bool
@@ -180,11 +230,11 @@ func (t *trace) readData(a *args, e event) {
 		case "startTime", "endTime":
 			wanted = kind >= '0' && kind <= '9'
 		default:
-			t.readPlace(&a.place, key)
+			r.readPlace(&a.place, key)
 		}
 		if wanted && mayBeProfile {
 			a.part = cmp.Or(a.part, new(v8cpu.Part))
-			a.part.ReadMember(s, key, t.chunkFrames)
+			a.part.ReadMember(s, key, r.chunkFrames)
 		}
 	}
 }
@@ -217,10 +267,10 @@ func readOwnArgs(s *jsonscan.Scanner) *ownArgs {
 }
 
 // isUserCategory reports whether the program names the events of a category, as with performance.mark and console.time.
-func (t *trace) isUserCategory(category []byte) bool {
-	if last := &t.lastCategory; !bytes.Equal(category, last.text) {
+func (r *eventReader) isUserCategory(category []byte) bool {
+	if last := &r.lastCategory; !bytes.Equal(category, last.text) {
 		last.text = append(last.text[:0], category...)
 		last.byUser = bytes.Contains(category, []byte("user_timing")) || bytes.Contains(category, []byte("usertiming")) || bytes.Contains(category, []byte(".console"))
 	}
-	return t.lastCategory.byUser
+	return r.lastCategory.byUser
 }

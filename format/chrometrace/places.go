@@ -19,42 +19,42 @@ type place struct {
 	covers bool
 }
 
-// placeID indexes trace.places; 0 is none.
+// placeID indexes eventReader.places; 0 is none.
 type placeID uint32
 
-func (t *trace) placeID(name nameID, p place) placeID {
+func (r *eventReader) placeID(name nameID, p place) placeID {
 	if p.file == 0 {
 		return 0
 	}
 	// Most events are at the same place as the last of their name.
-	recent := &t.recentPlaces[name%nameID(len(t.recentPlaces))]
-	if t.places[*recent] == p {
+	recent := &r.recentPlaces[name%nameID(len(r.recentPlaces))]
+	if r.places[*recent] == p {
 		return *recent
 	}
-	id, ok := t.placeIDs[p]
+	id, ok := r.placeIDs[p]
 	if !ok {
-		id = placeID(len(t.places))
-		t.placeIDs[p], t.places = id, append(t.places, p)
+		id = placeID(len(r.places))
+		r.placeIDs[p], r.places = id, append(r.places, p)
 	}
 	*recent = id
 	return id
 }
 
 // readPlace reads an argument if it says where an event was. Chrome's positions start at 1.
-func (t *trace) readPlace(p *place, key []byte) {
+func (r *eventReader) readPlace(p *place, key []byte) {
 	switch string(key) {
 	case "path", "fileName", "containingFileName", "configFilePath", "jsFilePath", "declarationFilePath", "buildInfoPath": // TypeScript's
-		if t.s.Peek() == '"' {
-			p.file, p.covers = t.nameID(t.s.Bytes()), true
+		if r.s.Peek() == '"' {
+			p.file, p.covers = r.nameID(r.s.Bytes()), true
 		}
 	case "url", "scriptName", "styleSheetUrl":
-		if t.s.Peek() == '"' {
-			p.file = t.nameID(t.s.Bytes())
+		if r.s.Peek() == '"' {
+			p.file = r.nameID(r.s.Bytes())
 		}
 	case "line", "lineNumber", "scriptLine":
-		p.line = readPosition(t.s)
+		p.line = readPosition(r.s)
 	case "column", "columnNumber":
-		p.column = readPosition(t.s)
+		p.column = readPosition(r.s)
 	}
 }
 

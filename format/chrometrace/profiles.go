@@ -66,6 +66,11 @@ func (t *trace) profiles() []*cpuProfile {
 }
 
 func (t *trace) addProfiles() (origin int64, err error) {
+	parts := make([]*v8cpu.Part, len(t.chunks))
+	for i, c := range t.chunks {
+		parts[i] = c.part
+	}
+	t.chunkFrames.Resolve(t.chunkTables, parts...)
 	profiles := t.profiles()
 	origin = math.MaxInt64
 	for _, p := range profiles {

@@ -4,7 +4,6 @@ package chrometrace
 
 import (
 	"io"
-	"strings"
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
@@ -29,7 +28,7 @@ func ReadTotals(r io.Reader) (*profile.Profile, error) { return read(r, true) }
 func read(r io.Reader, totals bool) (*profile.Profile, error) {
 	t := newTrace(jsonscan.New(r))
 	if t.s.Peek() == '[' {
-		t.s.OpenEnded(t.readEvent)
+		t.s.OpenEnded(t.eventLoop())
 	} else {
 		t.readObject()
 	}
@@ -61,23 +60,16 @@ func read(r io.Reader, totals bool) (*profile.Profile, error) {
 }
 
 type trace struct {
+	*eventReader
 	s *jsonscan.Scanner
 	b *profile.Builder
 
-	names []string
+	divider jsonscan.Divider[*eventReader]
 	// userNames are those that the program chose.
-	userNames    map[nameID]bool
-	nameIDs      map[string]nameID
-	places       []place
-	placeIDs     map[place]placeID
-	recentPlaces [8192]placeID
-	lastCategory struct {
-		text   []byte
-		byUser bool
-	}
-	threads []*thread
-	last    *thread
-	byID    map[threadKey]*thread
+	userNames map[nameID]bool
+	threads   []*thread
+	last      *thread
+	byID      map[threadKey]*thread
 	// processes holds the names of processes.
 	processes map[int]string
 	// maps holds the text of source maps, by the URLs of their scripts.
@@ -87,7 +79,6 @@ type trace struct {
 
 	// A chunk says which process it is of only after its frames, so they are read into a builder of their own.
 	chunkTables *profile.Builder
-	chunkFrames *v8cpu.Frames
 	chunks      []chunk
 	// totals is set if their samples are added up, which loses the time that they span: sampled.
 	totals  bool
@@ -121,17 +112,15 @@ type event struct {
 }
 
 func newTrace(s *jsonscan.Scanner) *trace {
-	t := &trace{
-		userNames: map[nameID]bool{},
-		s:         s,
-		b:         profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
-		names:     make([]string, 1), nameIDs: map[string]nameID{"": 0},
-		places: make([]place, 1), placeIDs: map[place]placeID{},
-		byID: map[threadKey]*thread{}, processes: map[int]string{}, maps: map[string][]byte{},
+	return &trace{
+		eventReader: newEventReader(),
+		s:           s,
+		b:           profile.NewBuilder(profile.Meta{Sampler: "chrome-trace", ValueTypes: []profile.ValueType{profile.WallTime}}),
+		divider:     jsonscan.Divider[*eventReader]{New: newEventReader, Read: (*eventReader).readEvent},
+		userNames:   map[nameID]bool{},
+		byID:        map[threadKey]*thread{}, processes: map[int]string{}, maps: map[string][]byte{},
 		chunkTables: profile.NewBuilder(profile.Meta{}),
 	}
-	t.chunkFrames = v8cpu.NewFrames(t.chunkTables)
-	return t
 }
 
 func (t *trace) readObject() {
@@ -139,8 +128,9 @@ func (t *trace) readObject() {
 	for key := range s.Members() {
 		switch string(key) {
 		case "traceEvents":
+			next := t.eventLoop()
 			for range s.Elements() {
-				t.readEvent()
+				next()
 			}
 		case "samples":
 			t.readSamples()
@@ -179,14 +169,4 @@ func (t *trace) thread(key threadKey) *thread {
 
 func (t *trace) describe(th *thread) profile.Thread {
 	return profile.Thread{PID: th.pid, TID: th.tid, Name: th.name, Process: t.processes[th.pid], Engine: th.engine}
-}
-
-func (t *trace) nameID(key []byte) nameID {
-	id, ok := t.nameIDs[string(key)]
-	if !ok {
-		id = nameID(len(t.names))
-		t.nameIDs[string(key)] = id
-		t.names = append(t.names, strings.ToValidUTF8(string(key), "\uFFFD"))
-	}
-	return id
 }

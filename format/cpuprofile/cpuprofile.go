@@ -30,7 +30,7 @@ func ReadTotals(r io.Reader) (*profile.Profile, error) { return read(r, true) }
 
 func read(r io.Reader, totals bool) (*profile.Profile, error) {
 	b := profile.NewBuilder(profile.Meta{Sampler: "cpuprofile", Untimed: totals})
-	s, frames := jsonscan.New(r), v8cpu.NewFrames(b)
+	s, frames := jsonscan.New(r), v8cpu.NewFrames()
 	var part v8cpu.Part
 	for key := range s.Members() {
 		part.ReadMember(s, key, frames)
@@ -51,6 +51,7 @@ func read(r io.Reader, totals bool) (*profile.Profile, error) {
 		b.Meta.ValueTypes = append(b.Meta.ValueTypes, profile.SampleCount)
 	}
 	b.Samples.Values = make([][]int64, len(b.Meta.ValueTypes))
+	frames.Resolve(b, &part)
 	part.FixOldTimes()
 	thread := b.Thread(profile.Thread{Name: "main", Engine: profile.V8})
 	last, err := v8cpu.Build(b, []*v8cpu.Part{&part}, v8cpu.Options{Thread: thread, Totals: totals})

@@ -16,5 +16,18 @@ func Reserved[T any](column []T, n int) []T {
 	if cap(column)-len(column) >= n {
 		return column
 	}
-	return append(make([]T, 0, len(column)+max(n, len(column)/4)), column...)
+	grown := make([]T, len(column), len(column)+max(n, len(column)/4))
+	// The allocation often starts a collection, which cannot interrupt copy and spins until that ends.
+	for i, row := range column { //nolint:staticcheck // see above
+		grown[i] = row
+	}
+	return grown
+}
+
+// Appended is append with the growth of [Grown].
+func Appended[T any](s, more []T) []T {
+	if cap(s)-len(s) < len(more) {
+		s = Reserved(s, max(len(s), len(more)))
+	}
+	return append(s, more...)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
@@ -108,6 +109,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 	if !o.Totals {
 		interchange.GrowSamples(&b.Samples, total)
 	}
+	defer line.flushing.Wait()
 	for _, p := range parts {
 		if err := line.add(p, parts[0].Start); err != nil {
 			return 0, err
@@ -120,6 +122,9 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 // V8 takes some samples on another thread, so they arrive slightly out of order.
 // One that is further back than this many gets no weight.
 const reorderWindow = 1024
+
+// flushSize is enough samples to be worth handing to another processor.
+const flushSize = 16 << 10
 
 type point struct {
 	time, weight int64
@@ -139,6 +144,12 @@ type timeline struct {
 	// now is the time of the last sample read, latest the highest so far, and flushed that of the last one added.
 	now, latest, flushed int64
 	pending              []point
+	// While more samples are read into pending, another goroutine weighs and adds those in leaving. It sees
+	// the builder's stacks and frames as they were when it started.
+	leaving  []point
+	flushing sync.WaitGroup
+	stacks   []profile.Stack
+	frames   []profile.Frame
 	// previous is the sample that waits for its end, in jsprof's own exports.
 	previous point
 	// totals has the empty stack, and then those after base, which are this profile's own.
@@ -190,7 +201,7 @@ func (l *timeline) add(p *Part, start int64) error {
 			}
 		}
 		l.latest = latest
-		if len(l.pending) > 4*reorderWindow {
+		if len(l.pending) > flushSize {
 			l.flush(len(l.pending) - reorderWindow)
 		}
 	}
@@ -200,21 +211,9 @@ func (l *timeline) add(p *Part, start int64) error {
 // resolve finds the stacks of one batch of samples.
 func (l *timeline) resolve(points []point, ids []int64, p *Part, first int) error {
 	lines, columns := p.lines.Batch(first, &l.buffers[2]), p.columns.Batch(first, &l.buffers[3])
-	dense, leaves, gap := l.tree.dense, l.tree.leaves, l.gap
-	for i, id := range ids {
-		if uint64(id) < uint64(len(dense)) && len(lines) == 0 {
-			if node := int(dense[id]) - 1; node >= 0 && leaves[node] < dealt {
-				points[i] = point{stack: leaves[node], gap: node == gap}
-				continue
-			}
-		}
+	for i := l.known(points, ids, lines, columns, 0); i < len(ids); i = l.known(points, ids, lines, columns, i+1) {
+		id := ids[i]
 		node := l.tree.index(id)
-		if uint(node) < uint(len(l.tree.first)) && i < len(lines) && i < len(columns) {
-			if first := &l.tree.first[node]; first.stack != 0 && int64(first.line) == lines[i] && int64(first.column) == columns[i] && lines[i] > 0 {
-				points[i] = point{stack: first.stack}
-				continue
-			}
-		}
 		switch points[i].gap = false; {
 		case node < 0 && !l.o.Lenient:
 			return fmt.Errorf("sample %d names node %d, which does not exist", first+i, id)
@@ -234,6 +233,31 @@ func (l *timeline) resolve(points []point, ids []int64, p *Part, first int) erro
 		}
 	}
 	return nil
+}
+
+// known resolves samples from i on while the tree has their stacks at hand, and returns the first
+// for which it does not. Its loops make no call, which keeps their values in registers.
+func (l *timeline) known(points []point, ids, lines, columns []int64, i int) int {
+	dense, leaves, firsts, gap := l.tree.dense, l.tree.leaves, l.tree.first, l.gap
+	for ; len(lines) == 0 && i < len(ids) && uint64(ids[i]) < uint64(len(dense)); i++ {
+		node := int(dense[ids[i]]) - 1
+		if node < 0 || leaves[node] >= dealt {
+			return i
+		}
+		points[i].stack, points[i].gap = leaves[node], node == gap
+	}
+	for placed := min(len(ids), len(lines), len(columns)); i < placed && uint64(ids[i]) < uint64(len(dense)); i++ {
+		node := int(dense[ids[i]]) - 1
+		if uint(node) >= uint(len(firsts)) {
+			return i
+		}
+		first := firsts[node]
+		if first.stack == 0 || int64(first.line) != lines[i] || int64(first.column) != columns[i] || lines[i] <= 0 {
+			return i
+		}
+		points[i].stack, points[i].gap = first.stack, false
+	}
+	return i
 }
 
 // readTimes returns the times of one batch of samples, counted from the start.
@@ -281,14 +305,23 @@ func (l *timeline) start() {
 	}
 }
 
+// flush starts to add the first n pending samples.
 func (l *timeline) flush(n int) {
+	l.flushing.Wait()
 	if !l.started {
 		l.start()
 	}
+	l.leaving, l.pending = l.pending[:n], append(l.leaving[:0], l.pending[n:]...)
+	l.stacks, l.frames = l.b.Stacks, l.b.Frames
+	l.flushing.Go(l.addLeaving)
+}
+
+func (l *timeline) addLeaving() {
 	if l.o.Totals {
-		l.totals = append(l.totals, make([]total, len(l.b.Stacks)-int(l.base)-len(l.totals))...)
+		rows := len(l.stacks) - int(l.base)
+		l.totals = interchange.Reserved(l.totals, max(rows, 2*len(l.tree.nodes)+1)-len(l.totals))[:rows]
 	}
-	points := l.weigh(l.pending[:n])
+	points := l.weigh(l.leaving)
 	if totals := l.totals; l.o.Totals {
 		for _, p := range points {
 			t := &totals[max(p.stack, l.base)-l.base]
@@ -301,7 +334,6 @@ func (l *timeline) flush(n int) {
 			s.Thread, s.Attrs = append(s.Thread, l.o.Thread), append(s.Attrs, 0)
 		}
 	}
-	l.pending = l.pending[:copy(l.pending, l.pending[n:])]
 }
 
 // weigh gives sorted points their weights, in place, and leaves out gaps.
@@ -330,6 +362,7 @@ func (l *timeline) finish(end int64) {
 		l.pending = append(l.pending, point{time: end})
 	}
 	l.flush(len(l.pending))
+	l.flushing.Wait()
 	for _, note := range interchange.GapNotes(l.unsampled, l.flushed-l.unsampled) {
 		l.b.Note(note)
 	}

@@ -8,19 +8,34 @@ import (
 	"github.com/jsprof/jsprof/profile"
 )
 
-// Frames reads the call frames of one file into a builder.
+// Frames lists the distinct call frames of a file, or of the shares of it that one processor reads.
+// Until [Frames.Resolve], the frame of a node is an index into this list.
 type Frames struct {
-	b       *profile.Builder
-	scripts *interchange.Scripts
+	calls   []call
+	index   map[call]profile.FrameID
+	scripts map[string]string
 	memo    jsonscan.Memo[profile.FrameID]
-	// sources spares most frames the making of strings.
-	sources map[string]profile.SourceID
 	scratch callFrame
+	// adopted holds the index of each call in the list that this one is merged into.
+	adopted []profile.FrameID
+	nodes   jsonscan.Divider[*nodeReader]
 }
 
-// NewFrames returns a reader of call frames that adds to b.
-func NewFrames(b *profile.Builder) *Frames {
-	return &Frames{b: b, scripts: interchange.NewScripts(b), sources: map[string]profile.SourceID{}}
+// NewFrames returns an empty list.
+func NewFrames() *Frames {
+	return &Frames{
+		calls: make([]call, 1), adopted: make([]profile.FrameID, 1), index: map[call]profile.FrameID{}, scripts: map[string]string{},
+		nodes: jsonscan.Divider[*nodeReader]{New: newNodeReader, Read: (*nodeReader).read},
+	}
+}
+
+// call has lines and columns that start at 1.
+type call struct {
+	name, kind string
+	// script is an id of idLength bytes, and then a URL.
+	script       string
+	idLength     int
+	line, column int64
 }
 
 // callFrame has lines and columns as the file numbers them.
@@ -55,7 +70,7 @@ func (c *callFrame) readMember(s *jsonscan.Scanner, key []byte) {
 	}
 }
 
-// read returns the frame of a callFrame object, and 0 for the root.
+// read returns the index of a callFrame object.
 func (f *Frames) read(s *jsonscan.Scanner) profile.FrameID {
 	return f.memo.Read(s, func() profile.FrameID {
 		c := &f.scratch
@@ -64,42 +79,81 @@ func (f *Frames) read(s *jsonscan.Scanner) profile.FrameID {
 			c.readMember(s, key)
 		}
 		c.line, c.column = c.line+1, c.column+1
-		return f.frame(c)
+		return f.add(c)
 	})
 }
 
-func (f *Frames) source(c *callFrame) profile.SourceID {
+// add takes lines and columns that start at 1.
+func (f *Frames) add(c *callFrame) profile.FrameID {
 	if id := string(c.scriptID); id == "0" || id == "-1" {
 		c.scriptID = c.scriptID[:0]
 	}
 	idLength := len(c.scriptID)
-	c.scriptID = append(append(c.scriptID, 0), c.url...)
-	source, ok := f.sources[string(c.scriptID)]
+	c.scriptID = append(c.scriptID, c.url...)
+	script, ok := f.scripts[string(c.scriptID)]
 	if !ok {
-		source = f.scripts.Source(string(c.scriptID[:idLength]), profile.Source{URL: strings.ToValidUTF8(string(c.url), "\uFFFD")})
-		f.sources[string(c.scriptID)] = source
+		script = string(c.scriptID)
+		f.scripts[script] = script
 	}
-	return source
+	return f.intern(call{name: c.name, kind: c.kind, script: script, idLength: idLength, line: c.line, column: c.column})
 }
 
-// frame takes lines and columns that start at 1.
-func (f *Frames) frame(c *callFrame) profile.FrameID {
-	fn := profile.Function{Name: c.name, Source: f.source(c), Line: interchange.Position(c.line), Column: interchange.Position(c.column)}
+func (f *Frames) intern(c call) profile.FrameID {
+	id, ok := f.index[c]
+	if !ok {
+		id = profile.FrameID(len(f.calls))
+		f.index[c], f.calls = id, append(interchange.Grown(f.calls), c)
+	}
+	return id
+}
+
+// Adopt makes a part that was read with another list refer to this one.
+func (f *Frames) Adopt(p *Part, from *Frames) {
+	for _, c := range from.calls[len(from.adopted):] {
+		from.adopted = append(from.adopted, f.intern(c))
+	}
+	p.renumber(from.adopted)
+}
+
+// Resolve adds the frames to b, and makes the parts refer to them. The root becomes 0.
+func (f *Frames) Resolve(b *profile.Builder, parts ...*Part) {
+	ids, scripts := make([]profile.FrameID, len(f.calls)), interchange.NewScripts(b)
+	for i := 1; i < len(ids); i++ {
+		c := &f.calls[i]
+		url := strings.ToValidUTF8(c.script[c.idLength:], "\uFFFD")
+		ids[i] = c.frame(b, scripts.Source(c.script[:c.idLength], profile.Source{URL: url}))
+	}
+	for _, p := range parts {
+		p.renumber(ids)
+	}
+}
+
+func (p *Part) renumber(ids []profile.FrameID) {
+	for i := range p.nodes {
+		p.nodes[i].frame = ids[p.nodes[i].frame]
+	}
+	for i := range p.disabled {
+		p.disabled[i].frame = ids[p.disabled[i].frame]
+	}
+}
+
+func (c *call) frame(b *profile.Builder, source profile.SourceID) profile.FrameID {
+	fn := profile.Function{Name: c.name, Source: source, Line: interchange.Position(c.line), Column: interchange.Position(c.column)}
 	if fn.Source == 0 && c.kind == "" {
 		if c.name == interchange.RootName {
 			return 0
 		}
-		if label, ok := interchange.Label(f.b, c.name); ok {
+		if label, ok := interchange.Label(b, c.name); ok {
 			return label
 		}
 	}
-	if fn.Kind = impliedKind(&fn, f.b.Sources[fn.Source].URL); c.kind != "" {
+	if fn.Kind = impliedKind(&fn, b.Sources[fn.Source].URL); c.kind != "" {
 		fn.Kind = interchange.Named[profile.Kind](c.kind)
 	}
 	if fn.Name == "" {
 		fn.Name = namelessName(&fn)
 	}
-	return f.b.Frame(profile.Frame{Function: f.b.Function(fn), Category: fn.Kind.Category()})
+	return b.Frame(profile.Frame{Function: b.Function(fn), Category: fn.Kind.Category()})
 }
 
 // namelessName is what to call a function to which V8 gives no name.

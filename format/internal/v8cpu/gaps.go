@@ -41,7 +41,7 @@ func samplerRests(p *Part, t *tree) bool {
 
 // afterGap returns the weight of a sample that comes wait after the one before it.
 func (l *timeline) afterGap(stack profile.StackID, wait int64) int64 {
-	if l.b.Frames[l.b.Stacks[stack].Frame].Category == profile.CategoryIdle {
+	if l.frames[l.stacks[stack].Frame].Category == profile.CategoryIdle {
 		return wait
 	}
 	l.unsampled += wait - l.usual

@@ -56,9 +56,7 @@ type disabled struct {
 func (p *Part) ReadMember(s *jsonscan.Scanner, key []byte, frames *Frames) {
 	switch string(key) {
 	case "nodes":
-		for range s.Elements() {
-			p.readNode(s, frames, noParent)
-		}
+		p.readNodes(s, frames)
 	case "head":
 		p.nested = true
 		p.readNode(s, frames, noParent)
@@ -88,6 +86,42 @@ func (p *Part) ReadMember(s *jsonscan.Scanner, key []byte, frames *Frames) {
 			}
 		}
 	}
+}
+
+func (p *Part) readNodes(s *jsonscan.Scanner, frames *Frames) {
+	start := s.Offset()
+	merge := func(r *nodeReader) {
+		frames.Adopt(&r.part, r.frames)
+		p.addNodes(&r.part)
+		r.part = Part{nodes: r.part.nodes[:0], edges: r.part.edges[:0], ticks: r.part.ticks[:0]}
+	}
+	for range s.Elements() {
+		if !p.nested {
+			frames.nodes.Divide(s, start, merge)
+		}
+		p.readNode(s, frames, noParent)
+	}
+}
+
+// nodeReader reads shares of a long list of nodes.
+type nodeReader struct {
+	part   Part
+	frames *Frames
+}
+
+func newNodeReader() *nodeReader { return &nodeReader{frames: NewFrames()} }
+
+func (r *nodeReader) read(s *jsonscan.Scanner) { r.part.readNode(s, r.frames, noParent) }
+
+// addNodes appends the nodes of another part.
+func (p *Part) addNodes(other *Part) {
+	first := len(p.nodes)
+	p.nodes = interchange.Appended(p.nodes, other.nodes)
+	for i := range p.nodes[first:] {
+		p.nodes[first+i].ticks += uint32(len(p.ticks))
+	}
+	p.edges, p.ticks, p.disabled = interchange.Appended(p.edges, other.edges), interchange.Appended(p.ticks, other.ticks), append(p.disabled, other.disabled...)
+	p.heap, p.workerd = p.heap || other.heap, p.workerd || other.workerd
 }
 
 func readID(s *jsonscan.Scanner) uint32 {
@@ -143,7 +177,7 @@ func (p *Part) readNode(s *jsonscan.Scanner, frames *Frames, parent uint32) {
 	switch {
 	case hasFrame:
 	case old != nil:
-		n.frame = frames.frame(old)
+		n.frame = frames.add(old)
 	default:
 		s.Fail("node %d has no callFrame", n.id)
 	}

@@ -2,6 +2,7 @@ package v8cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/profile"
@@ -60,11 +61,7 @@ func joined(parts []*Part) *Part {
 	}
 	all.nodes = interchange.Reserved(all.nodes, nodes)
 	for _, p := range parts {
-		for _, n := range p.nodes {
-			n.ticks += uint32(len(all.ticks))
-			all.nodes = append(all.nodes, n)
-		}
-		all.edges, all.ticks, all.disabled = append(all.edges, p.edges...), append(all.ticks, p.ticks...), append(all.disabled, p.disabled...)
+		all.addNodes(p)
 	}
 	return all
 }
@@ -87,7 +84,8 @@ func newTree(b *profile.Builder, p *Part, o *Options) (*tree, error) {
 		}
 	}
 	var err error
-	b.Stacks = interchange.Reserved(b.Stacks, len(t.nodes)+len(p.ticks)+1)
+	// Most nodes get a second stack, for the position that ran.
+	b.Stacks = interchange.Reserved(b.Stacks, len(t.nodes)+max(len(t.nodes), len(p.ticks))+1)
 	t.stacks, err = interchange.Stacks(b, len(t.nodes),
 		func(i int) int { return int(int32(t.nodes[i].parent)) },
 		func(i int) profile.FrameID {
@@ -152,7 +150,7 @@ func (t *tree) dealLines(p *Part) {
 	if t.leaves = t.stacks; len(p.ticks) == 0 {
 		return
 	}
-	t.leaves = append([]profile.StackID(nil), t.stacks...)
+	t.leaves = slices.Clone(t.stacks)
 	var from uint32
 	for i, n := range p.nodes {
 		ticks, first, unplaced := p.ticks[from:n.ticks], len(t.shares), n.hits

@@ -17,7 +17,7 @@ type deferred struct {
 func (s *Scanner) PackedLater(into *Packed, places int) {
 	const shortest = 16 << 10
 	end := -1
-	if s.Peek() == '[' && bytes.IndexByte(s.ahead(shortest)[:min(shortest, len(s.buf)-s.pos)], ']') < 0 {
+	if !s.divided && s.Peek() == '[' && bytes.IndexByte(s.ahead(shortest)[:min(shortest, len(s.buf)-s.pos)], ']') < 0 {
 		end = bytes.IndexByte(s.ahead(fullBufferSize), ']')
 	}
 	if end < 0 {

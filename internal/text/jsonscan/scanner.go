@@ -42,6 +42,8 @@ type Scanner struct {
 	key      []byte
 	batch    []int64
 	deferred []*deferred
+	// divided is set if the input is one share of a [Divider]'s array.
+	divided bool
 	// raw collects what is consumed from rawFrom on, while it is not nil.
 	raw     []byte
 	rawFrom int
