@@ -104,6 +104,14 @@ func locate(text string, offsets []int) []position {
 	line, lineStart, offset := int32(1), 0, 0
 	for _, i := range order {
 		for offset < offsets[i] && text != "" {
+			plain := 0
+			for most := min(offsets[i]-offset, len(text)); plain < most && text[plain] > '\r' && text[plain] < utf8.RuneSelf; {
+				plain++
+			}
+			if plain > 0 {
+				text, offset = text[plain:], offset+plain
+				continue
+			}
 			char, size := utf8.DecodeRuneInString(text)
 			text = text[size:]
 			offset += utf16.RuneLen(char)

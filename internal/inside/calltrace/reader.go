@@ -65,7 +65,10 @@ type reader struct {
 }
 
 // level is an open call, and the call that its time goes to.
-type level struct{ node, charged calltree.Node }
+type level struct {
+	place   calltree.Place
+	charged calltree.Node
+}
 
 // read takes the whole records in data, and returns their length.
 func (r *reader) read(data []byte) (int, error) {
@@ -85,67 +88,93 @@ func (r *reader) read(data []byte) (int, error) {
 
 // readCalls takes short records, and stops at anything else.
 func (r *reader) readCalls(data []byte) []byte {
-	tree, stack, functions := r.tree, r.stack, r.functions
-	for ; len(data) >= wordSize; data = data[wordSize:] {
+	for {
+		data = data[r.readRepeatedCalls(data):]
+		if len(data) < wordSize {
+			return data
+		}
 		word := binary.LittleEndian.Uint32(data)
 		index := word>>lowBits - firstID
-		if index >= functions {
+		if index >= r.functions {
+			return data
+		}
+		caller := r.unwind(word & lowMask)
+		r.stack = append(r.stack, level{place: r.tree.Call(caller.place, calltree.Func(index+1))})
+		data = data[wordSize:]
+	}
+}
+
+// readRepeatedCalls takes the calls that the tree has seen recently, which are nearly all, and
+// returns their length. It calls nothing, so that its variables stay in registers.
+func (r *reader) readRepeatedCalls(data []byte) (at int) {
+	tree, stack, height := r.tree, r.stack[:cap(r.stack)], len(r.stack)
+	for ; at < len(data)-wordSize+1; at += wordSize {
+		word := binary.LittleEndian.Uint32(data[at : at+wordSize : at+wordSize])
+		depth := int(word & lowMask)
+		if word < firstID<<lowBits || depth >= height || depth+1 >= len(stack) {
 			break
 		}
-		depth := min(int(word&lowMask), len(stack)-1)
-		caller, fn := stack[depth].node, calltree.Func(index+1)
-		callee := tree.CallAgain(caller, fn)
-		if callee == calltree.Root {
-			callee = tree.Call(caller, fn)
+		callee := tree.CallAgain(stack[depth].place, calltree.Func(word>>lowBits-firstID+1))
+		if callee.Node == calltree.Root {
+			break
 		}
-		stack = append(stack[:depth+1], level{node: callee})
+		stack[depth+1].place, height = callee, depth+2
+	}
+	r.stack = stack[:height]
+	return at
+}
+
+// readTimedCalls is readCalls for a timed trace.
+func (r *reader) readTimedCalls(data []byte) []byte {
+	tree, stack, functions := r.tree, r.stack, r.functions
+	for ; tree != nil && len(data) >= wordSize; data = data[wordSize:] {
+		word := binary.LittleEndian.Uint32(data)
+		id, low := word>>lowBits, word&lowMask
+		if id-idExit > functions {
+			break
+		}
+		top := stack[len(stack)-1]
+		tree.Leave(top.charged)
+		if low != untimed {
+			tree.Elapse(time.Duration(low))
+		} else {
+			tree.SkipClock()
+		}
+		if id == idExit {
+			stack = stack[:max(1, len(stack)-1)]
+			continue
+		}
+		fn := calltree.Func(id - firstID + 1)
+		callee := tree.CallAgain(top.place, fn)
+		if callee.Node == calltree.Root {
+			callee = tree.Call(top.place, fn)
+		}
+		stack = append(stack, top.above(callee, low == untimed))
 	}
 	r.stack = stack
 	return data
 }
 
-func (r *reader) readTimedCalls(data []byte) []byte {
-	for ; len(data) >= wordSize; data = data[wordSize:] {
-		word := binary.LittleEndian.Uint32(data)
-		id, low := word>>lowBits, word&lowMask
-		if id-firstID >= r.functions && (id != idExit || r.tree == nil) {
-			break
-		}
-		if low != untimed {
-			r.tree.Elapse(time.Duration(low))
-		} else {
-			r.tree.SkipClock()
-		}
-		if id == idExit {
-			r.unwind(max(0, len(r.stack)-2))
-		} else {
-			r.push(r.call(calltree.Func(id-firstID+1)), low == untimed)
-		}
-	}
-	return data
-}
-
-func (r *reader) call(fn calltree.Func) calltree.Node {
-	caller := r.stack[len(r.stack)-1].node
-	if callee := r.tree.CallAgain(caller, fn); callee != calltree.Root {
-		return callee
-	}
-	return r.tree.Call(caller, fn)
-}
-
-func (r *reader) push(node calltree.Node, isTiny bool) {
-	top := level{node: node, charged: node}
+// above returns the level of a call from this one.
+func (l level) above(callee calltree.Place, isTiny bool) level {
 	if isTiny {
-		top.charged = r.stack[len(r.stack)-1].charged
+		return level{place: callee, charged: l.charged}
 	}
-	r.stack = append(r.stack, top)
-	r.tree.Leave(top.charged)
+	return level{place: callee, charged: callee.Node}
 }
 
-func (r *reader) unwind(depth int) {
-	depth = min(depth, len(r.stack)-1)
-	r.stack = r.stack[:depth+1]
-	r.tree.Leave(r.stack[depth].charged)
+// unwind ends the calls above a depth, and returns the one that goes on.
+func (r *reader) unwind(depth uint32) level {
+	r.stack = r.stack[:min(uint64(depth), uint64(len(r.stack)-1))+1]
+	return r.top()
+}
+
+func (r *reader) top() level { return r.stack[len(r.stack)-1] }
+
+// elapse charges time to the call that is open.
+func (r *reader) elapse(d time.Duration) {
+	r.tree.Leave(r.top().charged)
+	r.tree.Elapse(d)
 }
 
 // readLong takes one long record or word of padding. It returns 0 if there is not all of one.
@@ -173,17 +202,15 @@ func (r *reader) readLong(data []byte) (int, error) {
 	case r.tree == nil:
 		return 0, errors.New("events came before their thread")
 	case (op == opCall || op == opTinyCall) && a-firstID < r.functions:
-		r.unwind(int(b - 1))
-		r.push(r.call(calltree.Func(a-firstID+1)), op == opTinyCall)
+		caller := r.unwind(b - 1)
+		r.stack = append(r.stack, caller.above(r.tree.Call(caller.place, calltree.Func(a-firstID+1)), op == opTinyCall))
 	case op == opResume && a-firstID < r.functions:
-		r.unwind(int(b - 1))
-		r.tree.Leave(r.stack[len(r.stack)-1].node)
-		r.tree.Resume(calltree.Func(a - firstID + 1))
-		r.push(r.tree.Current(), false)
+		caller := r.unwind(b - 1)
+		r.stack = append(r.stack, caller.above(r.tree.Reenter(caller.place, calltree.Func(a-firstID+1)), false))
 	case op == opUnwind:
-		r.unwind(int(b))
+		r.unwind(b)
 	case op == opElapse && r.timed:
-		r.tree.Elapse(time.Duration(a)<<32 | time.Duration(b))
+		r.elapse(time.Duration(a)<<32 | time.Duration(b))
 	case op == opCalibration && b > 0:
 		r.probe.add(float64(a) / float64(b))
 		r.tree.SetProbeCost(r.probe.median)

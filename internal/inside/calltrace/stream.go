@@ -16,7 +16,8 @@ const readSize = 256 << 10
 
 // stream is the connection of one traced thread.
 type stream struct {
-	conn net.Conn
+	conn  net.Conn
+	early chan<- struct{}
 
 	mu sync.Mutex
 	reader
@@ -52,7 +53,15 @@ func (s *stream) take(data []byte) (used int, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastEvent = time.Now()
+	functions, exited := s.functions, s.exited
 	used, err := s.read(data)
+	// Saving new scripts, and the last calls, would else wait until the program has ended, and keep the user waiting.
+	if s.functions != functions || s.exited != exited {
+		select {
+		case s.early <- struct{}{}:
+		default:
+		}
+	}
 	if err != nil {
 		s.notes = append(s.notes, fmt.Sprintf("The trace of process %d was damaged, and ends early: %v.", s.thread.PID, err))
 		s.exited = true
@@ -76,7 +85,7 @@ func (s *stream) end() {
 		return
 	}
 	if s.timed && !s.exited {
-		s.tree.Elapse(time.Since(s.lastEvent)) // it was stuck in whatever is current
+		s.elapse(time.Since(s.lastEvent)) // it was stuck in whatever is current
 	}
 	s.tree.End(time.Since(s.start))
 	if s.isMain && !s.exited {

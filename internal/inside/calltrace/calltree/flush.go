@@ -2,6 +2,7 @@ package calltree
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/profile"
@@ -29,6 +30,7 @@ type output struct {
 	sourceIDs []profile.SourceID
 	frameIDs  []profile.FrameID
 	stackIDs  []profile.StackID
+	ownStacks int
 }
 
 // settle moves the counts and times out of the nodes, under the titles in force.
@@ -38,13 +40,14 @@ func (t *Tree) settle() {
 	}
 	t.recent.used = t.recent.used[:0]
 	before := len(t.rows)
+	t.rows = slices.Grow(t.rows, t.counted.len())
 	t.settleTimes()
-	for _, n := range t.counted {
+	for n := range t.counted.all() {
 		if t.nodes[n].calls > 0 {
 			t.addRow(n, 0)
 		}
 	}
-	t.counted = t.counted[:0]
+	clear(t.counted)
 	if len(t.rows) > before {
 		t.batches = append(t.batches, batch{t.titles, len(t.rows)})
 	}
@@ -69,7 +72,7 @@ func (t *Tree) Flush(b *profile.Builder, now time.Duration, addSource func(profi
 	t.bind(b)
 	sample := profile.Sample{Time: now, Thread: b.Thread(t.options.Thread)}
 	b.Samples.Grow(len(t.rows))
-	b.Grow(len(t.rows))
+	b.Stacks = slices.Grow(b.Stacks, len(t.rows))
 	start := 0
 	for _, batch := range t.batches {
 		sample.Attrs = b.AttrSet(batch.titles...)
@@ -103,7 +106,7 @@ func (t *Tree) addNotes(b *profile.Builder) {
 
 func (t *Tree) bind(b *profile.Builder) {
 	if b != t.builder {
-		t.builder, t.sourceIDs, t.frameIDs, t.stackIDs = b, nil, nil, nil
+		t.builder, t.sourceIDs, t.frameIDs, t.stackIDs, t.ownStacks = b, nil, nil, nil, 0
 	}
 	t.sourceIDs = extend(t.sourceIDs, len(t.sources))
 	t.frameIDs = extend(t.frameIDs, len(t.functions))
@@ -114,7 +117,14 @@ func extend[T any](s []T, length int) []T { return append(s, make([]T, length-le
 
 func (t *Tree) stackID(n Node, addSource func(profile.Source) profile.SourceID) profile.StackID {
 	if n != Root && t.stackIDs[n] == 0 {
-		t.stackIDs[n] = t.builder.Stack(t.stackID(t.nodes[n].parent, addSource), t.frameID(t.nodes[n].fn, addSource))
+		parent, frame := t.stackID(t.nodes[n].parent, addSource), t.frameID(t.nodes[n].fn, addSource)
+		// Until something else adds stacks to the builder, it has none that a new node could share.
+		if t.ownStacks == len(t.builder.Stacks)-1 {
+			t.stackIDs[n] = t.builder.DistinctStack(parent, frame)
+			t.ownStacks++
+		} else {
+			t.stackIDs[n] = t.builder.Stack(parent, frame)
+		}
 	}
 	return t.stackIDs[n]
 }

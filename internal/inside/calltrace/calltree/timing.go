@@ -14,6 +14,9 @@ type timing struct {
 	skipped int64
 }
 
+// total adds up the nodes of one function.
+type total struct{ own, doubt, excess float64 }
+
 // probeDoubt is how far the probes' real cost may lie from the measured one, as a
 // share of it: it moves with the compiler tier, the caches and the load. What is
 // left of a function's time below this could be all probe.
@@ -33,30 +36,28 @@ func (t *Tree) SkipClock() {
 // settleTimes takes the probes out of the times. It judges whole functions, because
 // clamping each node's noise at zero would add time that nobody spent.
 func (t *Tree) settleTimes() {
-	type total struct{ own, doubt, excess float64 }
-	totals := map[Func]*total{}
-	for _, n := range t.timed {
+	t.totals = extend(t.totals, len(t.functions))
+	for n := range t.timed.all() {
 		elapsed, probes := t.measured(n)
-		sum := totals[t.nodes[n].fn]
-		if sum == nil {
-			sum = &total{}
-			totals[t.nodes[n].fn] = sum
-		}
+		sum := &t.totals[t.nodes[n].fn]
 		sum.own += elapsed - probes
 		sum.doubt += probeDoubt * (probes + float64(t.times[n].skipped)*t.probeCost)
 		sum.excess += max(0, elapsed-probes)
 	}
-	for _, n := range t.timed {
+	for n := range t.timed.all() {
 		elapsed, probes := t.measured(n)
 		t.times[n] = timing{}
-		sum := totals[t.nodes[n].fn]
+		sum := &t.totals[t.nodes[n].fn]
 		if sum.own <= sum.doubt {
 			t.tooSmall = true
 		} else if elapsed > probes {
 			t.addRow(n, int64(math.Round((elapsed-probes)*sum.own/sum.excess)))
 		}
 	}
-	t.timed = t.timed[:0]
+	for n := range t.timed.all() {
+		t.totals[t.nodes[n].fn] = total{}
+	}
+	clear(t.timed)
 }
 
 func (t *Tree) measured(n Node) (elapsed, probes float64) {

@@ -10,6 +10,7 @@ package calltree
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/jsprof/jsprof/profile"
@@ -64,6 +65,8 @@ func ValueTypes(timed bool) []profile.ValueType {
 type node struct {
 	parent Node
 	fn     Func
+	// These list the first few children of each node.
+	firstChild, sibling Node
 	// calls have not been settled yet.
 	calls int64
 }
@@ -80,9 +83,10 @@ type Tree struct {
 	recent   recentCalls
 	foldRoot Node // 0 until the tree folds
 
-	// counted lists the nodes that have calls; timed those that have time.
-	counted, timed []Node
+	// counted holds the nodes that have calls; timed those that have time.
+	counted, timed nodeSet
 	times          []timing // by node
+	totals         []total  // by function; zero outside of settleTimes
 	probeCost      float64
 	tooSmall       bool
 
@@ -98,7 +102,6 @@ func New(options Options) *Tree {
 		sources:   make([]profile.Source, 1),
 		functions: []Function{truncated: {Name: profile.NameTruncated, Kind: profile.KindLabel}},
 	}
-	t.index.rebuild(nil)
 	t.add(Root, truncated)
 	return t
 }
@@ -121,9 +124,12 @@ func (t *Tree) Current() Node { return t.current }
 // Enter counts a call of fn from the current node, and returns that node.
 func (t *Tree) Enter(fn Func) (caller Node) {
 	caller = t.current
-	if t.current = t.CallAgain(caller, fn); t.current == Root {
-		t.current = t.Call(caller, fn)
+	place := Place{Node: caller, hash: uint32(caller)}
+	callee := t.CallAgain(place, fn)
+	if callee.Node == Root {
+		callee = t.Call(place, fn)
 	}
+	t.current = callee.Node
 	return caller
 }
 
@@ -134,35 +140,38 @@ func (t *Tree) Resume(fn Func) (caller Node) {
 	return caller
 }
 
-// CallAgain counts a call that was made recently, and returns its node. For any other it
-// returns Root, and [Tree.Call] must follow. They are apart so that this one is inlined.
-func (t *Tree) CallAgain(caller Node, fn Func) Node {
-	r := t.recent.of(caller, fn)
-	if r.caller != caller || r.fn != fn || r.calls == math.MaxUint32 {
-		return Root
+// CallAgain counts a call that was made recently, and returns its place. For any other the
+// place is at Root, and [Tree.Call] must follow. They are apart so that this one is inlined.
+func (t *Tree) CallAgain(caller Place, fn Func) (callee Place) {
+	callee.hash = caller.hashOf(fn)
+	if r := t.recent.of(callee.hash); r.caller == caller.Node && r.fn == fn && r.calls != math.MaxUint32 {
+		r.calls++
+		callee.Node = r.callee
 	}
-	r.calls++
-	return r.callee
+	return callee
 }
 
-// Call counts a call and returns its node, for a tracer that keeps the stack of nodes itself.
-func (t *Tree) Call(caller Node, fn Func) Node {
-	r := t.recent.of(caller, fn)
+// Call counts a call and returns its place, for a tracer that keeps the stack itself.
+func (t *Tree) Call(caller Place, fn Func) Place {
+	callee := t.Reenter(caller, fn)
+	r := t.recent.of(callee.hash)
 	if r.fn == truncated {
 		t.recent.used = append(t.recent.used, r)
 	}
 	t.forget(r)
-	*r = recentCall{caller: caller, fn: fn, callee: t.callee(caller, fn), calls: 1}
-	return r.callee
+	*r = recentCall{caller: caller.Node, fn: fn, callee: callee.Node, calls: 1}
+	return callee
+}
+
+// Reenter is to [Tree.Call] what [Tree.Resume] is to [Tree.Enter].
+func (t *Tree) Reenter(caller Place, fn Func) Place {
+	return Place{Node: t.callee(caller.Node, fn), hash: caller.hashOf(fn)}
 }
 
 func (t *Tree) forget(r *recentCall) {
 	if r.calls > 0 {
-		n := &t.nodes[r.callee]
-		if n.calls == 0 {
-			t.counted = append(t.counted, r.callee)
-		}
-		n.calls += int64(r.calls)
+		t.counted.add(r.callee)
+		t.nodes[r.callee].calls += int64(r.calls)
 	}
 	*r = recentCall{}
 }
@@ -173,32 +182,46 @@ func (t *Tree) Leave(caller Node) { t.current = caller }
 // callee finds or adds the node for a call. In a full tree a new chain of calls keeps
 // only its last link, so a function's count and its direct callers stay exact.
 func (t *Tree) callee(caller Node, fn Func) Node {
-	if n := t.index.find(t.nodes, caller, fn); n != Root {
-		return n
-	}
 	if len(t.nodes) < t.options.MaxNodes || caller == Root {
-		return t.add(caller, fn)
+		return t.child(caller, fn)
 	}
-	if t.foldRoot == Root {
-		t.foldRoot = t.add(Root, truncated)
+	if link, _ := t.link(caller, fn); *link != Root {
+		return *link
 	}
+	t.foldRoot = t.child(Root, truncated)
 	return t.child(t.child(t.foldRoot, t.nodes[caller].fn), fn)
 }
 
 func (t *Tree) child(parent Node, fn Func) Node {
-	if n := t.index.find(t.nodes, parent, fn); n != Root {
-		return n
+	link, isIndexed := t.link(parent, fn)
+	if *link != Root {
+		return *link
 	}
+	if isIndexed {
+		t.index.count++
+	}
+	*link = Node(len(t.nodes))
 	return t.add(parent, fn)
 }
 
 func (t *Tree) add(parent Node, fn Func) Node {
-	t.nodes = append(t.nodes, node{parent: parent, fn: fn})
+	n := Node(len(t.nodes))
+	t.nodes = push(t.nodes, node{parent: parent, fn: fn})
+	t.counted.cover(n)
 	if t.options.Timed {
-		t.times = append(t.times, timing{})
+		t.times = push(t.times, timing{})
+		t.timed.cover(n)
 	}
-	t.index.addLast(t.nodes)
-	return Node(len(t.nodes) - 1)
+	return n
+}
+
+// push appends to a slice that may grow large. Append would add only a quarter
+// at a time, and fresh memory costs more than the tree's own work in it.
+func push[T any](s []T, value T) []T {
+	if len(s) == cap(s) {
+		s = slices.Grow(s, len(s))
+	}
+	return append(s, value)
 }
 
 // Elapse charges the time since the previous probe to the current node. Only a
@@ -207,10 +230,8 @@ func (t *Tree) Elapse(d time.Duration) {
 	if t.current == Root {
 		return
 	}
+	t.timed.add(t.current)
 	timing := &t.times[t.current]
-	if timing.intervals == 0 {
-		t.timed = append(t.timed, t.current)
-	}
 	timing.intervals++
 	timing.elapsed += d
 }
