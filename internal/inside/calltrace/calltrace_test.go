@@ -205,11 +205,16 @@ func TestTinyFunctionsHaveNoTime(t *testing.T) {
 		const tiny = (x) => (Math.imul(x, 3) + 1) | 0;
 		function viaGetter(o) { if ((o)) return o.slow; }
 		function short() { (Atomics.wait)(block, 0, 0, 20); }
-		for (let i = 0; i < 1e5; i++) tiny(i);
+		function commented(s) { return s.codePointAt(0) === 40 /* ( */ || s === 'for'; } // (while)
+		function quoted() { return '/*' + Atomics.wait(block, 0, 0, 20) + '*/'; }
+		function matching() { return /'/.test(Atomics.wait(block, 0, 0, 20) + ''); }
+		for (let i = 0; i < 1e5; i++) tiny(i), commented('a');
+		quoted(), matching();
 		viaGetter({ get slow() { return short(); } });`).trace(t, "--time")
 	got.wantCalls(t, map[string]int64{"tiny": 1e5, "(program)>viaGetter>get slow>short": 1})
 	got.wantNote(t, "no time of their own")
-	if self := sums(got.Profile, profile.WallTime, 1, ""); self["tiny"] != 0 || self["viaGetter"] != 0 || time.Duration(self["short"]) < 19*time.Millisecond {
+	self := sums(got.Profile, profile.WallTime, 1, "")
+	if self["tiny"]+self["viaGetter"]+self["commented"] != 0 || time.Duration(min(self["short"], self["quoted"], self["matching"])) < 19*time.Millisecond {
 		t.Errorf("self times %v", self)
 	}
 }

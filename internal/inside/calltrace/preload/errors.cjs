@@ -9,7 +9,7 @@ const { apply, patch } = require('./patch.cjs');
 
 const binding = internalBinding('errors');
 const { defineProperty } = Object;
-const { startsWith, replace, repeat } = String.prototype;
+const { startsWith, replace } = String.prototype;
 
 /** Node asks for the line to show only of a script that names a source map. */
 const TRAILER = '\n//# sourceMappingURL=jsprof:';
@@ -71,7 +71,10 @@ function correctCrashLines(scripts) {
   binding.setGetSourceMapErrorSource((/** @type {string} */ url, /** @type {number} */ index, /** @type {number} */ column) => {
     const line = index - firstLine + 1;
     const text = scripts.originalLine(url, line);
-    return text && `${url}:${line}\n${text}\n${apply(repeat, ' ', [scripts.originalColumn(url, line, column)])}^\n`;
+    if (!text) return undefined;
+    let indent = '';
+    for (let i = 0, end = scripts.originalColumn(url, line, column); i < end; i++) indent += text[i] === '\t' ? '\t' : ' ';
+    return `${url}:${line}\n${text}\n${indent}^\n`;
   });
 }
 

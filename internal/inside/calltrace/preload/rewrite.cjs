@@ -1,7 +1,7 @@
 'use strict';
 // Puts probes into a script while acorn parses it. A function's body becomes
 //
-//   var $jp_c = $jpEnter(id); try { body } finally { $jp_.depth = $jp_c }
+//   var $jp_c = $jpEnter(id); try { body } finally { $jpLeave($jp_c) }
 //
 // and one that can suspend keeps a Frame, which it pauses around each await and yield.
 // probes.cjs has the other half.
@@ -19,9 +19,15 @@ const skim = require('./skim.cjs');
 const PAUSE = '$jp_f.pause(';
 const RESUME = '$jp_f.resume();';
 
-const TINY_LENGTH = 400;
+/** The most characters in a tiny body, without and with its comments, strings and indentation. */
+const TINY_LENGTH = 1000;
+const TINY_TEXT_LENGTH = 4000;
+const FILLER = /\/\/.*|\/\*[^]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'/g;
 /** An opening parenthesis that groups, or that calls one of the simplest built-ins. */
-const HARMLESS_PARENTHESIS = /(?:(?<![\w$.])(?:if|return|switch|Math\.\w+)|\.charCodeAt|^|[-+*%&|^~!<>=?:,;[{])(?:\s*\()+/g;
+const HARMLESS_PARENTHESIS =
+  /(?:(?<![\w$.#])(?:if|return|switch|case|typeof|Math\.\w+|Array\.isArray)|\.(?:charCodeAt|codePointAt|charAt)|^|[-+*%&|^~!<>=?:,;[{])(?: ?\()+/g;
+/** A loop or a call. A slash may start a regular expression, in which a quote starts no string. */
+const SLOW = /\b(?:for|while|new)\b|[`(]|\.\.\.|(?:[=:,;!&|?{]|return) ?\//;
 
 /**
  * A short body with no loop and no call is over sooner than a clock can be read.
@@ -29,8 +35,11 @@ const HARMLESS_PARENTHESIS = /(?:(?<![\w$.])(?:if|return|switch|Math\.\w+)|\.cha
  * @param {number} start
  * @param {number} end
  */
-const isTiny = (source, start, end) =>
-  end - start <= TINY_LENGTH && !/\b(?:for|while|new)\b|[`(]|\.\.\./.test(source.slice(start, end).replace(HARMLESS_PARENTHESIS, ' '));
+function isTiny(source, start, end) {
+  if (end - start > TINY_TEXT_LENGTH) return false;
+  const code = source.slice(start, end).replace(FILLER, (filler) => (filler[0] === '/' ? ' ' : '0')).replace(/\s+/g, ' ');
+  return code.length <= TINY_LENGTH && !SLOW.test(code.replace(HARMLESS_PARENTHESIS, '='));
+}
 
 /** What is known of the function, or the top level, that is being parsed. */
 class Body {
@@ -202,8 +211,8 @@ module.exports = function createRewriter(acorn, timed, skims = true) {
      */
     probes(id, start, end, counted = false) {
       if (this.body.suspends) return [`var $jp_f=$jp_.begin(${id},${counted});try{`, `}finally{${PAUSE})}`];
-      if (!timed) return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jp_.depth=$jp_c}'];
-      if (isTiny(this.input, start, end)) return [`var $jp_c=$jp_.enterTiny(${id});try{`, '}finally{$jp_.leaveTiny($jp_c)}'];
+      if (timed && isTiny(this.input, start, end)) return [`var $jp_c=$jp_.enterTiny(${id});try{`, '}finally{$jp_.leaveTiny($jp_c)}'];
+      // An assignment in place of this call would give V8 a name for the anonymous functions ahead of it.
       return [`var $jp_c=$jpEnter(${id});try{`, '}finally{$jpLeave($jp_c)}'];
     }
 

@@ -21,6 +21,9 @@ show(vm.runInNewContext(`(${attempt})`).length, new Function(`return (${(x) => x
 for (const f of [Function.prototype.toString, console.profile, vm.compileFunction, require('node:worker_threads').Worker]) show(f.name, f.length, String(f).slice(0, 40));
 attempt(() => Function.prototype.toString.call({}));
 
+function makeAnonymous() { return () => new Error().stack.split('\n')[1]; }
+show(makeAnonymous()());
+
 /(b)/.test('abc');
 String(empty);
 require('./helper.cjs');
