@@ -1,8 +1,10 @@
 package calltrace
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -28,8 +30,9 @@ func TestCacheNeverChangesATrace(t *testing.T) {
 			paths, _ := filepath.Glob(filepath.Join(home, "jsprof", "parsed", "*"))
 			written := map[string]time.Time{}
 			for _, path := range paths {
-				info, _ := os.Stat(path)
-				written[path] = info.ModTime()
+				if info, _ := os.Stat(path); !info.IsDir() {
+					written[path] = info.ModTime()
+				}
 			}
 			return written
 		}
@@ -55,16 +58,51 @@ func TestCacheNeverChangesATrace(t *testing.T) {
 	})
 }
 
+func TestCompiledCodeChangesNothing(t *testing.T) {
+	eachNode(t, func(t *testing.T, node string) {
+		p := inline(t, node, "main.cjs", `
+			function thrower() { throw new Error('from a cache'); }
+			console.log(require('node:module').getCompileCacheDir?.(), String(thrower));
+			import('./a.mjs').then(({ a }) => setImmediate(() => a(thrower)));`,
+			"a.mjs", "export const a = (f) => f();")
+		home := t.TempDir()
+		p.env = []string{"XDG_CACHE_HOME=" + home}
+		for range 2 {
+			p.traceSame(t).wantCalls(t, map[string]int64{"a>thrower": 1})
+		}
+		kept, _ := filepath.Glob(filepath.Join(home, "jsprof", "parsed", "counts", "*", "*"))
+		if hasCache := node != testenv.Node(t, "20"); hasCache && len(kept) < 2 {
+			t.Errorf("compiled code is in %q", kept)
+		}
+	})
+}
+
+// Node's compiled code for its own modules fits only V8's usual flags.
+func TestLargerStackLeavesCompiledCodeValid(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("V8's usual stack differs by version")
+	}
+	eachNode(t, func(t *testing.T, node string) {
+		inline(t, node, "main.cjs", "console.log(require('node:v8').cachedDataVersionTag());").traceSame(t)
+	})
+}
+
 func TestPruningKeepsTheNewestFiles(t *testing.T) {
 	folder := t.TempDir()
-	for name, age := range map[string]time.Duration{"a": 1, "b": 3, "c": 2} {
+	if err := os.Mkdir(filepath.Join(folder, "d"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for name, age := range map[string]time.Duration{"a": 1, "b": 3, "d/c": 2, "d/e": 4} {
 		at := time.Now().Add(-age * time.Hour)
 		if err := os.Chtimes(testenv.WriteFile(t, filepath.Join(folder, name), "text"), at, at); err != nil {
 			t.Fatal(err)
 		}
 	}
 	pruneCache(folder, 2*(fileOverhead+4))
-	if left, _ := filepath.Glob(filepath.Join(folder, "*")); !slices.Equal(left, []string{filepath.Join(folder, "a"), filepath.Join(folder, "c")}) {
+	if left, _ := fs.Glob(os.DirFS(folder), "[ab]"); !slices.Equal(left, []string{"a"}) {
+		t.Errorf("%q are left", left)
+	}
+	if left, _ := fs.Glob(os.DirFS(folder), "d/*"); !slices.Equal(left, []string{"d/c"}) {
 		t.Errorf("%q are left", left)
 	}
 }

@@ -10,6 +10,7 @@ const { apply, construct, onProcessEvent, patch, patchClass } = require('./patch
 /** @typedef {import('./main.cjs').Config} Config */
 
 const VARIABLE = 'NODE_OPTIONS=';
+const USUAL_STACK_KB = process.arch === 'arm64' ? 864 : 984;
 const threadIdOf = /** @type {() => number} */ (Object.getOwnPropertyDescriptor(threads.Worker.prototype, 'threadId')?.get);
 
 /**
@@ -35,7 +36,13 @@ function hideOptions({ option, stackOption }) {
   const options = process.env.NODE_OPTIONS;
   if (options?.includes(option)) setOptions(options === option ? undefined : options.replace(`${option} `, '').replace(option, ''));
   const at = process.execArgv.indexOf(stackOption);
-  if (at >= 0) process.execArgv.splice(at, 1);
+  if (at < 0) return;
+  process.execArgv.splice(at, 1);
+  // The thread keeps its stack. While any flag is off its default, V8 refuses the compiled
+  // code that Node has for its own modules, and that which the program has kept.
+  if (threads.isMainThread && !process.execArgv.some((flag) => flag.replace('_', '-').startsWith('--stack-size'))) {
+    internalBinding('v8').setFlagsFromString(`--stack-size=${USUAL_STACK_KB}`);
+  }
 }
 
 /**

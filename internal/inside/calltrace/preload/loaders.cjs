@@ -221,24 +221,10 @@ function traceScripts({ events, instrument, giveUp, prepare }) {
   });
 }
 
-/** Rewritten code must not replace the program's own in Node's cache on disk. */
-function bypassCompileCache() {
-  patch(Module, 'enableCompileCache', (enable, receiver, args) => {
-    if (process.env.NODE_DISABLE_COMPILE_CACHE !== undefined) return apply(enable, receiver, args);
-    process.env.NODE_DISABLE_COMPILE_CACHE = '1';
-    try {
-      return apply(enable, receiver, args);
-    } finally {
-      delete process.env.NODE_DISABLE_COMPILE_CACHE;
-    }
-  });
-}
-
 /** @param {Tracer} tracer */
 module.exports = function traceLoaders(tracer) {
   traceCommonJS(tracer);
   traceImportedCommonJS(tracer);
   traceModules(tracer);
   traceScripts(tracer);
-  bypassCompileCache();
 };

@@ -91,16 +91,17 @@ function start(config) {
   if (Number.parseInt(process.versions.node) < 20) throw new Error('version 20 or later is needed');
   const { internalBinding, requireInternal } = require('./internals.cjs');
   const { hideOptions, hideSender, traceProcesses, traceWorkers } = require('./children.cjs');
+  hideOptions(config);
+  require('./compiled.cjs')(config);
   const { hideProbes, trailer } = require('./errors.cjs');
   const { createEvents, FIRST_ID } = require('./events.cjs');
   const { Ring } = require('./ring.cjs');
   const { connect, describeThread, drainAtExit, tellSender } = require('./thread.cjs');
 
-  hideOptions(config);
   setEnvironmentData(INHERITED, config.path);
   const ring = new Ring();
   connect(ring, config);
-  const { now } = requireInternal('internal/perf/utils');
+  const { now, getTimeOriginTimestamp } = requireInternal('internal/perf/utils');
   const events = createEvents(ring, now, config.timed);
   events.send(JSON.stringify({ type: 'thread', ...describeThread() }));
 
@@ -111,7 +112,7 @@ function start(config) {
   const cached = require('./cache.cjs')(config.cache);
   /** @type {Tracer['scripts']} */
   const scripts = load('./scripts.cjs')(() => load('acorn'), { ...config, cached, trailer, firstID: FIRST_ID, send: events.send });
-  const { timeOrigin } = performance;
+  const timeOrigin = getTimeOriginTimestamp?.() ?? performance.timeOrigin; // which loads ten modules
   /** @type {Tracer} */
   const tracer = {
     events,

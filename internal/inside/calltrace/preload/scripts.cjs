@@ -95,8 +95,10 @@ module.exports = function createScripts(loadAcorn, options) {
    */
   function add(url, source, { kind, names, offsets, edits }, { lineOffset, columnOffset }) {
     const text = applyEdits(source, edits, nextID);
-    const trailer = text === source || kind === 'function' || source.includes('sourceMappingURL=') ? '' : options.trailer;
-    const mapURL = /\/\/[#@] sourceMappingURL=(\S+)\s*$/.exec(source.slice(source.lastIndexOf('sourceMappingURL=') - 4))?.[1];
+    // Searching backwards is many times slower.
+    const mapAt = source.includes('sourceMappingURL=') ? source.lastIndexOf('sourceMappingURL=') : -1;
+    const trailer = text === source || kind === 'function' || mapAt >= 0 ? '' : options.trailer;
+    const mapURL = mapAt < 0 ? undefined : /\/\/[#@] sourceMappingURL=(\S+)\s*$/.exec(source.slice(mapAt - 4))?.[1];
     options.send(JSON.stringify({ type: 'script', url, mapURL, firstID: nextID, names, offsets, lineOffset, columnOffset }), source);
     /** @type {Script} */
     const script = { id: nextID, source, text: text + trailer, kind, place: { lineOffset, columnOffset } };
