@@ -67,7 +67,8 @@ func TestCompiledCodeChangesNothing(t *testing.T) {
 			"a.mjs", "export const a = (f) => f();")
 		home := t.TempDir()
 		p.env = []string{"XDG_CACHE_HOME=" + home}
-		for range 2 {
+		// The second run fills the cache.
+		for range 3 {
 			p.traceSame(t).wantCalls(t, map[string]int64{"a>thrower": 1})
 		}
 		kept, _ := filepath.Glob(filepath.Join(home, "jsprof", "parsed", "counts", "*", "*"))

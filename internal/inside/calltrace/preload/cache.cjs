@@ -31,9 +31,10 @@ function findHash() {
 
 /**
  * @param {string} folder may be empty, or closed to this process
+ * @param {() => void} onHit
  * @returns {Cached}
  */
-module.exports = function createCache(folder) {
+module.exports = function createCache(folder, onHit) {
   const hash = folder ? findHash() : undefined;
   if (!hash) return (_source, _variant, make) => make();
   /** @param {string} text */
@@ -80,7 +81,10 @@ module.exports = function createCache(folder) {
     } catch {
       // It is not there.
     }
-    if (value !== undefined) return value;
+    if (value !== undefined) {
+      onHit();
+      return value;
+    }
     value = make();
     written += value.length + FILE_OVERHEAD;
     try {

@@ -19,12 +19,21 @@ function refuseProgramsCache() {
   });
 }
 
-/** @param {import('./main.cjs').Config} config */
-module.exports = function keepCompiledCode({ cache, timed }) {
+/**
+ * Returns a function that turns the cache on. Filling it takes time, which only a program that is traced again repays.
+ * @param {import('./main.cjs').Config} config
+ */
+module.exports = function prepareCompileCache({ cache, timed }) {
+  const { enableCompileCache, constants } = Module;
+  const folder = join(cache, timed ? 'times' : 'counts');
   // V8's coverage is less precise for code that comes from a cache.
-  if (cache && Module.enableCompileCache && !process.env.NODE_V8_COVERAGE) {
-    const { status } = Module.enableCompileCache(join(cache, timed ? 'times' : 'counts'));
-    if (status === Module.constants.compileCacheStatus.ENABLED) patch(Module, 'getCompileCacheDir', () => undefined);
-  }
+  let isWanted = Boolean(enableCompileCache) && !process.env.NODE_V8_COVERAGE;
+  let isOurs = false;
   refuseProgramsCache();
+  patch(Module, 'getCompileCacheDir', (get, receiver, args) => (isOurs ? undefined : apply(get, receiver, args)));
+  return () => {
+    if (!isWanted) return;
+    isWanted = false;
+    isOurs = enableCompileCache(folder).status === constants.compileCacheStatus.ENABLED;
+  };
 };

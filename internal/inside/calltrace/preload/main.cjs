@@ -92,7 +92,6 @@ function start(config) {
   const { internalBinding, requireInternal } = require('./internals.cjs');
   const { hideOptions, hideSender, traceProcesses, traceWorkers } = require('./children.cjs');
   hideOptions(config);
-  require('./compiled.cjs')(config);
   const { hideProbes, trailer } = require('./errors.cjs');
   const { createEvents, FIRST_ID } = require('./events.cjs');
   const { Ring } = require('./ring.cjs');
@@ -109,7 +108,7 @@ function start(config) {
     ...Object.fromEntries(ISOLATED.map((name) => [name, readFileSync(join(__dirname, name), 'utf8')])),
     acorn: internalBinding('builtins').natives['internal/deps/acorn/acorn/dist/acorn'],
   });
-  const cached = require('./cache.cjs')(config.cache);
+  const cached = require('./cache.cjs')(config.cache, require('./compiled.cjs')(config));
   /** @type {Tracer['scripts']} */
   const scripts = load('./scripts.cjs')(() => load('acorn'), { ...config, cached, trailer, firstID: FIRST_ID, send: events.send });
   const timeOrigin = getTimeOriginTimestamp?.() ?? performance.timeOrigin; // which loads ten modules
