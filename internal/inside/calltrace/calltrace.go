@@ -25,8 +25,6 @@ const Sampler = "trace"
 const (
 	// flushInterval leaves room for the preload's own, in the second that a kill may lose.
 	flushInterval = 750 * time.Millisecond
-	// restFactor is how many times its own length a flush is followed by no early one.
-	restFactor = 8
 	// lingerTime is how long processes that outlive the command are listened to.
 	lingerTime = 250 * time.Millisecond
 )
@@ -43,9 +41,7 @@ type tracer struct {
 	preload *preload
 	start   time.Time
 	reading sync.WaitGroup
-	// early asks for a flush ahead of its time.
-	early  chan struct{}
-	traced bool // whether any thread has been heard from
+	traced  bool // whether any thread has been heard from
 
 	mu      sync.Mutex
 	streams []*stream
@@ -64,7 +60,7 @@ func Node(ctx context.Context, rec *sink.Recording, args []string, options Optio
 	if err != nil {
 		return err
 	}
-	t := &tracer{preload: preload, start: rec.Builder().Meta.Start, early: make(chan struct{}, 1)}
+	t := &tracer{preload: preload, start: rec.Builder().Meta.Start}
 	accepted := make(chan struct{})
 	go func() {
 		t.accept()
@@ -73,16 +69,10 @@ func Node(ctx context.Context, rec *sink.Recording, args []string, options Optio
 
 	ticker := time.NewTicker(flushInterval)
 	defer ticker.Stop()
-	var restUntil time.Time
 	for running := true; running && err == nil; {
 		select {
 		case <-ticker.C:
 			err = t.flush(rec)
-		case <-t.early:
-			if began := time.Now(); began.After(restUntil) {
-				err = t.flush(rec)
-				restUntil = time.Now().Add(restFactor * time.Since(began))
-			}
 		case <-process.Done():
 			running = false
 		case <-ctx.Done():
@@ -106,7 +96,7 @@ func (t *tracer) accept() {
 		if err != nil {
 			return
 		}
-		s := &stream{conn: conn, early: t.early, reader: reader{timed: t.preload.Timed, start: t.start}}
+		s := &stream{conn: conn, reader: reader{timed: t.preload.Timed, start: t.start}}
 		t.mu.Lock()
 		t.streams = append(t.streams, s)
 		t.mu.Unlock()

@@ -16,8 +16,7 @@ const readSize = 256 << 10
 
 // stream is the connection of one traced thread.
 type stream struct {
-	conn  net.Conn
-	early chan<- struct{}
+	conn net.Conn
 
 	mu sync.Mutex
 	reader
@@ -53,15 +52,7 @@ func (s *stream) take(data []byte) (used int, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastEvent = time.Now()
-	functions, exited := s.functions, s.exited
 	used, err := s.read(data)
-	// Saving new scripts, and the last calls, would else wait until the program has ended, and keep the user waiting.
-	if s.functions != functions || s.exited != exited {
-		select {
-		case s.early <- struct{}{}:
-		default:
-		}
-	}
 	if err != nil {
 		s.notes = append(s.notes, fmt.Sprintf("The trace of process %d was damaged, and ends early: %v.", s.thread.PID, err))
 		s.exited = true
