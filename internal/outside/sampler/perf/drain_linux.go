@@ -13,8 +13,8 @@ import (
 func (s *Sampler) Drain(handle func(*sampler.Event), last bool) int {
 	until := s.copier.catchUp(last || s.attached)
 	s.attached = false
-	s.followStrain(until)
 	count := s.Queue.Drain(until, s.admit, handle, last)
+	s.followStrain(until)
 	s.checkTotals(handle, until, last)
 	if !last {
 		s.sweep(until)
@@ -81,7 +81,6 @@ func (s *Sampler) sweep(now time.Duration) {
 		return
 	}
 	s.sweptAt = now
-	s.noteCrowd(now)
 	for tid, t := range s.threads {
 		// An exit may be among what was lost.
 		if s.totals.lost > 0 && !proc.PID(tid).Exists() {

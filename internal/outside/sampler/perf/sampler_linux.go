@@ -54,11 +54,10 @@ type Sampler struct {
 	// attached makes the next drain reach the present, so that its caller hears of the new process.
 	attached bool
 	// strained is set while no thread may have a fast clock.
-	strained  bool
-	crowdedAt time.Duration
-	paused    bool
-	totals    totals
-	sweptAt   time.Duration
+	strained bool
+	paused   bool
+	totals   totals
+	sweptAt  time.Duration
 }
 
 type root struct {

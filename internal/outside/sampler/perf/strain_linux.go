@@ -12,8 +12,8 @@ const calmAfter = 2 * time.Second
 // followStrain stops the fast clocks while the copier is kept from its CPU for longer than a ring lasts, as it is among many
 // threads under a CPU limit. The slow ones alone fill a ring in four times as long, and the reader could not have kept up anyway.
 func (s *Sampler) followStrain(now time.Duration) {
-	strainedAt := max(time.Duration(s.copier.strainedAt.Load()), s.crowdedAt)
-	strained := strainedAt != 0 && now-strainedAt < calmAfter
+	strainedAt := time.Duration(s.copier.strainedAt.Load())
+	strained := strainedAt != 0 && now-strainedAt < calmAfter || s.isCrowded(now)
 	if strained == s.strained {
 		return
 	}
@@ -35,20 +35,19 @@ func (t *thread) hadFastClock(at time.Duration) bool {
 	return at >= t.focusedAt && (t.fast != nil || at < t.unfocusedAt)
 }
 
-// noteCrowd foresees strain. Go stops all goroutines, the copier too, twice in each collection, and goes on only once each of
+// isCrowded foresees strain. Go stops all goroutines, the copier too, twice in each collection, and goes on only once each of
 // its threads has had a turn. That is too long if so many of the program's threads take turns that a round outlasts a ring.
-func (s *Sampler) noteCrowd(now time.Duration) {
-	const turn, lately = 3 * time.Millisecond, 500 * time.Millisecond
-	if !s.copier.busy() {
-		return
+func (s *Sampler) isCrowded(now time.Duration) bool {
+	const turn, lately = 4 * time.Millisecond, time.Second
+	// At the lower rate the reader may keep up, which does not show that the crowd is gone.
+	if !s.copier.busy() && !s.strained {
+		return false
 	}
 	var round time.Duration
 	for _, t := range s.threads {
-		if now-t.sampledAt < lately {
+		if t.wanted && now-t.sampledAt < lately {
 			round += turn / time.Duration(len(s.shared))
 		}
 	}
-	if round > s.copier.ringsLast() {
-		s.crowdedAt = now
-	}
+	return round > s.copier.ringsLast()
 }

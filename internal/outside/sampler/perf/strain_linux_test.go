@@ -32,9 +32,8 @@ func TestACrowdOfThreadsIsForeseenAsStrain(t *testing.T) {
 			s.copier.busyUntil.Store(int64(now + time.Hour))
 		}
 		for tid := range c.threads {
-			s.threads[tid], s.threads[-1-tid] = &thread{sampledAt: now}, &thread{sampledAt: now - time.Minute}
+			s.threads[tid], s.threads[-1-tid] = &thread{sampledAt: now, wanted: true}, &thread{sampledAt: now}
 		}
-		s.noteCrowd(now)
 		if s.followStrain(now); s.strained != c.strain {
 			t.Errorf("%+v: strained is %t", c, s.strained)
 		}
