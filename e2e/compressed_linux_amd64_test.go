@@ -40,7 +40,8 @@ func TestSandboxedChromium(t *testing.T) {
 		if s.has("clone", "structuredClone") {
 			cloning, renderer = append(cloning, s), s.thread.PID
 		}
-		return s.thread.TID != s.thread.PID
+		// The row for the kernel is of no thread, and has a few samples that outweigh the rest.
+		return s.thread.TID != s.thread.PID || s.thread.PID == 0
 	})
 	r.checkAttachedInlined(t, "run", true)
 	if len(cloning) < 1000 || proc.PID(renderer).Status("Seccomp") != "2" {

@@ -43,8 +43,8 @@ func spellDrive(name string) string {
 
 // Directive returns the value of the last comment such as "//# sourceURL=value".
 func Directive(text, name string) string {
-	// Most scripts have none. Searching forwards, and for a rare first letter, is many times faster.
-	if !strings.Contains(text, "URL=") {
+	// Most scripts have none. Searching forwards, and for the name's rarer end, is many times faster.
+	if !strings.Contains(text, name[max(len(name)-3, 0):]+"=") {
 		return ""
 	}
 	for end := len(text); ; {
