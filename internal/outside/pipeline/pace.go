@@ -1,6 +1,10 @@
 package pipeline
 
-import "time"
+import (
+	"time"
+
+	"github.com/jsprof/jsprof/internal/outside/walk"
+)
 
 // pace decides how long the fast stage sleeps. Sleeping longer costs less, and lets
 // more pointers in the copied stacks go stale.
@@ -20,17 +24,16 @@ func newPace(sampler string, period, patience time.Duration) *pace {
 	return &pace{busy: busy, idle: max(min(4*busy, 100*time.Millisecond), patience), current: busy, patient: max(busy, patience)}
 }
 
-// next follows a round that had some events. urgent says that a stack outgrew its copy,
-// stale that a frame could not be named, and age how old the newest process is.
-func (p *pace) next(events int, urgent, stale bool, age time.Duration) time.Duration {
+// next follows a round that had some events. age is how old the newest process is.
+func (p *pace) next(events int, w *walk.Walker, age time.Duration) time.Duration {
 	// A young process may be a short one, and what is unread when it exits stays unknown.
 	const youth = 500 * time.Millisecond
 	switch {
-	case urgent:
+	case w.Urgent:
 		p.current = p.busy / 10
-	case age < youth:
+	case age < youth, w.Deoptimized && p.patient == p.busy:
 		p.current = p.busy / 4
-	case events > 0 && (stale || p.current < p.busy):
+	case events > 0 && (w.Stale || p.current < p.busy):
 		p.current = min(2*p.current, p.busy)
 	case events > 0:
 		p.current = min(p.current+p.current/32, p.patient)

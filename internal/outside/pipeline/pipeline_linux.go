@@ -173,7 +173,7 @@ func (p *Pipeline) Run(ctx context.Context, each func()) error {
 			handedOver = now
 		}
 		if !last {
-			wait := pace.next(events, p.Walker.Urgent, p.Walker.Stale, sampler.Now()-p.Walker.NewestProcess())
+			wait := pace.next(events, p.Walker, sampler.Now()-p.Walker.NewestProcess())
 			wait = min(wait, cmp.Or(soon, wait))
 			way.beforeSleep(wait)
 			p.wait(wait)

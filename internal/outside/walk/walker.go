@@ -50,6 +50,8 @@ type Walker struct {
 	Urgent bool
 	// Stale is set when a frame could not be named, as happens more the later samples are read.
 	Stale bool
+	// Deoptimized is set after a deoptimization. They come in bursts, and most are of code that has yet to be read.
+	Deoptimized bool
 
 	labels      *site.Labels
 	processes   map[int]*process
@@ -94,7 +96,7 @@ func New(options Options) *Walker {
 // NextRound precedes each drain of the sampler: what was read of the target before is stale now.
 func (w *Walker) NextRound() {
 	w.round++
-	w.reading, w.Urgent, w.Stale = nil, false, false
+	w.reading, w.Urgent, w.Stale, w.Deoptimized = nil, false, false, false
 }
 
 // NewestProcess returns when a process last began a program.
@@ -274,6 +276,7 @@ func (w *Walker) deoptimization(e *sampler.Event) {
 	if t.reader == nil {
 		return
 	}
+	w.Deoptimized = true
 	w.guarded(t, func() {
 		w.walk.Reset(&e.Regs, e.Stack, e.Time, w.round)
 		t.reader.Deoptimized(&w.walk)
