@@ -113,8 +113,11 @@ func (c *crumbs) measure() {
 		return
 	}
 	size, collections := heap.OldSize()
-	if growth := size - c.size; c.resting && collections == c.collections && collections%2 == 0 && growth > byChance && growth < impossible {
-		c.owed, c.waste = c.owed+int64(growth)-byChance, 0
+	if growth := size - c.size; c.resting && growth > byChance && growth < impossible {
+		// After a collection it cannot be told how much was allocated, so no further turn may miss it.
+		if c.waste = 0; collections == c.collections && collections%2 == 0 {
+			c.owed += int64(growth) - byChance
+		}
 	}
 	c.size, c.collections = size, collections
 }
