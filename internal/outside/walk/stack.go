@@ -64,8 +64,11 @@ func (w *Walker) walkStack(t *thread, e *sampler.Event) ending {
 	if resumed || end == whole && !walk.Unnamed {
 		t.memo.finish(walk, w.trail, resumed)
 	}
-	if end == whole && !walk.Unnamed {
+	// A program that does little but collect may have no stack in which every frame is named.
+	if end == whole {
 		w.findLoop(&state)
+	}
+	if end == whole && !walk.Unnamed {
 		return whole
 	}
 	t.memo.forget()
