@@ -199,6 +199,47 @@ func TestEveryCallerIsATrueOne(t *testing.T) {
 	}, staticBuild)
 }
 
+// V8 rewrites the return addresses of frames whose code it discards, and of those that it rebuilds.
+func TestCallersStayTrueThroughDeoptimizations(t *testing.T) {
+	const program = `const cpuTime = () => process.cpuUsage().user + process.cpuUsage().system;
+function spin(discards) { if (discards) { %DeoptimizeFunction(outer); for (const end = cpuTime() + 1e5; cpuTime() < end; ); } }
+function discarded(discards) { return spin(discards); }
+function rebuilt(shape) { if (shape.spins) for (const end = cpuTime() + 1e5; cpuTime() < end; ); return 1; }
+function later(shape) { return shape.spins + 1; }
+function outer(discards, shape) {
+  discarded(discards);
+  rebuilt(shape);
+  return later(shape);
+}
+%NeverOptimizeFunction(spin);
+for (const f of [outer, discarded, rebuilt, later]) %PrepareFunctionForOptimization(f);
+for (const [discards, shape] of [[true, { spins: 0 }], [false, { other: 1, spins: 1 }]]) {
+  for (let i = 0; i < 3; i++) outer(false, { spins: 0 });
+  %OPTIMIZE(outer);
+  outer(false, { spins: 0 });
+  outer(discards, shape);
+}`
+	eachVersion(t, func(t *testing.T, s setting) {
+		optimizers := []string{"OptimizeFunctionOnNextCall"}
+		if s.major >= "24" {
+			optimizers = append(optimizers, "OptimizeMaglevOnNextCall")
+		}
+		for _, optimize := range optimizers {
+			stacks := map[string]int{}
+			for _, sample := range s.run(t, "--allow-natives-syntax", "-e", strings.Replace(program, "OPTIMIZE", optimize, 1)).samples {
+				frames := sample.script()
+				at := slices.IndexFunc(frames, func(f frame) bool { return f.name == "cpuTime" })
+				if at >= 0 && at+3 < len(frames) && !sample.has(profile.NameUnknown) {
+					stacks[fmt.Sprintf("%s < %s:%d < %s", frames[at+1].name, frames[at+2].name, frames[at+2].Line, frames[at+3].name)]++
+				}
+			}
+			if len(stacks) != 2 || stacks["spin < discarded:3 < outer"] < 10 || stacks["rebuilt < outer:8 < "+profile.NameProgram] < 10 {
+				t.Errorf("%s: %v", optimize, stacks)
+			}
+		}
+	}, sharedBuild)
+}
+
 func TestPositionsEqualThoseOfErrorStack(t *testing.T) {
 	eachVersion(t, func(t *testing.T, s setting) {
 		for tier, flags := range tierFlags(s.major) {

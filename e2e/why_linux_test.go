@@ -114,6 +114,19 @@ func TestNamesSourcesAndRealms(t *testing.T) {
 	}, sharedBuild)
 }
 
+// The code runs too briefly for a sample to show its realm.
+func TestADeoptimizationHasItsRealm(t *testing.T) {
+	const program = `require('vm').runInNewContext(` + "`" + `function victim(o) { return o.x; }
+%PrepareFunctionForOptimization(victim); victim({ x: 1 }); %OptimizeFunctionOnNextCall(victim); victim({ x: 1 }); victim({ y: 1, x: 1 });` + "`" + `);
+setTimeout(() => {}, 500);`
+	r := sharedBuild.of("24").run(t, "--allow-natives-syntax", "-e", program)
+	if !slices.ContainsFunc(r.markers(profile.MarkerDeopt), func(m profile.Marker) bool {
+		return r.FunctionOf(m.Stack).Name == "victim" && r.Frames[r.Stacks[m.Stack].Frame].Realm != 0
+	}) {
+		t.Errorf("no deoptimization of victim outside the main realm is in %+v", r.Markers)
+	}
+}
+
 func TestCategoriesPausesAndOSR(t *testing.T) {
 	const program = `
 const shapes = Array.from({ length: 20 }, (_, i) => ({ ['p' + i]: i, value: i })), kept = [];

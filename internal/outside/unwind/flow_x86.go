@@ -96,10 +96,15 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exi
 		visited[pc] = true
 		return !seen
 	}
+	var branchedTo uint64
 	for range scope.instructions {
 		in := decode(code(p.pc))
 		p.pc += uint64(in.size)
 		p.sinceTable--
+		if !scope.exhaustive && in.effect == jumpsThrough && p.pc == branchedTo {
+			// This is a branch to a built-in that is out of reach, as all are for a small heap.
+			continue
+		}
 		if plainFP && in.effect == buildsFrame {
 			in.effect = noEffect
 		} else if plainFP && in.effect == leavesFrame && in.reg == FP {
@@ -128,8 +133,9 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exi
 		case calls:
 			ended, p.sinceTable = !scope.exhaustive, 0
 		case branches:
-			if other := p; scope.exhaustive && firstVisit(p.pc+uint64(in.value)) {
-				other.pc += uint64(in.value)
+			branchedTo = p.pc + uint64(in.value)
+			if other := p; scope.exhaustive && firstVisit(branchedTo) {
+				other.pc = branchedTo
 				pending = append(pending, other)
 			}
 		case jumps:

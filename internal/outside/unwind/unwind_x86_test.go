@@ -80,6 +80,15 @@ func TestFindExit(t *testing.T) {
 	}
 }
 
+func TestAPrologueMayBranchFar(t *testing.T) {
+	const farBranch = "f6433501 740d 49ba0000000000000000 41ffe2"
+	for rest, want := range map[string]ExitKind{"55 4889e5": Frameless, "488be5 5d c3": Framed} {
+		if exit := FindExit(codeOf(bytesOf(t, farBranch+rest)), 0, PrologueOrEpilogue); exit.Kind != want {
+			t.Errorf("ahead of %s the kind is %d, want %d", rest, exit.Kind, want)
+		}
+	}
+}
+
 func TestExpressions(t *testing.T) {
 	const plt = "7708 8000 3f 1a 3b 2a 33 24 22" // rsp + 8 + (((rip & 15) >= 11) << 3)
 	for _, test := range []struct {

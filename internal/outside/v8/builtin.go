@@ -72,11 +72,11 @@ const unnamedBuiltin = "(builtin)"
 
 // Builtin implements [engine.Binary].
 func (b *Binary) Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) engine.Builtin {
-	at := pc
-	if !interrupted {
-		at--
+	start, readName := b.builtinAt(pc)
+	// The deoptimizer makes frames that return to the very start of a built-in. No call does, since padding follows each.
+	if !interrupted && start != pc {
+		start, readName = b.builtinAt(pc - 1)
 	}
-	start, readName := b.builtinAt(at)
 	key, name := start, unnamedBuiltin
 	if start == 0 && b.file.Holds(pc-uint64(len(frame.Dispatch)), frame.Dispatch) {
 		key, name = pc, "InterpreterEntryTrampoline"
@@ -105,8 +105,9 @@ func (b *Binary) Builtin(pc uint64, interrupted bool, mapping *profile.Mapping) 
 // aheadOfFrame reports whether the baseline prologue at pc has yet to build its caller's
 // frame. Of its slow paths only the stack check, which comes last, has the frame.
 func (b *Binary) aheadOfFrame(start, pc uint64) bool {
-	code := b.file.Bytes(start, pc-start)
-	setFrame := []byte{0x55, 0x48, 0x89, 0xe5} // push rbp; mov rbp, rsp
+	// These are push rbp; mov rbp, rsp, as V8 encodes that up to version 14 and after it.
+	setFrame, laterForm := []byte{0x55, 0x48, 0x89, 0xe5}, []byte{0x55, 0x48, 0x8b, 0xec}
+	code := bytes.ReplaceAll(b.file.Bytes(start, pc-start), laterForm, setFrame)
 	switch last := bytes.LastIndex(code, setFrame); {
 	case last < 0:
 		return true

@@ -20,7 +20,7 @@ type deoptimization struct {
 // Deoptimized implements [engine.Thread]. The arguments of Deoptimizer::New are in the walk's registers.
 func (t *thread) Deoptimized(w *engine.Walk) {
 	t.enter(w, true)
-	i := t.isolate
+	i, fp := t.isolate, w.Regs[unwind.FP]
 	closure, kind, from := heap.Value(w.Regs[unwind.Arguments[0]]), w.Regs[unwind.Arguments[1]]&0xff, w.Regs[unwind.Arguments[2]]
 	finding := engine.Finding{
 		Marker: profile.Marker{Kind: profile.MarkerDeopt, Category: profile.CategoryDeopt, Name: profile.NameUnknown, Detail: "eager"},
@@ -31,20 +31,20 @@ func (t *thread) Deoptimized(w *engine.Walk) {
 	}
 	if o := i.deoptimizedCode(from-1, closure); o != nil {
 		i.current.checkClosure(o.function, closure)
-		exit, found := i.relocation.DeoptExit(o.relocation, from-o.start)
+		exit, found := i.relocation.DeoptExit(o.relocationInfo, from-o.start)
 		s := o.failedSite(exit.Position)
 		if i.calibration != nil && len(o.positions.Data) == 0 {
 			// Where V8 keeps no positions, the only reasons that it keeps are those for promotions.
-			s, found = o.siteOfExitBefore(from), found && i.relocation.IsOf(exit, from-o.start)
+			s, found = o.siteInExit(from-deoptExitSize), found && i.relocation.IsOf(exit, from-o.start)
 		}
 		if s != nil {
 			s.Frames[0].Function, finding.Site = i.current.nameFor(o.function, closure), s
+			setRealm(s.Frames, i.current.realmOfFrame(o.function, o, heap.Value(w.Stack.Word(fp-frame.Context))))
 		}
 		if found && kind == 0 {
 			finding.Marker.Name = i.deoptReasons.entry(exit.Reason)
 		}
 	}
-	fp := w.Regs[unwind.FP]
 	t.deopt = deoptimization{site: finding.Site, fp: fp, callerFP: w.Stack.Word(fp), callerPC: w.Stack.Word(fp + 8)}
 	if !isPromotion(finding.Marker.Name) {
 		known := len(i.findings)
@@ -69,21 +69,22 @@ func (i *isolate) deoptimizedCode(pc uint64, closure heap.Value) *optimized {
 	return nil
 }
 
-// siteOfExitBefore returns the frames that the translation of an exit has, or nil.
-func (o *optimized) siteOfExitBefore(from uint64) *site.Site {
-	if from <= o.firstExit() {
+// siteInExit returns the frames that the exit at an address would rebuild, or nil. The position table has nothing for exits.
+func (o *optimized) siteInExit(pc uint64) *site.Site {
+	if pc < o.firstExit {
 		return nil
 	}
-	return o.exitSite((from - 1 - o.firstExit()) / deoptExitSize)
+	if o.calibration == nil && o.tier == profile.TierOptimized {
+		exit, _ := o.relocation.DeoptExit(o.relocationInfo, pc+deoptExitSize-o.start)
+		return o.siteOf(exit.Position)
+	}
+	return o.exitSite((pc - o.firstExit) / deoptExitSize)
 }
 
 // failedSite returns the frames at a position or, if an inlined function can no longer be read, those at its call.
 func (o *optimized) failedSite(p tables.Position) *site.Site {
 	for range maxInliningDepth {
 		if s := o.siteOf(p); s != nil {
-			for n := range s.Frames {
-				s.Frames[n].Realm = o.realm
-			}
 			return s
 		}
 		call, _, ok := o.callOf(p.Inlining())
@@ -110,12 +111,12 @@ func (t *thread) leaveDeoptimizer(w *engine.Walk) unwind.Outcome {
 		w.Return(d.callerPC, d.fp+16)
 		return unwind.Stepped
 	}
-	// At first the optimized frame is still there, and its return address lies just below it.
+	// At first the optimized frame is still there, and the end of the exit that it took lies just below it.
 	const savedRegisters, reach = 0x100, 4096
 	if fp > sp+savedRegisters && fp-sp < reach {
 		for at := fp - frame.Function; at > sp+savedRegisters; at -= 8 {
 			if pc := w.Stack.Word(at); t.process.IsCode(pc, false) {
-				w.Return(pc, at+8)
+				w.Return(pc-deoptExitSize, at+8)
 				return unwind.Stepped
 			}
 		}
@@ -138,7 +139,9 @@ func (t *thread) addByClosure(w *engine.Walk) {
 	c := t.isolate.current
 	closure := c.Follow(slot(w, frame.Function))
 	if f := c.function(c.sharedOf(closure)); f != nil && c.isClosure(closure) {
-		w.Add(site.Of(c.nameFor(f, closure)))
+		s := site.Of(c.nameFor(f, closure))
+		setRealm(s.Frames, c.realmOfFrame(f, nil, slot(w, frame.Context)))
+		w.Add(s)
 	} else if s := c.publicSite(closure); s != nil {
 		w.Add(s)
 	} else {

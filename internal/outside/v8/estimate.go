@@ -44,7 +44,7 @@ func (o *optimized) nearExit(pc uint64) (exit uint64, ok bool) {
 	before := func(address uint64) int {
 		return sort.Search(len(anchors), func(n int) bool { return anchors[n].address > address })
 	}
-	start, jump, inLoop := unwind.LoopAround(engine.Instructions(o.Memory, o.start, o.firstExit()), pc)
+	start, jump, inLoop := unwind.LoopAround(engine.Instructions(o.Memory, o.start, o.firstExit), pc)
 	if !inLoop || before(start) != before(jump) {
 		if exit, ok = o.nextExit(pc); ok {
 			return exit, true
@@ -61,7 +61,7 @@ func (o *optimized) readAnchors() []anchor {
 		return o.anchors
 	}
 	failures, anchors := o.Memory.Failures, []anchor{}
-	transfers := unwind.Transfers(engine.Instructions(o.Memory, o.start, o.firstExit()), o.start)
+	transfers := unwind.Transfers(engine.Instructions(o.Memory, o.start, o.firstExit), o.start)
 	for _, t := range transfers {
 		leads := t
 		// A slow path, such as that of a stack check, lies out of line. It makes a call and jumps back.
@@ -81,10 +81,6 @@ func (o *optimized) readAnchors() []anchor {
 
 // turbofanExit returns the exit of the call that returns to pc. Each of TurboFan's entries has that address.
 func (o *optimized) turbofanExit(pc uint64) (exit uint64, ok bool) {
-	// A frame of discarded code returns to the exit itself.
-	if first := o.firstExit(); pc >= first && pc < o.end {
-		return (pc - first) / deoptExitSize, true
-	}
 	if o.returns == nil {
 		const address, mostExits = 2, 1 << 20
 		failures, returns := o.Memory.Failures, map[int32]uint64{}

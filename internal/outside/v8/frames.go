@@ -108,17 +108,19 @@ func (t *thread) addFramedBuiltin(w *engine.Walk, b *builtinPlace, afterHandler 
 // way it holds the return address in a register.
 func (t *thread) stepBaselinePrologue(w *engine.Walk, b *builtinPlace) unwind.Outcome {
 	w.Add(b.site)
-	sp := w.Regs[unwind.SP]
-	type place struct{ pc, sp uint64 }
-	candidates := []place{{pc: w.Stack.Word(sp), sp: sp + 8}}
+	sp, fp := w.Regs[unwind.SP], w.Regs[unwind.FP]
+	type place struct{ pc, sp, fp uint64 }
+	// The stack check has a frame of its own, while a register may still hold the return address.
+	candidates := []place{{pc: w.Stack.Word(sp), sp: sp + 8, fp: fp}, {pc: w.Stack.Word(fp + 8), sp: fp + 16, fp: w.Stack.Word(fp)}}
 	for _, reg := range prologueReturns {
-		candidates = append(candidates, place{pc: w.Regs[reg], sp: sp})
+		candidates = append(candidates, place{pc: w.Regs[reg], sp: sp, fp: fp})
 	}
 	for _, candidate := range candidates {
 		if !t.process.IsCode(candidate.pc, false) {
 			continue
 		}
 		caller := w.Cursor
+		caller.Regs[unwind.FP] = candidate.fp
 		caller.Return(candidate.pc, candidate.sp)
 		if l := t.isolate.locate(&caller); l != nil && l.prologue {
 			w.Cursor, w.Carry = caller, b.carry()

@@ -31,7 +31,6 @@ type function struct {
 	closureSeen bool
 	// realmSeen is set once the realm of one of its frames is known.
 	realmSeen bool
-	realm     uint32
 	// bytecode is nil until it is read, and if it has been flushed.
 	bytecode *bytecode
 }

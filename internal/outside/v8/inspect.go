@@ -47,21 +47,16 @@ func (t *thread) FindHeap(stack unwind.Stack) bool {
 
 // isOwnIsolate asks for a limit just below this thread's stack pointer, and for a Heap that points back.
 func (t *thread) isOwnIsolate(address, sp uint64) bool {
-	const largestStack, heapFields = 1 << 30, 64
+	const largestStack = 1 << 30
 	b, memory := t.binary, t.process.Memory
 	// Two of the StackGuard's limits are out of reach while an interrupt is pending, and their order differs between versions.
 	isLimit := func(offset uint64) bool { return sp-memory.Word(address+offset) <= largestStack }
-	if address%8 != 0 || address < 1<<16 || b.collections == 0 || !slices.ContainsFunc([]uint64{8, 16, 24, 32}, isLimit) {
+	if address%8 != 0 || address < 1<<16 || b.collections == 0 || !slices.ContainsFunc([]uint64{8, 16, 24, 32}, isLimit) || !t.hasHeap(address) {
 		return false
 	}
-	for n := range uint64(heapFields) {
-		if memory.Word(address+b.collections-b.majorCollections+8*n) == address {
-			// Other structures point back at that distance too.
-			_, err := spaces.Open(memory.Memory(), address)
-			return err == nil
-		}
-	}
-	return false
+	// Other structures point back at that distance too.
+	_, err := spaces.Open(memory.Memory(), address)
+	return err == nil
 }
 
 // NewInspector implements [engine.Inspecting].

@@ -138,18 +138,8 @@ func (c *catalog) siteIn(l *location, closure, context heap.Value, innermost boo
 	}
 	// Until a second realm shows up, look only at new functions, and now and then at what is running.
 	realms := &c.isolate.realms
-	switch {
-	case o != nil && o.realmKnown:
-		l.realm = o.realm
-	case !l.function.realmSeen || realms.several() || innermost && realms.isDue():
-		if realm, ok := c.realmOf(context); ok {
-			l.function.realm, l.function.realmSeen = realm, true
-			if o != nil {
-				o.realm, o.realmKnown = realm, true
-			}
-		}
-		// If the context has moved on, the function is most likely where it was last seen.
-		l.realm = l.function.realm
+	if o != nil && o.realmKnown || !l.function.realmSeen || realms.several() || innermost && realms.isDue() {
+		l.realm = c.realmOfFrame(l.function, o, context)
 	}
 	v := variant{name: c.nameFor(l.function, closure), realm: l.realm}
 	if v == (variant{name: l.site.Function()}) {
@@ -158,9 +148,7 @@ func (c *catalog) siteIn(l *location, closure, context heap.Value, innermost boo
 	if l.variants[v] == nil {
 		frames := slices.Clone(l.site.Frames)
 		frames[0].Function = v.name
-		for n := range frames {
-			frames[n].Realm = v.realm
-		}
+		setRealm(frames, v.realm)
 		if l.variants == nil {
 			l.variants = map[variant]*site.Site{}
 		}

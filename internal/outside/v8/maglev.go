@@ -89,16 +89,11 @@ func (o *optimized) lazyExit(pc uint64) (exit uint64, ok bool) {
 
 // nextExit returns the exit of the first check or call that the code at pc comes to.
 func (o *optimized) nextExit(pc uint64) (exit uint64, ok bool) {
-	unwind.Successors(engine.Instructions(o.Memory, o.start, o.firstExit()), pc, func(address uint64, isReturn bool) bool {
+	unwind.Successors(engine.Instructions(o.Memory, o.start, o.firstExit), pc, func(address uint64, isReturn bool) bool {
 		exit, ok = o.exitAt(address, isReturn)
 		return !ok
 	})
 	return exit, ok
-}
-
-// firstExit returns where the exits begin, which end the code.
-func (o *optimized) firstExit() uint64 {
-	return o.start + min(uint64(o.Element(o.data, o.deoptInliningPositions+deoptExitStart).Smi()), o.end-o.start, maxCodeSize)
 }
 
 // exitAt returns the exit that a branch leads to, or that belongs to a call's return.
@@ -106,8 +101,7 @@ func (o *optimized) exitAt(address uint64, isReturn bool) (exit uint64, ok bool)
 	if isReturn {
 		return o.lazyExit(address)
 	}
-	first := o.firstExit()
-	return (address - first) / deoptExitSize, address >= first && address < o.end
+	return (address - o.firstExit) / deoptExitSize, address >= o.firstExit && address < o.end
 }
 
 // exitSite returns the frames that an exit would rebuild, or nil.

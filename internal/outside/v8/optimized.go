@@ -15,17 +15,19 @@ import (
 type optimized struct {
 	*catalog
 	start, end uint64
-	function   *function
-	tier       profile.Tier
+	// firstExit is where the deoptimization exits begin, which end the code.
+	firstExit uint64
+	function  *function
+	tier      profile.Tier
 	// osr is set if the code is entered in mid-loop.
 	osr bool
 
 	data, literals heap.Value
 	positions      tables.PositionTable
 	inlinings      []byte
-	// relocation is read at once, since the process may be gone by the time that the code is thrown away.
-	relocation []byte
-	safepoints *tables.Safepoints
+	// relocationInfo is read at once, since the process may be gone by the time that the code is thrown away.
+	relocationInfo []byte
+	safepoints     *tables.Safepoints
 	// returns has the exit of each of TurboFan's calls, by offset. It and anchors are read only for code without positions.
 	returns map[int32]uint64
 	anchors []anchor
@@ -63,17 +65,22 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 	}
 	return &optimized{
 		catalog: c, start: code.start, end: code.end, function: f, tier: tier, data: data,
-		literals: c.ProtectedElement(data, c.deoptLiterals),
+		firstExit: code.start + min(uint64(c.Element(data, c.deoptInliningPositions+deoptExitStart).Smi()), code.end-code.start, maxCodeSize),
+		literals:  c.ProtectedElement(data, c.deoptLiterals),
 		// The bytecode at which the code is entered follows the literals.
-		osr:        c.Element(data, c.deoptLiterals+1).Smi() >= 0,
-		positions:  c.positionTable(c.Protected(code.object, c.codePositions)),
-		inlinings:  c.byteArray(c.ProtectedElement(data, c.deoptInliningPositions)),
-		relocation: c.byteArray(relocation),
+		osr:            c.Element(data, c.deoptLiterals+1).Smi() >= 0,
+		positions:      c.positionTable(c.Protected(code.object, c.codePositions)),
+		inlinings:      c.byteArray(c.ProtectedElement(data, c.deoptInliningPositions)),
+		relocationInfo: c.byteArray(relocation),
 	}
 }
 
 // siteAt returns the frames at a cursor, or nil.
 func (o *optimized) siteAt(cursor *unwind.Cursor) *site.Site {
+	// A caller whose code was discarded returns to an exit.
+	if pc := cursor.Regs[unwind.PC]; pc >= o.firstExit {
+		return o.siteInExit(pc)
+	}
 	if o.calibration != nil && len(o.positions.Data) == 0 {
 		return o.siteByExits(cursor)
 	}

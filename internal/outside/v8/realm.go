@@ -1,6 +1,9 @@
 package v8
 
-import "github.com/jsprof/jsprof/internal/outside/v8/heap"
+import (
+	"github.com/jsprof/jsprof/internal/outside/site"
+	"github.com/jsprof/jsprof/internal/outside/v8/heap"
+)
 
 // realms numbers an isolate's global objects.
 type realms struct {
@@ -39,6 +42,21 @@ func (r *realms) number(owner heap.Value) uint32 {
 	return r.numbers[owner]
 }
 
+// realmOfFrame returns the realm in which f runs. o is the frame's code, if that is optimized, and belongs to one realm.
+func (c *catalog) realmOfFrame(f *function, o *optimized, context heap.Value) uint32 {
+	if o != nil && o.realmKnown {
+		return o.realm
+	}
+	// If the context has moved on, the script is most likely where it was last seen.
+	if realm, ok := c.realmOf(context); ok {
+		f.script.realm, f.realmSeen = realm, true
+		if o != nil {
+			o.realm, o.realmKnown = realm, true
+		}
+	}
+	return f.script.realm
+}
+
 // realmOf returns the realm of a frame's context; ok is false if it has moved on.
 func (c *catalog) realmOf(context heap.Value) (realm uint32, ok bool) {
 	if c.contextEmbedder == absent {
@@ -66,4 +84,10 @@ func (c *catalog) realmOf(context heap.Value) (realm uint32, ok bool) {
 	}
 	r.last, r.lastRound, r.lastRealm = context, c.isolate.round, realm
 	return realm, true
+}
+
+func setRealm(frames []site.Frame, realm uint32) {
+	for n := range frames {
+		frames[n].Realm = realm
+	}
 }

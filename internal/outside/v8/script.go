@@ -25,6 +25,8 @@ type script struct {
 	// functions are by function_literal_id.
 	functions map[int32]*identity
 	size      int
+	// realm is the one in which any of its functions was last seen.
+	realm uint32
 	// twin is nil where bytecode has its own positions.
 	twin *twinScript
 	// usedAt is the time of the trim after which the script was last looked up.
@@ -89,7 +91,9 @@ func (c *catalog) script(o heap.Value) *script {
 
 func (c *catalog) readScript(o heap.Value, id int32) *script {
 	failures := c.Memory.Failures
+	// This is undefined, the function that called eval, or a wrapper's parameters. Only those are young, and may have moved on.
 	origin := c.TypeOf(c.Field(o, c.scriptOrigin))
+	eval := origin == c.types.shared
 	source := profile.Source{LineOffset: c.Field(o, c.scriptLineOffset).Smi(), ColumnOffset: c.Field(o, c.scriptColumnOffset).Smi()}
 	sound := c.Memory.Failures == failures && id != 0
 	read := func(field uint64, limit int) site.Text {
@@ -119,7 +123,7 @@ func (c *catalog) readScript(o heap.Value, id int32) *script {
 	}
 	s := &script{
 		Script: &site.Script{Source: source, Text: text, Files: c.isolate.process.Files},
-		id:     id, eval: origin == c.types.shared, wrapped: origin == c.types.fixedArray, names: text.Contains(".displayName"),
+		id:     id, eval: eval, wrapped: !eval && origin != c.OddballType, names: text.Contains(".displayName"),
 		functions: map[int32]*identity{}, size: len(text.Bytes) + len(source.MapURL),
 	}
 	if c.isolate.twins != nil {

@@ -33,8 +33,12 @@ func (t *thread) enter(w *engine.Walk, hasRoot bool) {
 	}
 	w.Entered = true
 	root := w.Regs[frame.RootRegister]
-	if t.binary.calibration != nil {
+	switch {
+	case t.binary.calibration != nil:
 		root, hasRoot = t.rootOf(w, root), true
+	case hasRoot && t.isolate != nil && t.isolate.hasCount() && root != t.isolate.root:
+		// A regular expression that C++ has called leaves the register as it found it.
+		hasRoot = t.hasHeap(root - rootBias)
 	}
 	if t.isolate == nil || hasRoot && root != 0 && root != t.isolate.root {
 		if !hasRoot {
@@ -45,7 +49,19 @@ func (t *thread) enter(w *engine.Walk, hasRoot bool) {
 	t.isolate.begin(w)
 }
 
-// turnTo changes the isolate. An addon may run some of its own, or code that uses the register for something else.
+// hasHeap reports whether a Heap that points back lies where an isolate at this address would have it.
+func (t *thread) hasHeap(address uint64) bool {
+	const heapFields = 64
+	b := t.binary
+	for n := range uint64(heapFields) {
+		if t.process.Memory.Word(address+b.collections-b.majorCollections+8*n) == address {
+			return address != 0
+		}
+	}
+	return false
+}
+
+// turnTo changes the isolate. An addon may run some of its own.
 func (t *thread) turnTo(root uint64) {
 	const remembered = 4
 	if t.isolate != nil {

@@ -88,7 +88,7 @@ func (c *catalog) twinOf(o heap.Value, s *script) *twinScript {
 	top := c.Element(c.Field(o, uint64(c.calibration.facts["scriptFunctions"])), 0)
 	scope := c.As(c.Field(c.As(top, c.types.shared), c.sharedName), c.types.scopeInfo)
 	job := calibrate.Job{Eval: s.eval, Module: scope != 0 && c.scopeLocals(scope).module}
-	if origin := c.Field(o, c.scriptOrigin); s.wrapped {
+	if origin := c.Follow(c.Field(o, c.scriptOrigin)); s.wrapped {
 		job.Parameters = []string{}
 		for n := range min(c.Length(origin), mostParameters) {
 			name, _ := c.TextName(c.ElementSlot(origin, uint64(n)))

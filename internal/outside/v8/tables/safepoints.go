@@ -40,9 +40,8 @@ func (s *Safepoints) LazyExit(offset uint64) (exit uint64, ok bool) {
 		return binary.LittleEndian.Uint64(word[:])
 	}
 	for entries := s.Entries; s.entrySize > 0 && len(entries) >= s.entrySize; entries = entries[s.entrySize:] {
-		// Both of the exit's numbers are one too high, so that zero is none.
-		at, exit, trampoline := number(entries[:s.pcSize]), number(entries[s.pcSize:][:s.exitSize]), number(entries[s.pcSize+s.exitSize:][:s.pcSize])
-		if exit != 0 && (at == offset || trampoline-1 == offset) {
+		// The exit's number is one too high, so that zero is none.
+		if exit := number(entries[s.pcSize:][:s.exitSize]); exit != 0 && number(entries[:s.pcSize]) == offset {
 			return exit - 1, true
 		}
 	}
