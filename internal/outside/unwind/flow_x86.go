@@ -124,7 +124,7 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exi
 			if in.effect == buildsFrame {
 				p.pop()
 			}
-			leaves := in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0
+			leaves := in.effect != jumpsThrough || scope.exhaustive && p.sinceTable <= 0 && !followsTableSum(code, p.pc-uint64(in.size))
 			if top := p; leaves && !visit(top.pop(), p, in.effect) {
 				return
 			}
@@ -153,4 +153,11 @@ func follow(code Code, pc uint64, scope Scope, plainFP bool, visit func(exit Exi
 			p, pending = pending[len(pending)-1], pending[:len(pending)-1]
 		}
 	}
+}
+
+// followsTableSum tells a switch's jump even if the path began after its table was loaded. C compilers
+// add the table's address to its entry just before, in an encoding of "add" that V8's assembler never uses.
+func followsTableSum(code Code, jump uint64) bool {
+	sum := code(jump - 3)
+	return len(sum) >= 3 && sum[0]&0xf8 == 0x48 && sum[1] == 0x01 && sum[2] >= 0xc0
 }

@@ -67,6 +67,7 @@ func TestFindExit(t *testing.T) {
 		{"about to put it in one", "415a 488d24cc 4152 c3", Frameless, 0xa},
 		{"past a trap on the straight path", "7401 cc 58 c3", Frameless, 0xb},
 		{"in a switch", "7309 488d1d00000000 ffe3 c9", Framed, 0},
+		{"in a switch whose table is loaded", "48630481 4801c8 ffe0", Undecided, 0},
 		{"within an aligned call", "ffd0 488b642418 c3", Frameless, 0xb},
 		{"having lost the stack pointer", "4829c4 c3", Hidden, 0},
 		{"in an endless loop", "ebfe", Undecided, 0},
