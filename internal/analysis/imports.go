@@ -26,6 +26,9 @@ type moduleIndex struct {
 	byURL    map[string]profile.SourceID
 	topLevel map[profile.SourceID]profile.FunctionID
 	sizes    map[profile.SourceID]int64
+	// heads has the starts of the requiring modules whose text the profile lacks, each as the only source.
+	heads    map[profile.SourceID]*Sources
+	required map[site]profile.SourceID
 	// imported holds what the loader of ES modules is known to have loaded, and importer who asked first.
 	imported []profile.SourceID
 	importer map[profile.SourceID]importSite
@@ -41,6 +44,7 @@ func newModuleIndex(e *editor, files ModuleFiles) *moduleIndex {
 	x := &moduleIndex{
 		editor: e, files: files, sources: NewSources(e.in), byURL: map[string]profile.SourceID{}, topLevel: map[profile.SourceID]profile.FunctionID{},
 		sizes: map[profile.SourceID]int64{}, importer: map[profile.SourceID]importSite{}, isESM: map[profile.SourceID]bool{},
+		heads: map[profile.SourceID]*Sources{}, required: map[site]profile.SourceID{},
 	}
 	for id := range e.in.Sources {
 		x.byURL[e.in.Sources[id].URL] = profile.SourceID(id)
@@ -98,17 +102,29 @@ func (x *moduleIndex) importers(parent profile.StackID, module profile.SourceID)
 
 // requiredAt returns the module that the text at a site names, or 0.
 func (x *moduleIndex) requiredAt(at site) profile.SourceID {
+	module, known := x.required[at]
+	if known {
+		return module
+	}
 	source := x.in.Functions[at.function].Source
-	importer, sources := x.in.Sources[source], x.sources
-	if !importer.HasText() {
-		importer.Text = x.text(source)
-		sources, source = NewSources(&profile.Profile{Sources: []profile.Source{importer}}), 0
+	if specifier, importer := jsimport.Required(x.line(source, at)), x.in.Sources[source].URL; specifier != "" {
+		module = x.module(cmp.Or(x.resolve(importer, specifier, true), x.guessFile(importer, specifier)))
 	}
-	specifier := jsimport.Required(sources.Line(source, at.line, at.column))
-	if specifier == "" {
-		return 0
+	x.required[at] = module
+	return module
+}
+
+// line returns the line of a site, cut in two at its column.
+func (x *moduleIndex) line(module profile.SourceID, at site) (before, after string) {
+	source := x.in.Sources[module]
+	if source.HasText() {
+		return x.sources.Line(module, at.line, at.column)
 	}
-	return x.module(cmp.Or(x.resolve(importer.URL, specifier, true), x.guessFile(importer.URL, specifier)))
+	if x.heads[module] == nil {
+		source.Text = x.text(module)
+		x.heads[module] = NewSources(&profile.Profile{Sources: []profile.Source{source}})
+	}
+	return x.heads[module].Line(0, at.line, at.column)
 }
 
 // guessFile resolves a specifier with no file system: to a script of the profile where one fits, and else to a likely name.

@@ -14,7 +14,8 @@ import (
 // Disk finds modules among this machine's files. The zero value is ready for use.
 type Disk struct {
 	manifests map[string]*manifest
-	files     map[string]string
+	// files has what find gave, and folders the real path of each that holds one.
+	files, folders map[string]string
 }
 
 type manifest struct {
@@ -171,8 +172,7 @@ func (d *Disk) find(name string) string {
 		return file
 	}
 	for _, ending := range []string{"", ".js", ".json", ".node", "/index.js"} {
-		if info, err := os.Stat(name + ending); err == nil && info.Mode().IsRegular() {
-			file, _ = filepath.EvalSymlinks(name + ending) // empty if it has just gone
+		if file = d.realFile(name + ending); file != "" {
 			break
 		}
 	}
@@ -181,4 +181,36 @@ func (d *Disk) find(name string) string {
 	}
 	d.files[name] = file
 	return file
+}
+
+// realFile returns the real path of a regular file, or "".
+func (d *Disk) realFile(name string) string {
+	info, err := os.Lstat(name)
+	if err == nil && info.Mode()&os.ModeSymlink != 0 {
+		if name, err = filepath.EvalSymlinks(name); err == nil {
+			info, err = os.Lstat(name)
+		}
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return filepath.Join(d.realFolder(filepath.Dir(name)), filepath.Base(name))
+}
+
+// realFolder looks at each folder once, where EvalSymlinks would look at all of those above each file.
+func (d *Disk) realFolder(folder string) string {
+	resolved, known := d.folders[folder]
+	if known {
+		return resolved
+	}
+	if info, err := os.Lstat(folder); err == nil && info.Mode().Type() == os.ModeDir && filepath.Dir(folder) != folder {
+		resolved = filepath.Join(d.realFolder(filepath.Dir(folder)), filepath.Base(folder))
+	} else if resolved, err = filepath.EvalSymlinks(folder); err != nil {
+		resolved = folder
+	}
+	if d.folders == nil {
+		d.folders = map[string]string{}
+	}
+	d.folders[folder] = resolved
+	return resolved
 }
