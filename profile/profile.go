@@ -7,8 +7,9 @@
 package profile
 
 import (
-	"slices"
 	"time"
+
+	"github.com/jsprof/jsprof/internal/system/bulk"
 )
 
 // Indexes into the tables of a [Profile].
@@ -253,10 +254,10 @@ func (s *Samples) Len() int { return len(s.Time) }
 
 // Grow makes room for n more rows.
 func (s *Samples) Grow(n int) {
-	s.Time, s.Thread = slices.Grow(s.Time, n), slices.Grow(s.Thread, n)
-	s.Stack, s.Attrs = slices.Grow(s.Stack, n), slices.Grow(s.Attrs, n)
+	s.Time, s.Thread = bulk.Reserved(s.Time, n), bulk.Reserved(s.Thread, n)
+	s.Stack, s.Attrs = bulk.Reserved(s.Stack, n), bulk.Reserved(s.Attrs, n)
 	for i := range s.Values {
-		s.Values[i] = slices.Grow(s.Values[i], n)
+		s.Values[i] = bulk.Reserved(s.Values[i], n)
 	}
 }
 

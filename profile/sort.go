@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/jsprof/jsprof/internal/system/bulk"
 )
 
 // SortByTime puts the rows in time order. Rows of one time keep their order.
@@ -11,9 +13,9 @@ func (s *Samples) SortByTime() {
 	if slices.IsSorted(s.Time) {
 		return
 	}
-	order := make([]timedRow, len(s.Time))
+	order := bulk.Make[timedRow](len(s.Time))
 	distribute(order, s.Time, nil)
-	s.Time = make([]time.Duration, len(order))
+	s.Time = bulk.Make[time.Duration](len(order))
 	for i, r := range order {
 		s.Time[i] = r.time
 	}
@@ -85,7 +87,7 @@ func permuted[T comparable](column []T, order []timedRow) []T {
 	if !slices.ContainsFunc(column, func(value T) bool { return value != column[0] }) {
 		return column
 	}
-	out := make([]T, len(column))
+	out := bulk.Make[T](len(column))
 	for i, from := range order {
 		out[i] = column[from.row]
 	}

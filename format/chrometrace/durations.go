@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -151,8 +151,8 @@ func (t *trace) addDurations() (origin int64, err error) {
 		events += len(th.events)
 	}
 	// An event adds at most one stack, and ends one stretch as it begins and one as it ends.
-	t.b.Stacks = interchange.Reserved(t.b.Stacks, events)
-	interchange.GrowSamples(&t.b.Samples, 2*events)
+	t.b.Stacks = bulk.Reserved(t.b.Stacks, events)
+	t.b.Samples.Grow(2 * events)
 	for _, th := range t.threads {
 		if len(th.events) == 0 {
 			continue

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/jsprof/jsprof/format/internal/interchange"
 	"github.com/jsprof/jsprof/format/internal/v8cpu"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -66,7 +66,7 @@ func (t *trace) add(e *record) {
 		if e.byUser {
 			t.userNames[e.name] = true
 		}
-		th.events = append(interchange.Grown(th.events), e.event)
+		th.events = append(bulk.Grown(th.events), e.event)
 	case ignored:
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -182,7 +183,7 @@ func (f *file) readStacks() (stacks []profile.StackID) {
 				depth++
 			}
 		}
-		stacks = append(interchange.Grown(stacks), prefixes[depth])
+		stacks = append(bulk.Grown(stacks), prefixes[depth])
 	}
 	return stacks
 }
@@ -295,7 +296,7 @@ func (t *thread) add(b *profile.Builder, stacks []profile.StackID, scale float64
 		return fmt.Errorf("%d samples have %d weights", len(t.stacks), len(t.weights))
 	}
 	id, now := interchange.NewThread(b, t.Thread), t.start*scale
-	interchange.GrowSamples(&b.Samples, len(t.stacks))
+	b.Samples.Grow(len(t.stacks))
 	for i, stack := range t.stacks {
 		weight, count := t.weights[i]*scale, int64(1)
 		if now += max(0, weight); t.ends != nil && i < len(t.ends) {

@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -33,7 +34,7 @@ func newEditor(p *profile.Profile) *editor {
 // withStacks returns the result, in which each sample and marker has the stack that replace gives.
 func (e *editor) withStacks(replace func(profile.StackID) profile.StackID) *profile.Profile {
 	out := e.out
-	out.Samples.Stack = make([]profile.StackID, e.in.Samples.Len())
+	out.Samples.Stack = bulk.Make[profile.StackID](e.in.Samples.Len())
 	for i, stack := range e.in.Samples.Stack {
 		out.Samples.Stack[i] = replace(stack)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/internal/text/jstext"
 	"github.com/jsprof/jsprof/profile"
@@ -190,7 +191,7 @@ const Root = -1
 func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) profile.FrameID) ([]profile.StackID, error) {
 	const unseen, climbing, done = 0, 1, 2
 	stacks, state := make([]profile.StackID, n), make([]uint8, n)
-	b.Stacks = Reserved(b.Stacks, n)
+	b.Stacks = bulk.Reserved(b.Stacks, n)
 	var path []int
 	for start := range n {
 		at := start
@@ -219,12 +220,4 @@ func Stacks(b *profile.Builder, n int, parent func(int) int, frame func(int) pro
 		}
 	}
 	return stacks, nil
-}
-
-// Grown doubles a full slice, which copies a fifth of what append's own growth would.
-func Grown[T any](s []T) []T {
-	if len(s) < cap(s) {
-		return s
-	}
-	return Reserved(s, max(4, len(s)))
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -27,7 +27,7 @@ func (im *Importer) column(t profile.ValueType, absent int64) []int64 {
 	}
 	column := &im.Samples.Values[slices.Index(im.Meta.ValueTypes, t)]
 	filled, rows := len(*column), im.Samples.Len()
-	*column = interchange.Reserved(*column, rows-filled)[:rows]
+	*column = bulk.Reserved(*column, rows-filled)[:rows]
 	for i := filled; i < rows && absent != 0; i++ {
 		(*column)[i] = absent
 	}
@@ -48,7 +48,7 @@ func (im *Importer) addSamples(meta *Meta, s *Samples, thread profile.ThreadID, 
 	}
 	out := &im.Samples
 	first := out.Len()
-	interchange.GrowSamples(out, n)
+	out.Grow(n)
 	rows := first + n
 	out.Time, out.Stack, out.Thread, out.Attrs, out.Values[0] = out.Time[:rows], out.Stack[:rows], out.Thread[:rows], out.Attrs[:rows], out.Values[0][:rows]
 	var counts, cpu []int64

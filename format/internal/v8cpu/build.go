@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -107,7 +108,7 @@ func Build(b *profile.Builder, parts []*Part, o Options) (time.Duration, error) 
 		line.gap = t.index(gapNode)
 	}
 	if !o.Totals {
-		interchange.GrowSamples(&b.Samples, total)
+		b.Samples.Grow(total)
 	}
 	defer line.flushing.Wait()
 	for _, p := range parts {
@@ -319,7 +320,7 @@ func (l *timeline) flush(n int) {
 func (l *timeline) addLeaving() {
 	if l.o.Totals {
 		rows := len(l.stacks) - int(l.base)
-		l.totals = interchange.Reserved(l.totals, max(rows, 2*len(l.tree.nodes)+1)-len(l.totals))[:rows]
+		l.totals = bulk.Reserved(l.totals, max(rows, 2*len(l.tree.nodes)+1)-len(l.totals))[:rows]
 	}
 	points := l.weigh(l.leaving)
 	if totals := l.totals; l.o.Totals {
@@ -370,7 +371,7 @@ func (l *timeline) finish(end int64) {
 	for _, t := range l.totals {
 		rows += int(min(1, t.count))
 	}
-	interchange.GrowSamples(&l.b.Samples, rows)
+	l.b.Samples.Grow(rows)
 	for stack, t := range l.totals {
 		if t.count > 0 {
 			if stack > 0 {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -102,7 +103,7 @@ func (f *Frames) intern(c call) profile.FrameID {
 	id, ok := f.index[c]
 	if !ok {
 		id = profile.FrameID(len(f.calls))
-		f.index[c], f.calls = id, append(interchange.Grown(f.calls), c)
+		f.index[c], f.calls = id, append(bulk.Grown(f.calls), c)
 	}
 	return id
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonscan"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -116,11 +117,11 @@ func (r *nodeReader) read(s *jsonscan.Scanner) { r.part.readNode(s, r.frames, no
 // addNodes appends the nodes of another part.
 func (p *Part) addNodes(other *Part) {
 	first := len(p.nodes)
-	p.nodes = interchange.Appended(p.nodes, other.nodes)
+	p.nodes = bulk.Appended(p.nodes, other.nodes)
 	for i := range p.nodes[first:] {
 		p.nodes[first+i].ticks += uint32(len(p.ticks))
 	}
-	p.edges, p.ticks, p.disabled = interchange.Appended(p.edges, other.edges), interchange.Appended(p.ticks, other.ticks), append(p.disabled, other.disabled...)
+	p.edges, p.ticks, p.disabled = bulk.Appended(p.edges, other.edges), bulk.Appended(p.ticks, other.ticks), append(p.disabled, other.disabled...)
 	p.heap, p.workerd = p.heap || other.heap, p.workerd || other.workerd
 }
 
@@ -134,7 +135,7 @@ func readID(s *jsonscan.Scanner) uint32 {
 
 func (p *Part) readNode(s *jsonscan.Scanner, frames *Frames, parent uint32) {
 	index, firstEdge := len(p.nodes), len(p.edges)
-	p.nodes = append(interchange.Grown(p.nodes), node{})
+	p.nodes = append(bulk.Grown(p.nodes), node{})
 	n := node{parent: parent}
 	var old *callFrame // the old form has its members on the node itself
 	var reason string
@@ -158,7 +159,7 @@ func (p *Part) readNode(s *jsonscan.Scanner, frames *Frames, parent uint32) {
 				if p.nested {
 					p.readNode(s, frames, uint32(index))
 				} else {
-					p.edges = append(interchange.Grown(p.edges), edge{child: readID(s)})
+					p.edges = append(bulk.Grown(p.edges), edge{child: readID(s)})
 				}
 			}
 		case "positionTicks":
@@ -205,7 +206,7 @@ func (p *Part) readTicks(s *jsonscan.Scanner) {
 			}
 		}
 		if t.count > 0 {
-			p.ticks = append(interchange.Grown(p.ticks), t)
+			p.ticks = append(bulk.Grown(p.ticks), t)
 		}
 	}
 	p.workerd = p.workerd || empty

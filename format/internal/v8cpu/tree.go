@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/profile"
 )
 
@@ -59,7 +60,7 @@ func joined(parts []*Part) *Part {
 	for _, p := range parts {
 		nodes += len(p.nodes)
 	}
-	all.nodes = interchange.Reserved(all.nodes, nodes)
+	all.nodes = bulk.Reserved(all.nodes, nodes)
 	for _, p := range parts {
 		all.addNodes(p)
 	}
@@ -85,7 +86,7 @@ func newTree(b *profile.Builder, p *Part, o *Options) (*tree, error) {
 	}
 	var err error
 	// Most nodes get a second stack, for the position that ran.
-	b.Stacks = interchange.Reserved(b.Stacks, len(t.nodes)+max(len(t.nodes), len(p.ticks))+1)
+	b.Stacks = bulk.Reserved(b.Stacks, len(t.nodes)+max(len(t.nodes), len(p.ticks))+1)
 	t.stacks, err = interchange.Stacks(b, len(t.nodes),
 		func(i int) int { return int(int32(t.nodes[i].parent)) },
 		func(i int) profile.FrameID {
@@ -156,7 +157,7 @@ func (t *tree) dealLines(p *Part) {
 		ticks, first, unplaced := p.ticks[from:n.ticks], len(t.shares), n.hits
 		from = n.ticks
 		for _, tick := range ticks {
-			t.shares = append(interchange.Grown(t.shares), share{t.onLine(t.stacks[i], tick.line, 0), tick.count, tick.count, uint32(len(t.shares) + 1)})
+			t.shares = append(bulk.Grown(t.shares), share{t.onLine(t.stacks[i], tick.line, 0), tick.count, tick.count, uint32(len(t.shares) + 1)})
 			unplaced -= int64(tick.count)
 		}
 		if count := interchange.Position(unplaced); count > 0 && len(ticks) > 0 {

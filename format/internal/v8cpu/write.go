@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jsprof/jsprof/format/internal/interchange"
+	"github.com/jsprof/jsprof/internal/system/bulk"
 	"github.com/jsprof/jsprof/internal/text/jsonwrite"
 	"github.com/jsprof/jsprof/profile"
 )
@@ -86,7 +87,7 @@ func (e *Export) Reset() {
 func (e *Export) Add(rows []int32) {
 	timed := e.weights.Timed() && len(e.samples) == 0
 	// Room is left for some gaps.
-	e.samples = interchange.Reserved(e.samples, len(rows)+len(rows)/gapSamples+1)
+	e.samples = bulk.Reserved(e.samples, len(rows)+len(rows)/gapSamples+1)
 	var last int64
 	for ; len(rows) > 0; rows = rows[1:] {
 		if n := e.addRun(rows, timed); n > 0 {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package bulk
+
+import "unsafe"
+
+func useLargePages(unsafe.Pointer, int) {}
