@@ -83,7 +83,13 @@ func launchThenSample(command launch.Command, request pipeline.Request, opts Opt
 		return pipeline.Source{}, nil, err
 	}
 	pid := proc.PID(process.PID)
-	request.Prepare = func(s *perf.Sampler) error { return s.Probe(process.PID) }
+	request.Prepare = func(s *perf.Sampler) error {
+		err := s.Probe(process.PID)
+		if err == nil {
+			s.WakeAtExit(process.PID)
+		}
+		return err
+	}
 	s, err := open(request)
 	if err != nil {
 		return s, process, err

@@ -66,14 +66,14 @@ func commonStack(p *profile.Profile, weights map[profile.StackID]time.Duration) 
 		stacks []profile.StackID
 		weight time.Duration
 	}
-	var paths []path
+	paths := make([]path, 0, len(weights))
 	var total time.Duration
+	var stacks []profile.StackID
 	for stack, weight := range weights {
-		var stacks []profile.StackID
-		for ; stack != 0; stack = p.Stacks[stack].Parent {
+		for stacks = stacks[:0]; stack != 0; stack = p.Stacks[stack].Parent {
 			stacks = append(stacks, stack)
 		}
-		paths, total = append(paths, path{stacks: stacks, weight: weight}), total+weight
+		paths, total = append(paths, path{stacks: slices.Clone(stacks), weight: weight}), total+weight
 	}
 	outermost := func(in path) profile.StackID { return in.stacks[len(in.stacks)-1] }
 	functionOf := func(in path) profile.FunctionID { return p.Frames[p.Stacks[outermost(in)].Frame].Function }

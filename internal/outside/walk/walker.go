@@ -46,7 +46,8 @@ type Walker struct {
 	Batch *site.Batch
 	// SawEngine is set once any process turned out to run an engine that can be read.
 	SawEngine bool
-	// Urgent is set when a sample needed the live stack, which pays only if samples are read at once.
+	// Urgent is set when a sample needed the live stack, which pays only if samples are read at once,
+	// and when a main thread has exited, since the others are about to.
 	Urgent bool
 	// Stale is set when a frame could not be named, as happens more the later samples are read.
 	Stale bool
@@ -146,6 +147,7 @@ func (w *Walker) Handle(e *sampler.Event) {
 		}
 	case sampler.Exited:
 		w.removeThread(e.TID)
+		w.Urgent = w.Urgent || e.TID == e.PID && w.processes[e.PID] != nil
 	case sampler.Note:
 		w.Note(e.Text)
 	case sampler.Lost:

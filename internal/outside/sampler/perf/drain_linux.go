@@ -3,8 +3,6 @@ package perf
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/jsprof/jsprof/internal/outside/sampler"
 	"github.com/jsprof/jsprof/internal/system/proc"
 )
@@ -90,18 +88,8 @@ func (s *Sampler) sweep(now time.Duration) {
 		}
 	}
 	for tid, r := range s.roots {
-		if r.exited && r.hasHungUp() {
+		if r.exited && haveHungUp(r.clocks) {
 			s.closeRoot(tid)
 		}
 	}
-}
-
-// hasHungUp reports whether the thread and all that it started have ended.
-func (r *root) hasHungUp() bool {
-	var polls []unix.PollFd
-	for _, e := range r.clocks {
-		polls = append(polls, unix.PollFd{Fd: int32(e.fd)})
-	}
-	n, _ := unix.Poll(polls, 0)
-	return n == len(polls)
 }

@@ -45,6 +45,8 @@ type Sampler struct {
 	threads map[int]*thread
 	trapped map[int]*trapped
 	bursts  *bursts
+	// exit, if set, is the event of [Sampler.WakeAtExit].
+	exit *os.File
 	// forTraps is how much memory their rings may lock.
 	forTraps int
 	// group, if set, takes the place of all those clocks.
@@ -278,6 +280,9 @@ func (s *Sampler) SetPeriod(period time.Duration) {
 // Close implements [sampler.Sampler].
 func (s *Sampler) Close() {
 	s.bursts.close()
+	if s.exit != nil {
+		s.exit.Close()
+	}
 	for tid := range s.trapped {
 		s.Untrap(sampler.Task{TID: tid})
 	}

@@ -67,11 +67,13 @@ type Heap struct {
 	Constant func(address uint64, size int) []byte
 
 	types map[Value]Type
+	// blanks stand for no string, as undefined and the empty one do, and never move. Each has what Text says of it.
+	blanks map[Value]error
 }
 
 // New returns a reader of the heap in memory.
 func New(layout Layout, memory *target.Cache) *Heap {
-	return &Heap{Layout: layout, Memory: memory, types: map[Value]Type{}}
+	return &Heap{Layout: layout, Memory: memory, types: map[Value]Type{}, blanks: map[Value]error{}}
 }
 
 // Load returns the value in a slot.

@@ -50,15 +50,12 @@ func (h *Heap) Name(s Value) (string, error) {
 }
 
 // Text copies up to limit characters of the string in a slot. The string may be young: a scavenge can move
-// it at any moment, and another string can then take its place. So nothing that was cached is
-// used, and after the copy each pointer and map on the way to it must still be as it was.
+// it at any moment, and another string can then take its place. So nothing that was cached of it is
+// used, and after the copy the slot, and each pointer and map on the way from it, must still be as it was.
 func (h *Heap) Text(slot Slot, limit int) (text site.Text, err error) {
-	// Read-only space never moves, and holds what stands for no string: undefined and the empty one.
-	switch s := h.Load(slot); {
-	case h.TypeOf(s) == h.OddballType:
-		return site.Text{}, ErrNotString
-	case h.TypeOf(s) < firstNonString && h.stringLength(s) == 0 && h.Memory.Rest(s.Address()+h.TaggedSize+4) != nil:
-		return site.Text{}, nil
+	s := h.Load(slot)
+	if known, isBlank := h.blanks[s]; isBlank {
+		return site.Text{}, known
 	}
 	// The caller must learn that the process was read.
 	h.Memory.Misses++
@@ -66,12 +63,18 @@ func (h *Heap) Text(slot Slot, limit int) (text site.Text, err error) {
 	for range attempts {
 		fresh := *h
 		fresh.Memory = h.Memory.Aside()
-		r := stringReader{Heap: &fresh, checks: true}
-		text, err = r.read(r.load(slot), limit)
+		failures := fresh.Memory.Failures
+		r := stringReader{Heap: &fresh, checks: true, trail: append(make([]loaded, 0, 4), loaded{slot: slot, value: s})}
+		text, err = r.read(s, limit)
+		isBlank := fresh.TypeOf(s) == h.OddballType || err == nil && fresh.IsInternalized(s) && fresh.stringLength(s) == 0
 		fresh.Memory.Forget()
-		if !errors.Is(err, ErrMoved) && r.unchanged() {
+		if !errors.Is(err, ErrMoved) && r.unchanged() && fresh.Memory.Failures == failures {
+			if isBlank {
+				h.blanks[s] = err
+			}
 			return text, err
 		}
+		s = fresh.Load(slot)
 	}
 	return site.Text{}, ErrMoved
 }
