@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -59,47 +60,57 @@ func (d *Describer) addStall(event *site.Event) {
 	}
 }
 
+// call is a stack, with the weight of all that start with it. It links to others by index, of which 0 is none.
+type call struct {
+	stack                  profile.StackID
+	weight                 time.Duration
+	caller, callee, beside int32
+}
+
+// treeOf returns the calls in some stacks. The first is their root.
+func treeOf(p *profile.Profile, weights map[profile.StackID]time.Duration) []call {
+	calls, indexes := make([]call, 1), map[profile.StackID]int32{}
+	var unseen []profile.StackID
+	for stack, weight := range weights {
+		for unseen = unseen[:0]; stack != 0 && indexes[stack] == 0; stack = p.Stacks[stack].Parent {
+			unseen = append(unseen, stack)
+		}
+		at := indexes[stack]
+		for _, inner := range slices.Backward(unseen) {
+			calls = append(calls, call{stack: inner, caller: at, beside: calls[at].callee})
+			added := int32(len(calls) - 1)
+			calls[at].callee, indexes[inner], at = added, added, added
+		}
+		calls[at].weight += weight
+	}
+	for i := len(calls) - 1; i > 0; i-- {
+		calls[calls[i].caller].weight += calls[i].weight
+	}
+	return calls
+}
+
 // commonStack returns the longest chain of calls that has over half of the weight.
 func commonStack(p *profile.Profile, weights map[profile.StackID]time.Duration) (common profile.StackID) {
-	type path struct {
-		// stacks are innermost first, and lose their last with each step inwards.
-		stacks []profile.StackID
-		weight time.Duration
-	}
-	paths := make([]path, 0, len(weights))
-	var total time.Duration
-	var stacks []profile.StackID
-	for stack, weight := range weights {
-		for stacks = stacks[:0]; stack != 0; stack = p.Stacks[stack].Parent {
-			stacks = append(stacks, stack)
-		}
-		paths, total = append(paths, path{stacks: slices.Clone(stacks), weight: weight}), total+weight
-	}
-	outermost := func(in path) profile.StackID { return in.stacks[len(in.stacks)-1] }
-	functionOf := func(in path) profile.FunctionID { return p.Frames[p.Stacks[outermost(in)].Frame].Function }
-	functions, positions := map[profile.FunctionID]time.Duration{}, map[profile.StackID]time.Duration{}
-	for {
+	calls := treeOf(p, weights)
+	functionOf := func(c call) profile.FunctionID { return p.Frames[p.Stacks[c.stack].Frame].Function }
+	total, functions := calls[0].weight, map[profile.FunctionID]time.Duration{}
+	for level := calls[:1]; ; {
+		var callees []call
 		clear(functions)
-		for _, path := range paths {
-			functions[functionOf(path)] += path.weight
+		for _, caller := range level {
+			for i := caller.callee; i != 0; i = calls[i].beside {
+				callees = append(callees, calls[i])
+				functions[functionOf(calls[i])] += calls[i].weight
+			}
 		}
-		if common == 0 && len(paths) > 0 {
+		if common == 0 && len(callees) > 0 {
 			// Of a turn with many callbacks, the heaviest is named.
 			total = min(total, 2*slices.Max(slices.Collect(maps.Values(functions)))-1)
 		}
-		paths = slices.DeleteFunc(paths, func(in path) bool { return 2*functions[functionOf(in)] <= total })
-		if len(paths) == 0 {
+		level = slices.DeleteFunc(callees, func(c call) bool { return 2*functions[functionOf(c)] <= total })
+		if len(level) == 0 {
 			return common
 		}
-		clear(positions)
-		for i := range paths {
-			at := outermost(paths[i])
-			positions[at] += paths[i].weight
-			if positions[at] > positions[common] || positions[at] == positions[common] && at < common {
-				common = at
-			}
-			paths[i].stacks = paths[i].stacks[:len(paths[i].stacks)-1]
-		}
-		paths = slices.DeleteFunc(paths, func(in path) bool { return len(in.stacks) == 0 })
+		common = slices.MaxFunc(level, func(a, b call) int { return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(b.stack, a.stack)) }).stack
 	}
 }

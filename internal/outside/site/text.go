@@ -3,6 +3,7 @@ package site
 import (
 	"bytes"
 	"encoding/binary"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
@@ -23,11 +24,12 @@ func (t Text) String() string {
 	size := len(t.Bytes) / t.Width()
 	out := make([]byte, 0, size+size/16)
 	for i := 0; i < size; i++ {
-		r := t.At(i)
-		if r < utf8.RuneSelf {
-			out = append(out, byte(r))
-			continue
+		before := len(out)
+		out = t.appendASCII(out, i)
+		if i += len(out) - before; i == size {
+			break
 		}
+		r := t.At(i)
 		if i+1 < size {
 			if pair := utf16.DecodeRune(r, t.At(i+1)); pair != utf8.RuneError {
 				r, i = pair, i+1
@@ -36,6 +38,22 @@ func (t Text) String() string {
 		out = utf8.AppendRune(out, r)
 	}
 	return unsafe.String(unsafe.SliceData(out), len(out))
+}
+
+// appendASCII appends characters from an index on, eight at a time, for as long as all eight are ASCII.
+func (t Text) appendASCII(out []byte, from int) []byte {
+	le, rest := binary.LittleEndian, t.Bytes[from*t.Width():]
+	for ; !t.Wide && len(rest) >= 8 && le.Uint64(rest)&0x8080808080808080 == 0; rest = rest[8:] {
+		out = le.AppendUint64(out, le.Uint64(rest))
+	}
+	narrowed := func(units uint64) uint64 {
+		pairs := (units | units>>8) & 0x0000ffff0000ffff
+		return (pairs | pairs>>16) & 0xffffffff
+	}
+	for ; t.Wide && len(rest) >= 16 && (le.Uint64(rest)|le.Uint64(rest[8:]))&0xff80ff80ff80ff80 == 0; rest = rest[16:] {
+		out = le.AppendUint64(out, narrowed(le.Uint64(rest))|narrowed(le.Uint64(rest[8:]))<<32)
+	}
+	return out
 }
 
 // Width returns the bytes that a character takes.
@@ -71,5 +89,13 @@ func (t Text) Contains(word string) bool {
 	for i := range len(word) {
 		pattern[i*t.Width()] = word[i]
 	}
-	return bytes.Contains(t.Bytes, pattern)
+	// A search stops at each match of its first byte, and few bytes of a script are capitals.
+	head := max(bytes.IndexFunc(pattern, unicode.IsUpper), 0)
+	for at := head; at <= len(t.Bytes); at++ {
+		ahead := bytes.Index(t.Bytes[at:], pattern[head:])
+		if at += ahead; ahead < 0 || bytes.HasSuffix(t.Bytes[:at], pattern[:head]) {
+			return ahead >= 0
+		}
+	}
+	return false
 }

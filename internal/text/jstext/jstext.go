@@ -73,17 +73,16 @@ func Directive(text, name string) string {
 // Lines holds the offset at which each line starts, in UTF-16 units.
 type Lines []int32
 
-// PlainPrefix returns how many bytes at the start of text are printable ASCII, each of
-// which is one UTF-16 unit and ends no line.
-func PlainPrefix(text string) (n int) {
+// plainPrefix returns how many bytes at the start of text are ASCII and no carriage return. Each is one UTF-16 unit.
+func plainPrefix(text string) (n int) {
 	const ones = 0x0101010101010101
 	for ; n+8 <= len(text); n += 8 {
 		word := binary.LittleEndian.Uint64([]byte(text[n : n+8]))
-		if other := (word | (word - ' '*ones)) & (0x80 * ones); other != 0 {
+		if other := (word | ((word ^ '\r'*ones) - ones)) & (0x80 * ones); other != 0 {
 			return n + bits.TrailingZeros64(other)/8
 		}
 	}
-	for n < len(text) && text[n]-' ' < utf8.RuneSelf-' ' {
+	for n < len(text) && text[n] < utf8.RuneSelf && text[n] != '\r' {
 		n++
 	}
 	return n
@@ -93,14 +92,16 @@ func PlainPrefix(text string) (n int) {
 func IndexLines(text string) Lines {
 	lines := make(Lines, 1, 1+strings.Count(text, "\n"))
 	var offset int32
-	for i := 0; i < len(text); {
-		plain := PlainPrefix(text[i:])
-		if i, offset = i+plain, offset+int32(plain); i == len(text) {
-			break
+	for text != "" {
+		plain := text[:plainPrefix(text)]
+		text = text[len(plain):]
+		for end := strings.IndexByte(plain, '\n'); end >= 0; end = strings.IndexByte(plain, '\n') {
+			plain, offset = plain[end+1:], offset+int32(end+1)
+			lines = append(lines, offset)
 		}
-		r, size := utf8.DecodeRuneInString(text[i:])
-		i, offset = i+size, offset+int32(utf16.RuneLen(r))
-		if r == '\n' || r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(text[i:], "\n") {
+		r, size := utf8.DecodeRuneInString(text)
+		text, offset = text[size:], offset+int32(len(plain)+utf16.RuneLen(r))
+		if r == '\u2028' || r == '\u2029' || r == '\r' && !strings.HasPrefix(text, "\n") {
 			lines = append(lines, offset)
 		}
 	}

@@ -71,7 +71,7 @@ func FuzzFindFunctions(f *testing.F) {
 
 func TestOffsetsCountUTF16Units(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
-	pieces := []string{"abc", "é", "𝒳", strings.Repeat("x", 300), "\n", "\r\n", "\u2028"}
+	pieces := []string{"a\tc", "é", "𝒳", strings.Repeat("x", 300), "\n", "\r\n", "\u2028"}
 	var source string
 	var at Position
 	offsets := map[Position]int{}

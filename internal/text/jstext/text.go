@@ -54,7 +54,7 @@ func (t *Text) String() string { return t.all }
 // UTF16Len returns the length that JavaScript gives s.
 func UTF16Len(s string) (units int) {
 	for {
-		plain := PlainPrefix(s)
+		plain := plainPrefix(s)
 		if plain == len(s) {
 			return units + plain
 		}
