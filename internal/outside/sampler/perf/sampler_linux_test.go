@@ -103,3 +103,28 @@ func TestFirstDrainReportsAnAttachWhileTheReaderIsBehind(t *testing.T) {
 		t.Error("the drain did not report the process")
 	}
 }
+
+func TestAnExitEndsTheSleep(t *testing.T) {
+	command := exec.Command(testenv.StaticNode(t, "24"), "-e", "setTimeout(() => {}, 60000)")
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = command.Process.Kill(), command.Wait() }()
+	s, err := New(Options{Period: time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	s.WakeAtExit(command.Process.Pid)
+	const short, long = 50 * time.Millisecond, 30 * time.Second
+	began := time.Now()
+	if s.Alarm.Wait(short); time.Since(began) < short-time.Millisecond {
+		t.Error("woken while the process runs")
+	}
+	if err := command.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	if s.Alarm.Wait(long); time.Since(began) > long {
+		t.Error("not woken")
+	}
+}
