@@ -48,7 +48,7 @@ func Open(memory target.Memory, address uint64) (*Isolate, error) {
 		}
 		array, owner := address+8*uint64(n-1), word(memory, words[n]+spaceHeap)
 		for _, layout := range layouts {
-			if owner+layout.spaces != array || owner < address {
+			if owner+layout.spaces != array || owner < address || word(memory, owner+layout.isolate) != address {
 				continue
 			}
 			i := &Isolate{Layout: layout, Address: address, memory: memory, heap: owner}
@@ -101,8 +101,9 @@ func Find(memory target.Memory, ranges []Range) ([]*Isolate, error) {
 			return
 		}
 		tried[owner] = true
-		// One of a Heap's first fields is its isolate, which it is a part of.
-		for _, address := range readWords(memory, owner, 64) {
+		// A Heap points to the isolate that it is a part of.
+		for _, layout := range layouts {
+			address := word(memory, owner+layout.isolate)
 			if address >= owner || owner-address >= isolateSize || !isNative(address) {
 				continue
 			}

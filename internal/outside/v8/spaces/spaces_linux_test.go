@@ -62,6 +62,12 @@ func checkAgainst(t *testing.T, node string) {
 		t.Fatalf("found %d isolates, want the main one and a worker: %v", len(isolates), err)
 	}
 	main := isolates[0]
+	// Memory that malloc has reused may hold a pointer to anywhere near an isolate.
+	for _, off := range []int64{-8, -0x2bd0, -0x2cb0, 8, 64} {
+		if _, err := spaces.Open(pid, uint64(int64(main.Address)+off)); err == nil {
+			t.Errorf("an isolate was found %d bytes from the true one", off)
+		}
+	}
 	// An open allocation area counts as used here, and not in Node's figures.
 	const slack = 2 * spaces.ChunkSize
 	for _, space := range main.Spaces() {
