@@ -31,14 +31,18 @@ function fill() {
   for (let n = 0; n < 50; n++) finalizers.register(firstLink, new Holding()); // 50
 }
 
-// No Dead is alive afterwards, though none has been collected.
+class Released {}
+class Pinned {}
+
+// No Dead is alive afterwards, though none has been collected. A Released waits only for that, but a Pinned holds what it waits for.
 function litter() {
   for (let n = 0; n < 400; n++) {
     const dead = new Dead();
     extras.set(dead, new Dead());
     watched.push(new WeakRef(dead));
-    finalizers.register(dead, n, new Dead());
+    finalizers.register(dead, new Released(), new Dead());
   }
+  for (const pinned of many(20, () => new Pinned())) finalizers.register(pinned, [pinned]); // 20
 }
 
 require('./obey.cjs')({

@@ -105,6 +105,7 @@ func TestKnownHeap(t *testing.T) {
 				s := start(t, node(t, major), "known.cjs", "build", "litter")
 				r := heap(t, "--pid", s.PID())
 				check(t, r, known)
+				check(t, r, []class{{name: "Released"}, {name: "Pinned", count: 20}})
 				if r.Class("string in Ticket.title").Count < 5000 || r.Class("{row, seat}").Count < 5000 || r.Stopped <= 0 {
 					t.Error("strings are not listed by their holder, plain objects by their keys, or the stop by its length")
 				}

@@ -64,6 +64,8 @@ type tracer struct {
 	waiting []uint64
 	byKey   map[heap.Value][]heap.Value
 	rounds  int
+	// weakCells has the nodes of what is registered with a FinalizationRegistry.
+	weakCells []uint32
 	// late has edges from nodes that may have been visited already: from, to and label.
 	late    []uint32
 	unsound int
@@ -94,6 +96,7 @@ func (h *Heaps) Graph(space *scratch.Space, withValues bool) (*graph.Graph, erro
 	for _, roots := range h.Roots {
 		t.addNativeHalves(h.Memory, roots.Global)
 	}
+	t.dropFinalized()
 	scratch.Free(space, t.waiting)
 	const tolerated = 1000
 	switch {

@@ -2,6 +2,7 @@ package reach
 
 import (
 	"github.com/jsprof/jsprof/internal/heap/graph"
+	"github.com/jsprof/jsprof/internal/heap/scratch"
 	"github.com/jsprof/jsprof/internal/outside/v8/heap"
 	"github.com/jsprof/jsprof/internal/outside/v8/spaces"
 )
@@ -82,6 +83,9 @@ func (t *tracer) visit(entry uint64) {
 		t.refer(field(b, scriptSource), t.names.source)
 		t.referAll(b, scriptSource+8, uint64(len(b)), graph.Unnamed)
 	default:
+		if s.Type == t.Types.WeakCell {
+			t.weakCells = scratch.Append(t.g.Space, t.weakCells, uint32(t.g.Len()))
+		}
 		t.referAll(b, s.from, min(s.weakFrom, uint64(len(b))), s.label)
 		t.referAll(b, s.weakTo, uint64(len(b)), s.label)
 	}

@@ -33,7 +33,8 @@ type Fields struct {
 	FunctionShared, FunctionContext  uint64
 	SharedName, SharedScript         uint64
 	BufferLength, BufferStore        uint64
-	DescriptorHeader, WeakCellTarget uint64
+	DescriptorHeader                 uint64
+	WeakCellTarget, WeakCellHoldings uint64
 }
 
 // Offsets that every version shares.
@@ -61,7 +62,7 @@ var (
 var layouts = []*Layout{
 	{
 		Node: 20, Types: types20, sizes: sizes20, kinds: kinds20,
-		Fields:  Fields{FunctionShared: 24, FunctionContext: 32, SharedName: 16, SharedScript: 32, BufferLength: 32, BufferStore: 48, DescriptorHeader: 24, WeakCellTarget: 16},
+		Fields:  Fields{FunctionShared: 24, FunctionContext: 32, SharedName: 16, SharedScript: 32, BufferLength: 32, BufferStore: 48, DescriptorHeader: 24, WeakCellTarget: 16, WeakCellHoldings: 32},
 		scopes:  scopeLayout{module: 3, countsModuleLast: true},
 		isolate: 0x50, spaces: 0x1c8, gcState: 0x228, external: 0x128,
 		used: 0x98, largeUsed: 0x60, firstYoungPage: 0x190, currentYoungPage: 0x1f0,
@@ -70,7 +71,7 @@ var layouts = []*Layout{
 	},
 	{
 		Node: 22, Types: types22, sizes: sizes22, kinds: kinds22,
-		Fields:  Fields{FunctionShared: 32, FunctionContext: 40, SharedName: 16, SharedScript: 32, BufferLength: 32, BufferStore: 48, DescriptorHeader: 24, WeakCellTarget: 16},
+		Fields:  Fields{FunctionShared: 32, FunctionContext: 40, SharedName: 16, SharedScript: 32, BufferLength: 32, BufferStore: 48, DescriptorHeader: 24, WeakCellTarget: 16, WeakCellHoldings: 32},
 		scopes:  scopeLayout{module: 3},
 		isolate: 0x18, spaces: 0x138, gcState: 0x198, external: 0x90,
 		used: 0x70, largeUsed: 0x60, firstYoungPage: 0xa0, currentYoungPage: 0x100, youngTop: 0x1b0,
@@ -79,7 +80,7 @@ var layouts = []*Layout{
 	},
 	{
 		Node: 24, Types: types24, sizes: sizes24, kinds: kinds24,
-		Fields:  Fields{FunctionShared: 32, FunctionContext: 40, SharedName: 24, SharedScript: 40, BufferLength: 40, BufferStore: 56, DescriptorHeader: 24, WeakCellTarget: 16},
+		Fields:  Fields{FunctionShared: 32, FunctionContext: 40, SharedName: 24, SharedScript: 40, BufferLength: 40, BufferStore: 56, DescriptorHeader: 24, WeakCellTarget: 16, WeakCellHoldings: 32},
 		scopes:  scopeLayout{module: 5, positionFirst: true},
 		isolate: 0x18, spaces: 0x160, gcState: 0x220, external: 0x98,
 		used: 0x78, largeUsed: 0x68, firstYoungPage: 0x88, currentYoungPage: 0xd0, youngTop: 0x160,
@@ -88,7 +89,7 @@ var layouts = []*Layout{
 	},
 	{
 		Node: 26, Types: types26, sizes: sizes26, kinds: kinds24,
-		Fields:  Fields{FunctionShared: 32, FunctionContext: 40, SharedName: 24, SharedScript: 40, BufferLength: 40, BufferStore: 56, DescriptorHeader: 32, WeakCellTarget: 24},
+		Fields:  Fields{FunctionShared: 32, FunctionContext: 40, SharedName: 24, SharedScript: 40, BufferLength: 40, BufferStore: 56, DescriptorHeader: 32, WeakCellTarget: 24, WeakCellHoldings: 16},
 		scopes:  scopeLayout{module: 5, positionFirst: true, parameterBits: true},
 		isolate: 0x08, spaces: 0x118, gcState: 0x228, external: 0, stringsAfter: 0x900,
 		used: 0x68, largeUsed: 0x58, firstYoungPage: 0x78, currentYoungPage: 0xb0, youngTop: 0x130,
