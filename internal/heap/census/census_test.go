@@ -151,3 +151,36 @@ func TestTheEnginesCachesAreNoLeakAndHideNone(t *testing.T) {
 		t.Errorf("%s comes first, want Entry", first.Name)
 	}
 }
+
+// served returns a heap in which Requests are under way and Entries are kept. With alone, only the first Request leads to those.
+func served(requests, entries int, alone bool) *Census {
+	g := graph.New(nil)
+	root, module := g.AddClass(graph.Class{Kind: graph.Root}), g.AddClass(graph.Class{Kind: graph.Module, File: "app.js"})
+	request, entry := g.AddClass(graph.Class{Name: "Request"}), g.AddClass(graph.Class{Name: "Entry"})
+	for n := range requests {
+		g.AddEdge(uint32(1+n), graph.Item)
+	}
+	g.AddNode(root, 0)
+	for n := range requests {
+		if n == 0 || !alone {
+			g.AddEdge(uint32(1+requests), graph.Unnamed)
+		}
+		g.AddNode(request, 100)
+	}
+	variable := g.AddLabel(graph.Label{Role: graph.Variable, Name: "entries"})
+	for n := range entries {
+		g.AddEdge(uint32(2+requests+n), variable)
+	}
+	g.AddNode(module, 100)
+	for range entries {
+		g.AddNode(entry, 1000)
+	}
+	return Take(g)
+}
+
+func TestTakingOverOldMemoryIsNoGrowth(t *testing.T) {
+	rows := Compare(served(2, 10_000, false), served(6, 10_200, true)).Rows
+	if rows[0].Name != "Entry" || rows[0].RetainedChange != 200_000 {
+		t.Errorf("%s comes first with %d bytes, want Entry with 200000", rows[0].Name, rows[0].RetainedChange)
+	}
+}

@@ -20,6 +20,10 @@ func Compare(before, after *Census) *Census {
 	for n := range before.Rows {
 		gone[before.Rows[n].key()] = &before.Rows[n]
 	}
+	var added int64
+	for _, row := range after.Rows {
+		added += max(0, row.Self-cmp.Or(gone[row.key()], &Row{}).Self)
+	}
 	c.Rows = nil
 	var holders []Row
 	for _, row := range after.Rows {
@@ -28,6 +32,10 @@ func Compare(before, after *Census) *Census {
 		row.CountChange, row.RetainedChange = row.Count-old.Count, row.Retained-old.Retained
 		row.Incidental = false
 		multiplied := row.RetainedChange <= 0 || row.followGrowth(old)
+		// More than all classes gained is old memory, to which a request under way can be the only way for a moment.
+		if row.RetainedChange > added+added/4+Noise {
+			row.RetainedChange, multiplied = added, false
+		}
 		switch {
 		case row.CountChange == 0 && row.RetainedChange == 0:
 		case multiplied:
