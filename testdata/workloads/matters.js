@@ -1,4 +1,4 @@
-// Node.js only. Truth: for two seconds the argument is what holds the program up. It then prints the
+// Node.js only. Truth: for about two seconds the argument is what holds the program up. It then prints the
 // milliseconds for which its event loop was busy, and for which the main thread ran and waited for a CPU.
 const fs = require('node:fs');
 const { pbkdf2 } = require('node:crypto');
@@ -21,8 +21,12 @@ const matters = {
     setTimeout(() => {}, 2000);
   },
   pool() {
-    const hash = () => pbkdf2('a', 'b', 5e4, 64, 'sha512', () => again(hash));
-    for (let i = 0; i < 12; i++) hash();
+    const hash = (jobs, rounds) => {
+      for (let i = 0; i < jobs; i++) pbkdf2('a', 'b', rounds, 64, 'sha512', () => {});
+    };
+    // A job is in the queue until a thread wakes to take it, so the eight come once all four threads have theirs.
+    hash(4, 3e6);
+    setTimeout(hash, 100, 8, 1);
   },
   collection() {
     while (made < 3e5) kept[made++] = { made };
