@@ -69,6 +69,16 @@ func TestInlinedSharesWithACalibratedLayout(t *testing.T) {
 	}
 }
 
+// A stack trace gives a function its positions, and TurboFan then keeps those of its calls alone.
+func TestInlinedSharesInDenoAfterAStackTrace(t *testing.T) {
+	for name, path := range map[string]string{"pinned": testenv.DenoPath, "newer": testenv.NewerDenoPath} {
+		t.Run(name, func(t *testing.T) {
+			program := strings.Replace(endless(t, "inlined.js", "3000"), "function outer(x) {", "function outer(x) { if (x === 1) globalThis.trace = new Error().stack; Date.now();", 1)
+			attachUntil(t, startFlagless(t, path, "inlined.mjs", program), "outer", 2000).checkAttachedInlined(t, profile.NameModule, true)
+		})
+	}
+}
+
 // checkAttachedInlined holds a recording of inlined.js against its truth. caller is the one that calls outer.
 func (r *recording) checkAttachedInlined(t *testing.T, caller string, estimated bool) {
 	t.Helper()

@@ -15,6 +15,25 @@ import (
 // anchor is an instruction that can leave through an exit.
 type anchor struct{ address, exit uint64 }
 
+// hasPositionsOfCallsOnly recognizes the table that TurboFan leaves, unasked, for a function that a stack trace
+// has passed through (InstructionSelector::kCallSourcePositions). It says nothing true of the code between calls.
+func (o *optimized) hasPositionsOfCallsOnly() bool {
+	code := engine.Instructions(o.Memory, o.start, o.end)
+	for offset := range o.positions.Entries {
+		leadsToCall := false
+		unwind.Successors(code, o.start+uint64(offset), func(address uint64, isReturn bool) bool {
+			leadsToCall = isReturn
+			// The call of a known function first checks its number of parameters, and branches over a trap.
+			const trap = "\xcc"
+			return !isReturn && string(o.Memory.Bytes(address-1, 1)) == trap
+		})
+		if !leadsToCall {
+			return false
+		}
+	}
+	return true
+}
+
 // siteByExits returns the frames at a cursor in code that has no positions, or nil.
 func (o *optimized) siteByExits(cursor *unwind.Cursor) *site.Site {
 	pc := cursor.Regs[unwind.PC]

@@ -63,7 +63,7 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 	default:
 		relocation = c.Protected(heap.Value(code.start-c.streamHeader+1), c.streamRelocation)
 	}
-	return &optimized{
+	o := &optimized{
 		catalog: c, start: code.start, end: code.end, function: f, tier: tier, data: data,
 		firstExit: code.start + min(uint64(c.Element(data, c.deoptInliningPositions+deoptExitStart).Smi()), code.end-code.start, maxCodeSize),
 		literals:  c.ProtectedElement(data, c.deoptLiterals),
@@ -73,6 +73,10 @@ func (c *catalog) readOptimized(code *code, tier profile.Tier) *optimized {
 		inlinings:      c.byteArray(c.ProtectedElement(data, c.deoptInliningPositions)),
 		relocationInfo: c.byteArray(relocation),
 	}
+	if c.calibration != nil && tier == profile.TierOptimized && o.hasPositionsOfCallsOnly() {
+		o.positions.Data = nil
+	}
+	return o
 }
 
 // siteAt returns the frames at a cursor, or nil.
