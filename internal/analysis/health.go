@@ -98,9 +98,10 @@ func HealthOf(p *profile.Profile, span Span) *Health {
 		if c.Name != profile.CounterLoopBusy || own.To <= own.From {
 			continue
 		}
-		// A worker may wait for work in a blocking call, and a launcher for its child.
-		score := of(p.Threads[c.Thread], profile.CounterRunning).share(own)
-		if thread := p.Threads[c.Thread]; thread.TID == thread.PID {
+		// A worker may wait for work in a blocking call, and a launcher for its child. One that waits for a CPU has work.
+		thread := p.Threads[c.Thread]
+		score := of(thread, profile.CounterRunning).share(own) + of(thread, profile.CounterQueued).share(own)
+		if thread.TID == thread.PID {
 			score += c.share(own)
 		}
 		if score *= float64(own.To - own.From); busiest == nil || score > most {

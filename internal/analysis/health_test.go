@@ -48,6 +48,18 @@ func TestEachMatterIsNamed(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatWaitsForACPUIsBusierThanAnIdleMainThread(t *testing.T) {
+	const busy, running, queued = profile.CounterLoopBusy, profile.CounterRunning, profile.CounterQueued
+	worker := profile.Thread{PID: 7, TID: 8}
+	p := counted(map[profile.Thread]map[string][]int64{
+		{PID: 7, TID: 7}: {busy: {6}, running: {2}, queued: {4}},
+		worker:           {busy: {100}, running: {6}, queued: {94}},
+	})
+	if h := HealthOf(p, Span{To: p.Meta.Duration}); h.Thread != worker || h.Matter() != MatterStarvation {
+		t.Errorf("got %s: %+v", h.Matter(), h)
+	}
+}
+
 func TestHealthIsOfTheSelectedTimeUntilTheThreadEnds(t *testing.T) {
 	p := counted(map[profile.Thread]map[string][]int64{{PID: 7, TID: 7}: {profile.CounterLoopBusy: {10, 90, 50, profile.CounterEnded}}})
 	span := Span{From: 3750 * time.Millisecond, To: p.Meta.Duration}
